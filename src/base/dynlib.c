@@ -1,0 +1,32 @@
+#include "base/dynlib.h"
+
+#include <dlfcn.h>
+
+static bool import_all(void *library, const struct psym_import *imports, size_t count,
+		       void *functions)
+{
+	for (size_t i = 0; i < count; i++) {
+		void *function = dlsym(library, imports[i].name);
+		if (!function)
+			return false;
+		memcpy((char *)functions + imports[i].offset, &function, sizeof(function));
+	}
+	return true;
+}
+
+struct psym_error *psym_dynlib_load(const char *const *names, const char *package,
+				    const struct psym_import *imports, size_t count,
+				    void *functions)
+{
+	for (const char *const *name = names; *name; name++) {
+		void *library = dlopen(*name, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+		if (!library)
+			continue;
+		bool complete = import_all(library, imports, count, functions);
+		dlclose(library);
+		if (complete)
+			return NULL;
+	}
+	return psym_errorf(PSYM_ERROR_NOT_FOUND, "cannot load %s: install the package %s", names[0],
+			   package);
+}

@@ -1,0 +1,46 @@
+pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET cmocka libdw)
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+function(add_test_program path)
+  get_filename_component(name ${path} NAME_WE)
+  add_executable(${name} ${path} ${ARGN})
+  target_include_directories(${name} PRIVATE .)
+  target_link_libraries(${name} PRIVATE psym_views PkgConfig::TEST_LIBS)
+  set(name ${name} PARENT_SCOPE)
+endfunction()
+
+# unit/test_*.c: cmocka programs.
+file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
+foreach(path ${units})
+  add_test_program(${path})
+  target_compile_definitions(${name} PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+  add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+# tools/*.c: programs that the tests in cli/ run.
+file(GLOB tools CONFIGURE_DEPENDS tools/*.c)
+foreach(path ${tools})
+  add_test_program(${path})
+endforeach()
+
+# fuzz/fuzz_NAME.c: libFuzzer targets. Each is also a test that replays fuzz/corpus/NAME.
+file(GLOB fuzzers CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+foreach(path ${fuzzers})
+  if(PERFSYM_SANITIZE MATCHES "fuzzer")
+    add_test_program(${path})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_test_program(${path} fuzz/replay.c)
+    string(REPLACE "fuzz_" "" corpus ${name})
+    add_test(NAME fuzz/${corpus} COMMAND ${name} ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/corpus/${corpus})
+  endif()
+endforeach()
+
+# cli/test_*.py: the command, as its users run it.
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+foreach(path ${scripts})
+  get_filename_component(name ${path} NAME_WE)
+  add_test(NAME cli/${name} COMMAND ${PYTEST} -q ${path})
+  set_tests_properties(cli/${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+    "PERFSYM_BUILD=${PROJECT_BINARY_DIR};PERFSYM_SANITIZE=${PERFSYM_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
+endforeach()

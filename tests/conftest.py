@@ -1,0 +1,39 @@
+"""The `perfsym` fixture: runs the command in a scratch folder, with an empty home."""
+import os
+import subprocess
+
+import pytest
+
+from support import PROGRAM
+
+
+class Runner:
+    def __init__(self, folder):
+        self.folder = folder
+        self.home = folder / "home"
+        self.home.mkdir()
+        self.env = {**os.environ, "HOME": str(self.home), "XDG_CACHE_HOME": str(self.home),
+                    "DEBUGINFOD_URLS": ""}
+        self.env.pop("PERF_BUILDID_DIR", None)
+
+    def run(self, *arguments, status=0, stdin=None, env=None, text=True):
+        """Returns the finished process, after checking its exit status unless that is None."""
+        feed = {"stdin": subprocess.DEVNULL} if stdin is None else {
+            "input": stdin.encode() if isinstance(stdin, str) else stdin}
+        done = subprocess.run([PROGRAM, *map(str, arguments)], cwd=self.folder, timeout=120,
+                              capture_output=True, env={**self.env, **(env or {})}, **feed)
+        done.stderr = done.stderr.decode()
+        if text:
+            done.stdout = done.stdout.decode()
+        assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+        assert status is None or done.returncode == status, done.stderr
+        return done
+
+    def __call__(self, *arguments, **options):
+        """Returns the standard output of a run that succeeds."""
+        return self.run(*arguments, **options).stdout
+
+
+@pytest.fixture
+def perfsym(tmp_path):
+    return Runner(tmp_path)
