@@ -1,0 +1,41 @@
+// What a running subcommand is given.
+#pragma once
+
+#include "base/sink.h"
+#include "cli/command.h"
+#include "profile/session.h"
+
+struct cli_context {
+	const struct cli_command *command;
+	char **operands;
+	size_t operand_count;
+	struct cli_strings inputs; // every -i
+	bool verbose;
+
+	// From the shared flags, with warnings and progress going to standard error. A command may
+	// adjust it before it opens a session. Its `input` is the last -i, or NULL.
+	struct psym_session_options options;
+
+	struct psym_sink out; // standard output
+	int status; // to exit with, if the command returns no error
+
+	// Private.
+	VECTOR(struct psym_session *) sessions;
+	struct cli_strings debug_dirs;
+	bool demangle;
+	pid_t pager;
+};
+
+// Opens `input`; NULL means -i, or else perf's default. The context owns the session: when the
+// command has succeeded it prints the notes on cut stacks and unnamed weight.
+struct psym_error *cli_open_recording(struct cli_context *cli, const char *input,
+				      struct psym_session **ret);
+
+// The same for the running system.
+struct psym_error *cli_open_running(struct cli_context *cli, struct psym_session **ret);
+
+// Whether standard output is a terminal that wants colour, be it through the pager.
+bool cli_wants_color(const struct cli_context *cli);
+
+// If standard output is a terminal, sends what follows through the user's pager.
+void cli_start_pager(struct cli_context *cli);

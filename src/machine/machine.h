@@ -1,0 +1,46 @@
+// The recorded machine as the records change it: threads, processes, their maps, and the kernel.
+//
+// One thread at a time may call it. Objects and names last until it is destroyed.
+#pragma once
+
+#include "kernel/kernel.h"
+
+// Valid until the next record is applied.
+struct psym_thread {
+	int32_t pid, tid;
+	const char *comm; // never NULL; equal names are equal pointers
+	const struct psym_space *space;
+};
+
+struct psym_machine;
+
+// The arguments must outlive it. Without a header it is the running system.
+struct psym_error *psym_machine_create(struct psym_store *store, const struct psym_header *header,
+				       struct psym_machine **ret);
+void psym_machine_destroy(struct psym_machine *machine);
+DEFINE_GUARD(struct psym_machine, psym_machine_destroy)
+
+// Takes in a record that is not a sample. A damaged one is passed over with a warning.
+struct psym_error *psym_machine_apply(struct psym_machine *machine,
+				      const struct psym_record *record);
+
+// Takes in a map, as from a record in user mode.
+struct psym_error *psym_machine_add_map(struct psym_machine *machine, const struct psym_mmap *mmap);
+
+// The thread, which is made up if no record has told of it. NULL without memory.
+const struct psym_thread *psym_machine_thread(struct psym_machine *machine, int32_t pid,
+					      int32_t tid);
+
+// NULL if no record has told of it.
+const struct psym_thread *psym_machine_find_thread(const struct psym_machine *machine, int32_t tid);
+
+struct psym_kernel *psym_machine_kernel(const struct psym_machine *machine);
+struct psym_space_pool *psym_machine_pool(struct psym_machine *machine);
+
+// The recording's architecture; failing that, that of its mapped files, else the host's.
+const struct psym_arch *psym_machine_arch(struct psym_machine *machine);
+
+// Calls `visit` for each object, the kernel's too, in the order of the records.
+void psym_machine_each_object(struct psym_machine *machine,
+			      void (*visit)(void *context, struct psym_object *object),
+			      void *context);

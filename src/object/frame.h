@@ -1,0 +1,71 @@
+// Frames: each distinct place that a recording touches, named once and shared by all threads.
+//
+// Everything here lasts until the table is destroyed. Ids are dense and start at 0, but depend on
+// which thread came first: output must never be ordered by them, or by pointers.
+#pragma once
+
+#include "object/object.h"
+#include "symbols/demangle.h"
+
+// A real function, by its object and start; or an inlined one, by its object and name.
+struct psym_function {
+	uint32_t id;
+	bool inlined;
+	const char *name; // demangled as asked, and not yet escaped
+	const char *linkage_name;
+	struct psym_object *object;
+	uint64_t start, end; // offsets in the object; 0 if inlined
+};
+
+struct psym_level {
+	const struct psym_function *function; // NULL if it has no name
+	const char *file; // the whole path, or NULL
+	uint32_t line;
+};
+
+// Room for the unwinder to keep what it has worked out about a frame.
+struct psym_frame_rule {
+	struct psym_once once;
+	uint32_t words[5];
+};
+
+struct psym_frame {
+	struct psym_place place; // what was looked up: for a caller, its return address minus one
+	const struct psym_function *function; // the real one, or NULL
+	uint32_t id;
+	enum psym_naming naming;
+
+	// Innermost first. The last is the real function, so there is at least one.
+	const struct psym_level *levels;
+	uint32_t level_count;
+
+	struct psym_frame_rule rule;
+};
+
+// How much to find out about each frame.
+struct psym_frame_options {
+	enum psym_demangling demangling; // kernel names are never demangled
+	bool no_names;
+	bool inlines;
+	bool lines; // without `inlines`, the one level has the innermost position
+};
+
+struct psym_frames;
+
+struct psym_error *psym_frames_create(const struct psym_frame_options *options,
+				      struct psym_frames **ret);
+void psym_frames_destroy(struct psym_frames *frames);
+DEFINE_GUARD(struct psym_frames, psym_frames_destroy)
+
+// The frame at `place`. All places without an object share frame 0. `uncertain` says that the
+// place itself is a guess. Without memory it gives frame 0, and the table has failed. Thread-safe.
+struct psym_frame *psym_frames_get(struct psym_frames *frames, struct psym_place place,
+				   bool uncertain);
+bool psym_frames_failed(const struct psym_frames *frames);
+
+// One more than the largest id so far.
+uint32_t psym_frames_count(const struct psym_frames *frames);
+uint32_t psym_frames_function_count(const struct psym_frames *frames);
+
+// `id` must come from one of its frames. Thread-safe.
+const struct psym_frame *psym_frames_by_id(const struct psym_frames *frames, uint32_t id);

@@ -1,0 +1,99 @@
+// A piece of code that can be mapped: a file, a process's JIT code, the kernel, a module, a BPF
+// program. Its places are offsets: `addr - map.start + map.offset`. For a file these are file
+// offsets; the other kinds choose their own.
+//
+// An object loads what a question needs when it is first asked. Threads may share it, and every
+// answer lasts until it is destroyed.
+#pragma once
+
+#include "dwarf/cfi.h"
+#include "dwarf/info.h"
+#include "store/store.h"
+#include "symbols/symtab.h"
+
+enum psym_object_kind {
+	PSYM_OBJECT_USER,
+	PSYM_OBJECT_JIT,
+	PSYM_OBJECT_KERNEL,
+	PSYM_OBJECT_MODULE,
+	PSYM_OBJECT_BPF, // also trampolines and kprobe pages
+};
+
+// Whether a place has a name, or why not.
+enum psym_naming {
+	PSYM_NAMED,
+	PSYM_NAMED_UNCERTAIN, // the best of several candidates
+	PSYM_UNNAMED_UNMAPPED,
+	PSYM_UNNAMED_FILE_MISSING,
+	PSYM_UNNAMED_FILE_DIFFERS,
+	PSYM_UNNAMED_FILE_DAMAGED,
+	PSYM_UNNAMED_HIDDEN, // by kptr_restrict
+	PSYM_UNNAMED_STRIPPED, // no symbol covers it, and there is no full symbol table
+	PSYM_UNNAMED_NO_SYMBOL,
+	PSYM_NAMING_COUNT,
+};
+
+struct psym_object;
+
+struct psym_place {
+	struct psym_object *object; // NULL if nothing is mapped
+	uint64_t offset;
+};
+
+// Machine code, and how to read it.
+struct psym_code {
+	struct psym_span bytes;
+	uint64_t listed_addr; // of the first byte, as a listing should show it
+	uint16_t machine; // EM_*, or EM_NONE for the recording's own
+	uint8_t word_size; // if `machine` is set
+	bool big_endian;
+	const struct psym_elf *elf; // where the bytes are from, or NULL
+	uint64_t elf_addr; // of the first byte, if `elf` is set; see relocatable_addr()
+};
+
+// Only `symbol` and `destroy` are required.
+struct psym_object_ops {
+	// The symbol at `offset`, with its bounds as offsets.
+	enum psym_naming (*symbol)(struct psym_object *object, uint64_t offset,
+				   struct psym_symbol *ret);
+
+	// As psym_dwarf_lookup().
+	size_t (*positions)(struct psym_object *object, uint64_t offset, unsigned int detail,
+			    struct psym_position positions[PSYM_MAX_INLINE_DEPTH]);
+
+	// NULL if the object's file is missing.
+	struct psym_cfi *(*cfi)(struct psym_object *object, uint64_t offset,
+				uint64_t *ret_elf_addr);
+
+	// Up to `size` bytes from `offset`.
+	bool (*code)(struct psym_object *object, uint64_t offset, uint64_t size,
+		     struct psym_code *ret);
+
+	// Calls `visit` for each symbol, with its bounds as offsets, until that returns false.
+	void (*each_symbol)(struct psym_object *object,
+			    bool (*visit)(void *context, const struct psym_symbol *symbol),
+			    void *context);
+
+	void (*destroy)(struct psym_object *object);
+};
+
+// The start of each kind's own structure.
+struct psym_object {
+	const struct psym_object_ops *ops;
+	enum psym_object_kind kind;
+	const char *name; // as `perf script` prints it
+	const char *short_name; // as `perf report` prints it
+	struct psym_identity identity;
+	struct psym_trail trail;
+};
+
+static inline bool naming_has_name(enum psym_naming naming)
+{
+	return naming <= PSYM_NAMED_UNCERTAIN;
+}
+
+// "user", "jit", "kernel", "module" or "bpf".
+const char *psym_object_kind_name(enum psym_object_kind kind);
+
+// A few words, such as "file missing".
+const char *psym_naming_text(enum psym_naming naming);

@@ -1,0 +1,69 @@
+// What a recording says about itself: its events and its machine.
+//
+// The reader owns all of it. It does not change once the reader is open, so threads may share it.
+#pragma once
+
+#include "arch/arch.h"
+#include "base/build_id.h"
+#include "base/vector.h"
+
+// One perf_event_attr, in the host's byte order.
+struct psym_event {
+	uint32_t index; // in psym_header.events
+	const char *name; // as perf prints it; never NULL
+	uint32_t type;
+	uint64_t config;
+	uint64_t sample_period; // or the frequency
+	uint64_t sample_type, read_format, branch_sample_type;
+	uint64_t sample_regs_user, sample_regs_intr;
+	uint32_t sample_stack_user;
+	int32_t clockid; // if use_clockid
+	bool freq, sample_id_all, use_clockid, exclude_kernel, exclude_user, exclude_callchain_user;
+
+	uint32_t leader; // the index of its group's leader; its own if it has none
+	const char *group_name; // of a leader, or NULL
+};
+
+// An entry of the table of build ids.
+struct psym_listed_id {
+	const char *path;
+	struct psym_build_id id;
+	uint16_t cpumode;
+	int32_t pid;
+};
+
+// One function of a BPF program, as the kernel compiled it.
+struct psym_bpf_image {
+	uint64_t addr;
+	struct psym_span code;
+	uint8_t tag[8];
+	uint32_t program_id;
+};
+
+// How a hardware counter's value, as in a jitdump, becomes a sample's time.
+struct psym_time_conversion {
+	bool known, wraps;
+	uint64_t shift, multiplier, zero, cycles, mask;
+};
+
+struct psym_header {
+	const char *path; // for messages; "standard input" for a pipe there
+	const char *kcore_dir; // or NULL
+	bool big_endian, swap;
+	bool streamed; // perf's pipe format
+	bool interrupted; // the recorder was killed, and wrote no features
+	int64_t modified_ns; // the file's modification time since the epoch, or 0 for a stream
+
+	// Each is NULL if it was not recorded.
+	const char *hostname, *os_release, *perf_version, *machine;
+	const struct psym_arch *arch;
+
+	VECTOR(struct psym_event *) events;
+	VECTOR(struct psym_listed_id) build_ids;
+	VECTOR(struct psym_bpf_image) bpf_images;
+	VECTOR(const char *) command_line;
+	struct psym_span tracing_data;
+	struct psym_time_conversion time_conversion;
+	uint64_t first_sample_time, last_sample_time; // 0 if not recorded
+	int64_t clock_to_epoch_ns; // added to a sample's time; 0 if not recorded
+};

@@ -1,0 +1,42 @@
+// Turns a perf.data file, pipe or directory into the kernel's records, in perf's order.
+//
+// Decompression, deferred call chains, off-CPU samples and groups are dealt with here: a sample
+// comes with its whole chain, and once for each event whose count it advanced. Damage ends in one
+// warning with the offset, and every intact record is still delivered.
+//
+// One thread at a time may call a reader.
+#pragma once
+
+#include "base/error.h"
+#include "perfdata/record.h"
+
+enum { PSYM_RECORD_TYPES = 128 };
+
+// What has been read so far.
+struct psym_reader_stats {
+	uint64_t records[PSYM_RECORD_TYPES]; // by type, as stored
+	uint64_t unknown_records;
+	uint64_t lost_records, lost_samples;
+	uint64_t bytes_read, bytes_total; // the total is 0 for a stream
+};
+
+struct psym_reader;
+
+// "-" is standard input. A pipe is read up to its first sample, which completes the header.
+// `diag` must outlive the reader.
+struct psym_error *psym_reader_open(const char *path, const struct psym_diag *diag,
+				    struct psym_reader **ret);
+void psym_reader_close(struct psym_reader *reader);
+DEFINE_GUARD(struct psym_reader, psym_reader_close)
+
+const struct psym_header *psym_reader_header(const struct psym_reader *reader);
+const struct psym_reader_stats *psym_reader_stats(const struct psym_reader *reader);
+
+// Delivers up to `max` records; none means the end. It waits for a pipe only when it has nothing
+// to deliver. The records' bytes last until they are released.
+struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_record *records,
+				    size_t max, size_t *ret_count);
+
+// Says that the first `count` records ever delivered are no longer in use, so that memory stays
+// bounded.
+void psym_reader_release(struct psym_reader *reader, uint64_t count);

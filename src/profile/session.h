@@ -1,0 +1,54 @@
+// One recording, with all that is needed to name its addresses.
+#pragma once
+
+#include "machine/machine.h"
+#include "object/frame.h"
+#include "perfdata/reader.h"
+#include "unwind/stack.h"
+
+// Which samples count, in the syntax of perf's flags of the same names. Each may be NULL.
+struct psym_filter_options {
+	const char *comms, *pids, *tids, *cpus, *dsos, *symbols, *time;
+};
+
+// Strings are borrowed, and must outlive the session.
+struct psym_session_options {
+	const char *input; // a file, a directory, an archive or "-"; NULL for the running system
+	struct psym_store_options store;
+	struct psym_frame_options frames;
+	struct psym_filter_options filter;
+	unsigned int max_stack; // 0 for perf's default
+	unsigned int jobs; // 0 for one for each CPU
+	struct psym_diag diag;
+
+	// Called now and then by one thread at a time, and last with `finished`. May be NULL.
+	void (*progress)(const struct psym_reader_stats *stats, bool finished);
+};
+
+// What a run has seen, over the samples that passed the filter.
+struct psym_run_stats {
+	uint64_t samples;
+	uint64_t unnamed_samples; // whose own address has no name
+	double unnamed_share; // of the weight, for the event where it is largest
+	uint64_t unwound_stacks; // samples with a stack copy
+	uint64_t stack_ends[PSYM_STACK_END_COUNT]; // of those
+	uint64_t copy_size, copy_needed; // the largest of each
+};
+
+struct psym_session {
+	struct psym_session_options options;
+	struct psym_store *store;
+	struct psym_reader *reader; // NULL for the running system, like `header`
+	const struct psym_header *header;
+	struct psym_machine *machine;
+	struct psym_frames *frames;
+	struct psym_run_stats stats;
+};
+
+struct psym_error *psym_session_open(const struct psym_session_options *options,
+				     struct psym_session **ret);
+void psym_session_close(struct psym_session *session);
+DEFINE_GUARD(struct psym_session, psym_session_close)
+
+// In place of a run: brings the machine to its state at `time`. UINT64_MAX is the end.
+struct psym_error *psym_session_advance(struct psym_session *session, uint64_t time);

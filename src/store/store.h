@@ -1,0 +1,117 @@
+// From an object's identity to its files. Every file that names a frame is found here, so that
+// the same checks apply to all, and an archive can take the place of the machine.
+//
+// A search writes what it tried to the object's trail, which owns the result, and returns NULL if
+// it finds nothing usable. It warns about a contradicted file only if nothing better turns up.
+// Thread-safe.
+#pragma once
+
+#include "store/trail.h"
+
+// What a recording knows of a mapped file.
+struct psym_identity {
+	const char *path; // as recorded: perhaps "[vdso]", "[ext4]" or "/bin/x (deleted)"
+	struct psym_build_id build_id;
+	bool has_inode;
+	uint32_t major, minor;
+	uint64_t inode, inode_generation;
+
+	// Its first mapping, which a file without a recorded build id must be able to explain.
+	int32_t pid; // -1 for the kernel
+	uint64_t map_start, map_offset, map_size;
+	bool executable;
+};
+
+// Where the user says to look. Each may be NULL, and must outlive the store.
+struct psym_store_options {
+	const char *buildid_dir; // NULL is perf's default
+	const char *symfs, *kallsyms, *vmlinux;
+	const char *const *debug_dirs;
+	size_t debug_dir_count;
+	const char *perf_archive; // the output of `perf archive`
+	bool force; // use files that belong to another user
+};
+
+// Where and when the recording was made. Strings may be NULL, and must outlive the store.
+struct psym_origin {
+	bool live; // there is no recording: the running system is meant
+	const char *hostname, *os_release, *kcore_dir;
+	uint16_t machine; // EM_*, or EM_NONE
+	int64_t recorded_ns; // when it ended, since the epoch; 0 if unknown
+};
+
+struct psym_store;
+
+// `diag` must outlive the store.
+struct psym_error *psym_store_create(const struct psym_store_options *options,
+				     const struct psym_diag *diag, struct psym_store **ret);
+void psym_store_destroy(struct psym_store *store);
+DEFINE_GUARD(struct psym_store, psym_store_destroy)
+
+// If `input` is one of our archives, mounts it and gives the path of the recording in it, which
+// lasts as long as the store. Any other input is given back. Call it before any search.
+struct psym_error *psym_store_open_input(struct psym_store *store, const char *input,
+					 const char **ret_recording);
+
+// Call it before any search. A mounted archive's own origin takes precedence.
+void psym_store_set_origin(struct psym_store *store, const struct psym_origin *origin);
+
+const struct psym_diag *psym_store_diag(const struct psym_store *store);
+
+// The file that was mapped: a program, a library, the vdso or a kernel module.
+const struct psym_elf *psym_store_binary(struct psym_store *store, struct psym_trail *trail,
+					 const struct psym_identity *identity);
+
+// A separate file with its symbols or DWARF. `binary` may be NULL.
+const struct psym_elf *psym_store_debug_file(struct psym_store *store, struct psym_trail *trail,
+					     const struct psym_identity *identity,
+					     const struct psym_elf *binary);
+
+// The files that the DWARF in `debug` refers to. The caller checks a .dwo's id.
+const struct psym_elf *psym_store_dwo(struct psym_store *store, struct psym_trail *trail,
+				      const struct psym_identity *identity,
+				      const struct psym_elf *debug, const char *comp_dir,
+				      const char *name);
+const struct psym_elf *psym_store_dwp(struct psym_store *store, struct psym_trail *trail,
+				      const struct psym_identity *identity,
+				      const struct psym_elf *debug);
+const struct psym_elf *psym_store_supplement(struct psym_store *store, struct psym_trail *trail,
+					     const struct psym_elf *debug, const char *path,
+					     const struct psym_build_id *id);
+
+// A process's /tmp/perf-PID.map, and the jitdump that it mapped as `path`.
+const struct psym_file *psym_store_perf_map(struct psym_store *store, struct psym_trail *trail,
+					    int32_t pid);
+const struct psym_file *psym_store_jitdump(struct psym_store *store, struct psym_trail *trail,
+					   int32_t pid, const char *path);
+
+// A source file, by the path in its debug data. `source_dir` may be NULL.
+const struct psym_file *psym_store_source(struct psym_store *store, struct psym_trail *trail,
+					  const char *path, const char *source_dir);
+
+// The kernel's files can be judged only by their addresses, which is the caller's part.
+
+enum psym_kernel_source {
+	PSYM_SOURCE_NAMED, // --kallsyms or -k
+	PSYM_SOURCE_RECORDING, // kcore_dir: certainly the recorded boot
+	PSYM_SOURCE_CACHE, // found by build id: the recorded build, perhaps another boot
+	PSYM_SOURCE_PATH, // a usual place for the recorded release
+	PSYM_SOURCE_RUNNING, // /proc, unless the running kernel's build id is another
+};
+
+struct psym_kernel_candidate {
+	const char *path;
+	enum psym_kernel_source source;
+	bool build_verified; // its build id, or the place that it is in, shows the recorded build
+
+	// For kallsyms and kcore: the files that were saved with it, or NULL.
+	const char *kallsyms, *module_list;
+};
+
+// Offers the existing files for PSYM_ROLE_BINARY (vmlinux), PSYM_ROLE_KALLSYMS or PSYM_ROLE_KCORE,
+// best first, until `accept` returns true. A vmlinux with another build id is not offered. `accept`
+// opens the files itself, and adds its verdict on each to the trail. `id` may be empty.
+bool psym_store_kernel_files(struct psym_store *store, struct psym_trail *trail,
+			     enum psym_role role, const struct psym_build_id *id,
+			     bool (*accept)(void *context, const struct psym_kernel_candidate *),
+			     void *context);

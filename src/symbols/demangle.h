@@ -1,0 +1,13 @@
+// C++ and Rust names as people write them.
+#pragma once
+
+#include "base/buf.h"
+
+enum psym_demangling {
+	PSYM_DEMANGLE_NONE,
+	PSYM_DEMANGLE_NAME, // without parameters, as perf shows them
+	PSYM_DEMANGLE_FULL,
+};
+
+// Appends the demangled name, or `name` itself if it is not mangled. Thread-safe.
+void psym_demangle(struct psym_buf *out, const char *name, enum psym_demangling style);

@@ -1,0 +1,35 @@
+// The rarer parts of `perf script`'s text, each with the spacing that perf puts around it.
+// All are thread-safe.
+#pragma once
+
+#include "profile/pipeline.h"
+
+// --header. `verbose` is -I.
+void psym_print_header(struct psym_buf *out, const struct psym_header *header, bool verbose);
+
+// --show-*-events: the line after its thread and time, with the newline.
+void psym_print_record(struct psym_buf *out, const struct psym_header *header,
+		       const struct psym_record *record);
+
+void psym_print_data_src(struct psym_buf *out, uint64_t data_src);
+void psym_print_regs(struct psym_buf *out, const struct psym_arch *arch,
+		     const struct psym_regs *regs);
+
+struct psym_branch_style {
+	bool symbols; // brstacksym
+	bool dso, dso_offset;
+};
+
+void psym_print_branches(struct psym_buf *out, const struct psym_header *header,
+			 const struct psym_resolved *resolved, struct psym_branch_style style);
+
+// Prints tracepoint payloads. The formats are parsed on first use.
+struct psym_trace_printer;
+
+// NULL without memory.
+struct psym_trace_printer *psym_trace_printer_create(struct psym_session *session);
+void psym_trace_printer_destroy(struct psym_trace_printer *printer);
+
+// Escapes what it prints.
+void psym_print_trace(struct psym_buf *out, struct psym_trace_printer *printer,
+		      const struct psym_resolved *resolved);
