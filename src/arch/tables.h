@@ -1,0 +1,7 @@
+// The table of each architecture. Other folders find them through arch.h.
+#pragma once
+
+#include "arch/arch.h"
+
+extern const struct psym_arch psym_arch_x86_64, psym_arch_i386, psym_arch_arm64, psym_arch_arm,
+	psym_arch_ppc64, psym_arch_s390x, psym_arch_riscv64;
