@@ -11,3 +11,10 @@ enum psym_demangling {
 
 // Appends the demangled name, or `name` itself if it is not mangled. Thread-safe.
 void psym_demangle(struct psym_buf *out, const char *name, enum psym_demangling style);
+
+// Whether `name` starts as a mangled name does. Without this a C function `f` would be `float`.
+static inline bool psym_is_mangled(const char *name)
+{
+	return name[0] == '_' &&
+	       (name[1] == 'Z' || name[1] == 'R' || starts_with(name, "_GLOBAL_"));
+}
