@@ -23,6 +23,10 @@ struct psym_arch {
 	bool thumb_bit; // bit 0 of a function's address selects the instruction set
 	const char *mapping_symbols; // the letters after '$' that mark code or data; may be ""
 
+	// Kernel functions whose caller in a chain is the interrupted instruction. A name may end
+	// in '*', and the list ends in NULL. It may be NULL.
+	const char *const *exception_entries;
+
 	const struct psym_arch *compat; // of 32-bit tasks on this kernel, or NULL
 };
 

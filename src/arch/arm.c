@@ -8,6 +8,9 @@ static const char *const register_names[] = {
 	"r8", "r9", "r10", "fp", "ip", "sp", "lr", "pc",
 };
 
+static const char *const exception_entries[] = { "__irq_svc",  "__fiq_svc", "__dabt_svc",
+						 "__pabt_svc", "__und_svc", NULL };
+
 const struct psym_arch psym_arch_arm = {
 	.name = "arm",
 	.machine = EM_ARM,
@@ -16,5 +19,6 @@ const struct psym_arch psym_arch_arm = {
 	.register_names = register_names,
 	.register_count = ARRAY_SIZE(register_names),
 	.mapping_symbols = "adtx",
+	.exception_entries = exception_entries,
 	.thumb_bit = true,
 };

@@ -9,6 +9,10 @@ static const char *const register_names[] = {
 	"x24", "x25", "x26", "x27", "x28", "x29", "lr",	 "sp",	"pc",  [46] = "vg",
 };
 
+static const char *const exception_entries[] = {
+	"el1h_64_irq", "el1h_64_fiq", "el1h_64_sync", "el1h_64_error", "el1_irq", "el1_sync", NULL
+};
+
 const struct psym_arch psym_arch_arm64 = {
 	.name = "arm64",
 	.machine = EM_AARCH64,
@@ -17,5 +21,6 @@ const struct psym_arch psym_arch_arm64 = {
 	.register_names = register_names,
 	.register_count = ARRAY_SIZE(register_names),
 	.mapping_symbols = "adtx",
+	.exception_entries = exception_entries,
 	.compat = &psym_arch_arm,
 };

@@ -9,6 +9,8 @@ static const char *const register_names[] = {
 	"s6", "s7", "s8", "s9", "s10", "s11", "t3", "t4", "t5", "t6",
 };
 
+static const char *const exception_entries[] = { "handle_exception", "ret_from_exception", NULL };
+
 const struct psym_arch psym_arch_riscv64 = {
 	.name = "riscv64",
 	.machine = EM_RISCV,
@@ -17,5 +19,6 @@ const struct psym_arch psym_arch_riscv64 = {
 	.register_names = register_names,
 	.register_count = ARRAY_SIZE(register_names),
 	.mapping_symbols = "dx",
+	.exception_entries = exception_entries,
 
 };

@@ -9,6 +9,9 @@ static const char *const register_names[] = {
 	"FP8", "FP9", "FP10", "FP11", "FP12", "FP13", "FP14", "FP15", "MASK", "PC",
 };
 
+static const char *const exception_entries[] = { "ext_int_handler", "io_int_handler",
+						 "pgm_check_handler", "mcck_int_handler", NULL };
+
 const struct psym_arch psym_arch_s390x = {
 	.name = "s390x",
 	.machine = EM_S390,
@@ -17,5 +20,6 @@ const struct psym_arch psym_arch_s390x = {
 	.register_names = register_names,
 	.register_count = ARRAY_SIZE(register_names),
 	.mapping_symbols = "",
+	.exception_entries = exception_entries,
 
 };

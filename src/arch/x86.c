@@ -8,6 +8,16 @@ static const char *const register_names[] = {
 	"DS", "ES", "FS", "GS", "R8", "R9", "R10", "R11", "R12", "R13",	  "R14", "R15",
 };
 
+static const char *const exception_entries[] = { "asm_sysvec_*",
+						 "asm_exc_*",
+						 "asm_common_interrupt",
+						 "asm_spurious_interrupt",
+						 "ret_from_intr",
+						 "apic_timer_interrupt",
+						 "page_fault",
+						 "async_page_fault",
+						 NULL };
+
 const struct psym_arch psym_arch_i386 = {
 	.name = "i386",
 	.machine = EM_386,
@@ -16,6 +26,7 @@ const struct psym_arch psym_arch_i386 = {
 	.register_names = register_names,
 	.register_count = ARRAY_SIZE(register_names),
 	.mapping_symbols = "",
+	.exception_entries = exception_entries,
 
 };
 
@@ -27,5 +38,6 @@ const struct psym_arch psym_arch_x86_64 = {
 	.register_names = register_names,
 	.register_count = ARRAY_SIZE(register_names),
 	.mapping_symbols = "",
+	.exception_entries = exception_entries,
 	.compat = &psym_arch_i386,
 };

@@ -30,3 +30,10 @@ struct psym_stack {
 
 // A few words, such as "stack copy exhausted".
 const char *psym_stack_end_text(enum psym_stack_end end);
+
+// Appends an entry, unless the stack is at its limit.
+static inline void stack_push(struct psym_stack *stack, struct psym_stack_entry entry)
+{
+	if (likely(stack->count < stack->limit))
+		stack->entries[stack->count++] = entry;
+}

@@ -1,0 +1,63 @@
+#include "unwind/traits.h"
+
+// Code that is returned to without having been called from.
+static const char *const planted[] = {
+	// The kernel
+	"ret_from_*", "ret_fast_syscall", "__ret_fast_syscall", "__sys_trace_return*",
+	"ret_to_user", "psw_idle_exit", "return_to_handler", "arch_rethook_trampoline",
+	"kretprobe_trampoline", "__kretprobe_trampoline",
+	// Signal trampolines
+	"__kernel_sigreturn*", "__kernel_rt_sigreturn*", "__kernel_sigtramp*",
+	"__vdso_rt_sigreturn", "__restore", "__restore_rt", "__default_sa_restorer",
+	"__default_rt_sa_restorer", "runtime.sigreturn*",
+	// makecontext()
+	"__start_context", "__startcontext", NULL
+};
+
+// A pattern may end in '*'. `patterns` may be NULL.
+static bool is_listed(const char *const *patterns, const char *name)
+{
+	for (; patterns && *patterns; patterns++) {
+		const char *pattern = *patterns;
+		size_t i = 0;
+		while (name[i] && name[i] == pattern[i])
+			i++;
+		if (pattern[i] == '*' || pattern[i] == name[i])
+			return true;
+	}
+	return false;
+}
+
+// A call that never returns may be a function's last instruction, so a return address at the
+// start of a symbol is not enough.
+static bool no_call_ends_at(const struct psym_frame *frame)
+{
+	struct psym_object *object = frame->place.object;
+	const struct psym_function *function = frame->function;
+	uint64_t next = frame->place.offset + 1;
+	if (!object)
+		return true;
+	if (function ? next < function->end :
+		       frame->naming != PSYM_UNNAMED_NO_SYMBOL &&
+			       frame->naming != PSYM_UNNAMED_STRIPPED)
+		return false;
+
+	struct psym_symbol symbol;
+	if (!naming_has_name(object->ops->symbol(object, next, &symbol)) || symbol.start != next)
+		return false;
+	bool is_padding = function ? starts_with(function->linkage_name, "__pfx_") :
+				     frame->naming == PSYM_UNNAMED_NO_SYMBOL;
+	return is_padding || is_listed(planted, symbol.name);
+}
+
+uint32_t psym_find_traits(const struct psym_arch *arch, struct psym_frame *frame)
+{
+	uint32_t traits = PSYM_TRAITS_KNOWN;
+	if (no_call_ends_at(frame))
+		traits |= PSYM_TRAIT_NO_CALL;
+	if (frame->function && frame->place.object->kind == PSYM_OBJECT_KERNEL &&
+	    is_listed(arch->exception_entries, frame->function->linkage_name))
+		traits |= PSYM_TRAIT_EXCEPTION;
+	__atomic_store_n(&frame->rule.words[4], traits, __ATOMIC_RELAXED);
+	return traits;
+}

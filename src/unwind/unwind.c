@@ -1,0 +1,136 @@
+#include "unwind/unwind.h"
+
+#include "unwind/traits.h"
+
+static struct psym_frame *resolve(struct psym_resolver *resolver, bool in_kernel, uint64_t addr)
+{
+	return in_kernel ? psym_resolve_kernel(resolver, addr) : psym_resolve_user(resolver, addr);
+}
+
+// An entry that is not a return address.
+static struct psym_stack_entry exact_entry(struct psym_resolver *resolver, enum psym_cpumode mode,
+					   uint64_t addr)
+{
+	bool in_kernel = mode != PERF_CPUMODE_USER && mode != PERF_CPUMODE_GUEST_USER;
+	struct psym_frame *frame =
+		mode == PERF_CPUMODE_KERNEL || mode == PERF_CPUMODE_USER ?
+			resolve(resolver, in_kernel, addr) :
+			psym_frames_get(resolver->frames, (struct psym_place){ 0 }, false);
+	return (struct psym_stack_entry){ addr, frame, 0, in_kernel };
+}
+
+// Settles an entry whose frame is new or has a trait. Returns how far the next entry lies beyond
+// its place.
+static NOINLINE uint8_t settle_entry(struct psym_resolver *resolver, struct psym_stack_entry *entry,
+				     struct psym_frame *frame)
+{
+	uint32_t traits = frame_traits(resolver->arch, frame);
+	if (entry->beyond && (traits & PSYM_TRAIT_NO_CALL)) {
+		frame = resolve(resolver, entry->in_kernel, entry->addr);
+		entry->frame = frame;
+		entry->beyond = 0;
+		traits = frame_traits(resolver->arch, frame);
+	}
+	return !(traits & PSYM_TRAIT_EXCEPTION);
+}
+
+// Adds the entries from `index` up to the next marker, and returns where it stopped. Nearly every
+// frame of a recording passes through this loop, so it is compiled once for each address space.
+static inline __attribute__((always_inline)) size_t add_entries(struct psym_resolver *resolver,
+								struct psym_words chain,
+								size_t index, bool in_kernel,
+								struct psym_stack *stack)
+{
+	struct psym_stack_entry *entry = stack->entries + stack->count;
+	size_t end = min_u64(chain.count, index + (stack->limit - stack->count));
+	for (uint8_t beyond = 0; index < end; index++, entry++) {
+		uint64_t addr = word_at(&chain, index);
+		if (addr >= PERF_CONTEXT_MAX)
+			break;
+		struct psym_frame *frame = resolve(resolver, in_kernel, addr - beyond);
+		*entry = (struct psym_stack_entry){ addr, frame, beyond, in_kernel };
+		beyond = 1;
+		if (unlikely(known_traits(frame) != PSYM_TRAITS_KNOWN))
+			beyond = settle_entry(resolver, entry, frame);
+	}
+	stack->count = (uint32_t)(entry - stack->entries);
+	return index;
+}
+
+// With `--call-graph lbr` the processor has kept the calls that have not returned. Each is the
+// address of the call instruction itself.
+static void add_branch_calls(struct psym_resolver *resolver, const struct psym_header *header,
+			     const struct psym_sample *sample, size_t index,
+			     struct psym_stack *stack)
+{
+	uint64_t leaf = psym_sample_branch(header, sample, 0).to;
+	if (sample->cpumode == PERF_CPUMODE_USER && sample->ip)
+		leaf = sample->ip;
+	else if (index < sample->chain.count && word_at(&sample->chain, index) < PERF_CONTEXT_MAX)
+		leaf = word_at(&sample->chain, index);
+	stack_push(stack, exact_entry(resolver, PERF_CPUMODE_USER, leaf));
+	for (size_t i = 0; i < sample_branch_count(sample) && stack->count < stack->limit; i++) {
+		uint64_t call = psym_sample_branch(header, sample, i).from;
+		stack_push(stack, exact_entry(resolver, PERF_CPUMODE_USER, call));
+	}
+}
+
+static bool has_branch_calls(const struct psym_sample *sample)
+{
+	return sample_branch_count(sample) &&
+	       (sample->event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+}
+
+static enum psym_cpumode mode_of_marker(uint64_t marker)
+{
+	switch (marker) {
+	case PERF_CONTEXT_KERNEL:
+		return PERF_CPUMODE_KERNEL;
+	case PERF_CONTEXT_USER:
+	case PERF_CONTEXT_USER_DEFERRED:
+		return PERF_CPUMODE_USER;
+	case PERF_CONTEXT_HV:
+		return PERF_CPUMODE_HYPERVISOR;
+	case PERF_CONTEXT_GUEST_KERNEL:
+		return PERF_CPUMODE_GUEST_KERNEL;
+	default:
+		return PERF_CPUMODE_GUEST_USER;
+	}
+}
+
+static void add_chain(struct psym_resolver *resolver, const struct psym_header *header,
+		      const struct psym_sample *sample, struct psym_stack *stack)
+{
+	const struct psym_words *chain = &sample->chain;
+	enum psym_cpumode mode = sample->cpumode ? sample->cpumode : PERF_CPUMODE_USER;
+	for (size_t i = 0; i < chain->count && stack->count < stack->limit;) {
+		uint64_t word = word_at(chain, i);
+		if (word >= PERF_CONTEXT_MAX) {
+			mode = mode_of_marker(word);
+			// A deferred chain that never came leaves its cookie, which is no address.
+			i += word == PERF_CONTEXT_USER_DEFERRED && i + 2 == chain->count ? 2 : 1;
+			if (word == PERF_CONTEXT_USER && has_branch_calls(sample)) {
+				add_branch_calls(resolver, header, sample, i, stack);
+				return;
+			}
+		} else if (mode == PERF_CPUMODE_USER) {
+			i = add_entries(resolver, *chain, i, false, stack);
+		} else if (mode == PERF_CPUMODE_KERNEL) {
+			i = add_entries(resolver, *chain, i, true, stack);
+		} else {
+			stack_push(stack, exact_entry(resolver, mode, word));
+			i++;
+		}
+	}
+}
+
+void psym_unwind_sample(struct psym_resolver *resolver, const struct psym_header *header,
+			const struct psym_sample *sample, struct psym_stack *stack)
+{
+	stack->count = 0;
+	stack->end = PSYM_STACK_WHOLE;
+	stack->copy_needed = 0;
+	add_chain(resolver, header, sample, stack);
+	if (!stack->count)
+		stack_push(stack, exact_entry(resolver, sample->cpumode, sample->ip));
+}
