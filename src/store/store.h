@@ -19,6 +19,7 @@ struct psym_identity {
 	// Its first mapping, which a file without a recorded build id must be able to explain.
 	int32_t pid; // -1 for the kernel
 	uint64_t map_start, map_offset, map_size;
+	uint64_t map_time; // of its record; 0 if it has none, as for a map older than the recording
 	bool executable;
 };
 
@@ -38,6 +39,7 @@ struct psym_origin {
 	const char *hostname, *os_release, *kcore_dir;
 	uint16_t machine; // EM_*, or EM_NONE
 	int64_t recorded_ns; // when it ended, since the epoch; 0 if unknown
+	uint64_t last_sample_time; // by the samples' clock; 0 if unknown
 };
 
 struct psym_store;

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "base/vector.h"
+#include "base/intern.h"
 #include "elf/elf.h"
 
 enum psym_role {
@@ -21,8 +21,10 @@ enum psym_role {
 	PSYM_ROLE_SOURCE,
 };
 
+enum { PSYM_ROLE_COUNT = PSYM_ROLE_SOURCE + 1 };
+
 enum psym_verdict {
-	PSYM_ABSENT,
+	PSYM_ABSENT, // also a file that has nothing of what was sought
 	PSYM_UNREADABLE,
 	PSYM_CONTRADICTED, // something known of the object differs: never used
 	PSYM_UNVERIFIED, // used, though nothing proves it right
@@ -39,7 +41,20 @@ struct psym_attempt {
 struct psym_trail {
 	pthread_mutex_t lock;
 	VECTOR(struct psym_attempt) attempts;
+
+	// Private to the store. Each index gives a place in its vector.
+	struct psym_intern attempt_index, answer_index;
+	VECTOR(struct psym_answer *) answers;
 };
+
+static inline bool verdict_is_usable(enum psym_verdict verdict)
+{
+	return verdict >= PSYM_UNVERIFIED;
+}
+
+// One word each, such as "binary" and "contradicted". Archives store them.
+const char *psym_role_name(enum psym_role role);
+const char *psym_verdict_name(enum psym_verdict verdict);
 
 // Copies `path` and `detail`. A later verdict on the same role and path replaces the earlier one.
 void psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *path,

@@ -1,0 +1,42 @@
+#include "store/answer.h"
+
+struct psym_answer *psym_answer_create(enum psym_role role, const char *question)
+{
+	CLEANUP(psym_answer_destroy_guard) struct psym_answer *answer = calloc(1, sizeof(*answer));
+	if (!answer)
+		return NULL;
+	answer->role = role;
+	answer->question = psym_arena_string(&answer->strings, question);
+	return answer->question ? take_ptr(answer) : NULL;
+}
+
+void psym_answer_destroy(struct psym_answer *answer)
+{
+	psym_elf_close(answer->elf);
+	if (answer->file)
+		psym_file_close(answer->file);
+	free(answer->file);
+	vector_free(&answer->steps);
+	psym_arena_free(&answer->strings);
+	free(answer);
+}
+
+bool psym_answer_add(struct psym_answer *answer, const struct psym_step *step)
+{
+	struct psym_step own = *step;
+	const char **strings[] = { &own.path, &own.detail, &own.copy, &own.kallsyms,
+				   &own.module_list };
+	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
+		if (*strings[i] &&
+		    !(*strings[i] = psym_arena_string(&answer->strings, *strings[i])))
+			return false;
+	return vector_push(&answer->steps, own);
+}
+
+uint32_t psym_role_key(struct psym_intern *set, enum psym_role role, const char *text, bool add)
+{
+	AUTO_FREE char *key = psym_format("%d %s", role, text);
+	if (!key)
+		return PSYM_NO_ID;
+	return add ? psym_intern(set, key, strlen(key)) : psym_intern_find(set, key, strlen(key));
+}

@@ -1,0 +1,50 @@
+// One search, as a trail remembers it: what was asked, each file that was tried, and the result.
+// An archive stores answers, and gives them again in place of searching.
+#pragma once
+
+#include "store/store.h"
+
+struct psym_step {
+	enum psym_verdict verdict;
+	const char *path, *detail; // `detail` may be NULL
+	const char *copy; // for a usable file in an archive: where its bytes are
+
+	// For the kernel's files: the rest of the candidate, whose verdict is in the trail.
+	bool offered;
+	enum psym_kernel_source source;
+	bool build_verified;
+	const char *kallsyms, *module_list;
+};
+
+struct psym_answer {
+	enum psym_role role;
+	const char *question; // with the role, all that the result depends on
+	VECTOR(struct psym_step) steps;
+	struct psym_arena strings;
+
+	// What the one usable step found. A search for the kernel's files keeps neither.
+	struct psym_elf *elf;
+	struct psym_file *file;
+};
+
+// Copies `question`. NULL without memory.
+struct psym_answer *psym_answer_create(enum psym_role role, const char *question);
+void psym_answer_destroy(struct psym_answer *answer);
+DEFINE_GUARD(struct psym_answer, psym_answer_destroy)
+
+// Copies the step and its strings. False without memory.
+bool psym_answer_add(struct psym_answer *answer, const struct psym_step *step);
+
+// NULL if the question is new to the trail.
+const struct psym_answer *psym_trail_recall(struct psym_trail *trail, enum psym_role role,
+					    const char *question);
+
+// Consumes `answer`. False if it was dropped: another thread was first, or there is no memory.
+bool psym_trail_keep(struct psym_trail *trail, struct psym_answer *answer);
+
+// The latest word on a file; PSYM_ABSENT if there is none. `detail` lasts until the next word.
+struct psym_attempt psym_trail_find(struct psym_trail *trail, enum psym_role role,
+				    const char *path);
+
+// The id of `text` under `role` in a set that is shared by all roles, or PSYM_NO_ID.
+uint32_t psym_role_key(struct psym_intern *set, enum psym_role role, const char *text, bool add);

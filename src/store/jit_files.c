@@ -1,0 +1,113 @@
+// The searches for what a JIT compiler wrote. Nothing in a perf map shows which process it is of,
+// and pids are used again, so its place and dates must.
+#include <stdio.h>
+
+#include "store/search.h"
+
+struct jit_process {
+	enum { PROCESS_GONE, PROCESS_RUNS, PROCESS_REPLACED } state;
+	struct psym_process now; // whichever has the pid, unless it is gone
+};
+
+static struct jit_process find_process(const struct psym_origin *origin, int32_t pid)
+{
+	struct jit_process process = { PROCESS_GONE };
+	if (psym_host_of(origin) == PSYM_HOST_OTHER || !psym_host_process(pid, &process.now))
+		return process;
+	bool in_time = origin->live || process.now.start_time <= psym_host_latest_time(origin, 0);
+	process.state = in_time ? PROCESS_RUNS : PROCESS_REPLACED;
+	return process;
+}
+
+// In the folders that the user named: at the whole path, or in a --debug-dir itself.
+static bool search_named_folders(struct psym_search *search, const char *path)
+{
+	struct psym_store *store = search->store;
+	if (store->options.symfs && psym_search_try(search, "%s%s", store->root, path))
+		return true;
+	vector_for_each(tree, &store->trees)
+		if (psym_search_try(search, "%s%s", tree->root, path) ||
+		    psym_search_try(search, "%s/%s", tree->root, base_name(path)))
+			return true;
+	return false;
+}
+
+// Why the map in this machine's /tmp is not that of the recorded process, or NULL.
+static const char *perf_map_conflict(const struct psym_origin *origin,
+				     const struct jit_process *process, const char *path)
+{
+	struct stat status;
+	if (stat(path, &status))
+		return NULL;
+	if (psym_host_of(origin) == PSYM_HOST_OTHER)
+		return "the recording is from another host (--debug-dir /tmp uses it anyway)";
+	int64_t written = timespec_ns(status.st_mtim), boot = psym_host_boot_time();
+	if ((process->state == PROCESS_REPLACED && written >= process->now.start_time) ||
+	    (written >= boot && psym_host_latest_time(origin, 0) < boot))
+		return "a later process with the same pid wrote it";
+	// Files are dated by a coarser clock than processes.
+	if (process->state == PROCESS_RUNS && written < process->now.start_time - 1000000000)
+		return "an earlier process with the same pid wrote it";
+	return NULL;
+}
+
+static bool search_perf_map(struct psym_search *search, int32_t pid)
+{
+	const struct psym_origin *origin = &search->store->origin;
+	char path[32], inner_path[32];
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
+	if (search_named_folders(search, path))
+		return true;
+	struct jit_process process = find_process(origin, pid);
+	bool contained = process.state == PROCESS_RUNS && process.now.inner_pid != pid;
+	if (contained) {
+		snprintf(inner_path, sizeof(inner_path), "/tmp/perf-%d.map", process.now.inner_pid);
+		if (psym_search_try(search, "/proc/%d/root%s", pid, inner_path) ||
+		    search_named_folders(search, inner_path))
+			return true;
+	}
+	const char *conflict = perf_map_conflict(origin, &process, path);
+	if (conflict)
+		psym_search_note(search, path, PSYM_CONTRADICTED, conflict);
+	else if (psym_search_try(search, "%s", path))
+		return true;
+	// A service may have a /tmp of its own, and no pid namespace.
+	struct stat ours, theirs;
+	AUTO_FREE char *own_path = psym_format("/proc/%d/root%s", pid, path);
+	return process.state == PROCESS_RUNS && !contained && own_path &&
+	       stat(own_path, &theirs) == 0 &&
+	       (stat(path, &ours) || ours.st_ino != theirs.st_ino ||
+		ours.st_dev != theirs.st_dev) &&
+	       psym_search_try(search, "%s", own_path);
+}
+
+const struct psym_file *psym_store_perf_map(struct psym_store *store, struct psym_trail *trail,
+					    int32_t pid)
+{
+	struct psym_search search = { store, trail, PSYM_ROLE_PERF_MAP };
+	if (psym_search_begin(&search, "%d", pid))
+		search_perf_map(&search, pid);
+	return psym_search_end(&search)->file;
+}
+
+// A dump dates its entries, so that of a later process names nothing.
+static bool search_jitdump(struct psym_search *search, int32_t pid, const char *recorded)
+{
+	AUTO_FREE char *path = psym_path_undeleted(recorded);
+	if (!path || search_named_folders(search, path))
+		return true;
+	// Every container has a jit-1.dump, so a process's own root comes before ours.
+	if (find_process(&search->store->origin, pid).state == PROCESS_RUNS &&
+	    psym_search_try(search, "/proc/%d/root%s", pid, path))
+		return true;
+	return psym_search_try(search, "%s", path) || psym_search_trees(search, base_name(path));
+}
+
+const struct psym_file *psym_store_jitdump(struct psym_store *store, struct psym_trail *trail,
+					   int32_t pid, const char *path)
+{
+	struct psym_search search = { store, trail, PSYM_ROLE_JITDUMP };
+	if (psym_search_begin(&search, "%d %s", pid, path))
+		search_jitdump(&search, pid, path);
+	return psym_search_end(&search)->file;
+}

@@ -1,0 +1,294 @@
+#include "store/search.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static char *format_list(const char *format, va_list arguments)
+{
+	char *text;
+	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
+}
+
+bool psym_search_begin(struct psym_search *search, const char *question, ...)
+{
+	va_list arguments;
+	va_start(arguments, question);
+	AUTO_FREE char *text = format_list(question, arguments);
+	va_end(arguments);
+	if (!text || (search->known = psym_trail_recall(search->trail, search->role, text)))
+		return false;
+	search->answer = psym_answer_create(search->role, text);
+	return search->answer;
+}
+
+bool psym_search_begin_object(struct psym_search *search)
+{
+	const struct psym_identity *identity = search->identity;
+	char id[PSYM_BUILD_ID_TEXT];
+	if (identity->build_id.size)
+		return psym_search_begin(search, "%s %s",
+					 psym_build_id_format(&identity->build_id, id),
+					 identity->path);
+	return psym_search_begin(search, "%x:%x:%" PRIu64 ":%" PRIu64 " %s", identity->major,
+				 identity->minor, identity->inode, identity->inode_generation,
+				 identity->path);
+}
+
+static void warn_of_refusal(const struct psym_store *store, struct psym_answer *answer)
+{
+	const struct psym_step *nearest = NULL;
+	vector_for_each(step, &answer->steps)
+		if (step->verdict > (nearest ? nearest->verdict : PSYM_ABSENT))
+			nearest = step;
+	if (nearest && nearest->detail && !verdict_is_usable(nearest->verdict))
+		psym_warn(store->diag, "%s is not used: %s", nearest->path, nearest->detail);
+}
+
+const struct psym_answer *psym_search_end(struct psym_search *search)
+{
+	static const struct psym_answer nothing;
+	struct psym_answer *answer = take_ptr(search->answer);
+	if (!answer)
+		return search->known ? search->known : &nothing;
+	vector_for_each(step, &answer->steps)
+		psym_trail_add(search->trail, search->role, step->path, step->verdict,
+			       step->detail);
+	AUTO_FREE char *question = strdup(answer->question);
+	if (psym_trail_keep(search->trail, answer)) {
+		warn_of_refusal(search->store, answer);
+		return answer;
+	}
+	const struct psym_answer *first =
+		question ? psym_trail_recall(search->trail, search->role, question) : NULL;
+	return first ? first : &nothing;
+}
+
+void psym_search_note(struct psym_search *search, const char *path, enum psym_verdict verdict,
+		      const char *detail)
+{
+	if (verdict_is_usable(verdict) || !search->long_shot)
+		psym_answer_add(search->answer, &(struct psym_step){ verdict, path, detail });
+}
+
+// Consumes `err`.
+static void note_error(struct psym_search *search, const char *path, struct psym_error *err)
+{
+	const char *cause = err->message;
+	if (starts_with(cause, path) && starts_with(cause + strlen(path), ": "))
+		cause += strlen(path) + 2;
+	if (err->code == PSYM_ERROR_SYSTEM &&
+	    (err->errnum == ENOENT || err->errnum == ENOTDIR || err->errnum == ENAMETOOLONG))
+		psym_search_note(search, path, PSYM_ABSENT, NULL);
+	else
+		psym_search_note(search, path, PSYM_UNREADABLE, cause);
+	psym_error_free(err);
+}
+
+static void note_other_id(struct psym_search *search, const char *path, const struct psym_elf *elf)
+{
+	char found[PSYM_BUILD_ID_TEXT], wanted[PSYM_BUILD_ID_TEXT];
+	AUTO_FREE char *detail = psym_format(
+		"its build id is %s, not %s",
+		elf->build_id.size ? psym_build_id_format(&elf->build_id, found) : "missing",
+		psym_build_id_format(&search->id, wanted));
+	psym_search_note(search, path, PSYM_CONTRADICTED, detail);
+}
+
+bool psym_search_offer(struct psym_search *search, const char *path, struct psym_elf *elf,
+		       struct psym_error *err)
+{
+	CLEANUP(psym_elf_close_guard) struct psym_elf *candidate = elf;
+	if (err) {
+		note_error(search, path, err);
+		return false;
+	}
+	if (search->id.size && !build_id_equal(&search->id, &elf->build_id)) {
+		note_other_id(search, path, elf);
+		return false;
+	}
+	if (search->inspect)
+		return search->inspect(search, elf);
+	struct psym_judgement judgement = { search->id.size ? PSYM_VERIFIED : PSYM_UNVERIFIED };
+	if (search->judge)
+		judgement = search->judge(search, elf);
+	struct psym_answer *answer = search->answer;
+	if (judgement.second_best && answer->elf)
+		return false;
+	size_t step = answer->steps.count;
+	psym_search_note(search, path, judgement.verdict, judgement.detail);
+	if (!verdict_is_usable(judgement.verdict) || step == answer->steps.count)
+		return false;
+	if (answer->elf) {
+		answer->steps.data[search->chosen].verdict = PSYM_ABSENT;
+		psym_elf_close(answer->elf);
+	}
+	answer->elf = take_ptr(candidate);
+	search->chosen = step;
+	return !judgement.second_best;
+}
+
+static bool try_elf(struct psym_search *search, const char *path)
+{
+	struct psym_elf *elf = NULL;
+	struct psym_error *err = psym_elf_open(path, search->store->diag, &elf);
+	return psym_search_offer(search, path, elf, err);
+}
+
+// Anyone can write to /tmp.
+static bool is_planted(const struct psym_search *search, const struct stat *status)
+{
+	return search->role == PSYM_ROLE_PERF_MAP && !search->store->options.force &&
+	       status->st_uid != 0 && status->st_uid != geteuid();
+}
+
+static bool try_plain_file(struct psym_search *search, const char *path)
+{
+	AUTO_FILE file = { 0 };
+	struct psym_error *err = psym_file_load(path, &file);
+	if (err) {
+		note_error(search, path, err);
+		return false;
+	}
+	if (is_planted(search, &file.status)) {
+		psym_search_note(search, path, PSYM_UNREADABLE,
+				 "it belongs to another user (-f uses it anyway)");
+		return false;
+	}
+	search->answer->file = malloc(sizeof(file));
+	if (!search->answer->file)
+		return true;
+	*search->answer->file = file;
+	file = (struct psym_file){ 0 };
+	psym_search_note(search, path, PSYM_UNVERIFIED, NULL);
+	return true;
+}
+
+static bool try_path(void *context, const char *path)
+{
+	struct psym_search *search = context;
+	vector_for_each(step, &search->answer->steps)
+		if (strcmp(step->path, path) == 0)
+			return false;
+	if (search->owner && strcmp(search->owner->path, path) == 0)
+		return false;
+	bool is_elf = search->role != PSYM_ROLE_PERF_MAP && search->role != PSYM_ROLE_JITDUMP &&
+		      search->role != PSYM_ROLE_SOURCE;
+	return is_elf ? try_elf(search, path) : try_plain_file(search, path);
+}
+
+bool psym_search_try(struct psym_search *search, const char *path, ...)
+{
+	va_list arguments;
+	va_start(arguments, path);
+	AUTO_FREE char *text = format_list(path, arguments);
+	va_end(arguments);
+	return text && try_path(search, text);
+}
+
+bool psym_search_caches(struct psym_search *search, const char *name)
+{
+	char id[PSYM_BUILD_ID_TEXT];
+	if (!*psym_build_id_format(&search->id, id))
+		return false;
+	vector_for_each(cache, &search->store->caches) {
+		AUTO_FREE char *entry = psym_format("%s/.build-id/%.2s/%s", *cache, id, id + 2);
+		struct stat status;
+		if (!entry)
+			return false;
+		// Before perf 4.8 an entry was the file itself.
+		bool is_file = stat(entry, &status) == 0 && !S_ISDIR(status.st_mode);
+		if (is_file ? try_path(search, entry) :
+			      psym_search_try(search, "%s/%s", entry, name))
+			return true;
+	}
+	return false;
+}
+
+bool psym_search_id_links(struct psym_search *search, const char *suffix)
+{
+	char id[PSYM_BUILD_ID_TEXT], link[sizeof(DEBUG_FOLDER "/.build-id/") + sizeof(id)];
+	if (!*psym_build_id_format(&search->id, id))
+		return false;
+	snprintf(link, sizeof(link), DEBUG_FOLDER "/.build-id/%.2s/%s", id, id + 2);
+	vector_for_each(tree, &search->store->trees)
+		if (psym_search_try(search, "%s%s%s", tree->root, link + strlen(DEBUG_FOLDER),
+				    suffix))
+			return true;
+	return psym_search_roots(search, link, suffix) ||
+	       psym_search_process_root(search, link, suffix);
+}
+
+bool psym_search_roots(struct psym_search *search, const char *path, const char *suffix)
+{
+	struct psym_store *store = search->store;
+	const char *slash = *path == '/' ? "" : "/";
+	search->site = store->options.symfs ? PSYM_SITE_ELSEWHERE : PSYM_SITE_RECORDED;
+	bool over = psym_search_try(search, "%s%s%s%s", store->root, *store->root ? slash : "",
+				    path, suffix);
+	search->site = PSYM_SITE_ELSEWHERE;
+	vector_for_each(tree, &store->trees)
+		over = over || psym_search_try(search, "%s%s%s%s", tree->root, slash, path, suffix);
+	return over;
+}
+
+bool psym_search_process_root(struct psym_search *search, const char *path, const char *suffix)
+{
+	const struct psym_identity *identity = search->identity;
+	if (!identity || identity->pid <= 0 || *path != '/' || search->store->options.symfs)
+		return false;
+	bool long_shot = search->long_shot;
+	search->long_shot = true;
+	search->site = PSYM_SITE_PROCESS;
+	bool over = psym_search_try(search, "/proc/%d/root%s%s", identity->pid, path, suffix);
+	search->site = PSYM_SITE_ELSEWHERE;
+	search->long_shot = long_shot;
+	return over;
+}
+
+bool psym_search_trees(struct psym_search *search, const char *name)
+{
+	vector_for_each(tree, &search->store->trees)
+		if (name && psym_tree_by_name(tree, name, try_path, search))
+			return true;
+	vector_for_each(tree, &search->store->trees)
+		if (search->id.size && psym_tree_by_id(tree, &search->id, try_path, search))
+			return true;
+	return false;
+}
+
+bool psym_search_modules(struct psym_search *search)
+{
+	const char *recorded = base_name(search->identity->path);
+	AUTO_FREE char *name =
+		*recorded == '[' ?
+			psym_format("%.*s.ko", (int)strcspn(recorded + 1, "]"), recorded + 1) :
+			strdup(recorded);
+	if (!name)
+		return false;
+	vector_for_each(tree, &search->store->module_trees)
+		if (psym_tree_by_name(tree, name, try_path, search))
+			return true;
+	return psym_search_trees(search, name);
+}
+
+bool psym_search_servers(struct psym_search *search, enum psym_download what, const char *source)
+{
+	struct psym_store *store = search->store;
+	AUTO_FREE char *path = NULL;
+	CLEANUP(psym_error_free_guard)
+	struct psym_error *err = psym_debuginfod_find(&store->debuginfod, store->diag, what,
+						      &search->id, source, &path);
+	if (err)
+		psym_search_note(search, "debuginfod", PSYM_ABSENT,
+				 err->errnum == ENOENT ? NULL : "the servers did not answer");
+	return !err && path && try_path(search, path);
+}
+
+char *psym_path_undeleted(const char *path)
+{
+	static const char mark[] = " (deleted)";
+	return strndup(path, strlen(path) - (ends_with(path, mark) ? strlen(mark) : 0));
+}

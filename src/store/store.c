@@ -1,0 +1,126 @@
+#include "store/store.h"
+
+#include <sys/utsname.h>
+
+#include "store/cache.h"
+#include "store/search.h"
+
+// Consumes `text`, and gives a copy that lasts as long as the store, or NULL without memory.
+static char *keep(struct psym_store *store, char *text)
+{
+	AUTO_FREE char *own = text;
+	return own ? psym_arena_string(&store->strings, own) : NULL;
+}
+
+// Without a final slash, so that an absolute path can follow.
+static char *keep_folder(struct psym_store *store, const char *folder)
+{
+	size_t length = strlen(folder);
+	while (length && folder[length - 1] == '/')
+		length--;
+	return psym_arena_copy(&store->strings, folder, length);
+}
+
+static bool add_cache(struct psym_store *store, char *folder)
+{
+	const char *kept = keep(store, folder);
+	return kept && vector_push(&store->caches, kept);
+}
+
+static struct psym_error *check_folder(const char *flag, const char *folder)
+{
+	struct stat status;
+	if (stat(folder, &status) || !S_ISDIR(status.st_mode))
+		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s %s: no such folder", flag, folder);
+	return NULL;
+}
+
+static bool add_folders(struct psym_store *store)
+{
+	const struct psym_store_options *options = &store->options;
+	store->root = options->symfs ? keep_folder(store, options->symfs) : "";
+	if (!store->root || !add_cache(store, psym_cache_folder(options->buildid_dir)))
+		return false;
+	if (options->symfs) {
+		psym_warn_error(store->diag, check_folder("--symfs", options->symfs));
+		if (!add_cache(store, psym_format("%s/.debug", store->root)))
+			return false;
+	}
+	for (size_t i = 0; i < options->debug_dir_count; i++) {
+		const char *folder = options->debug_dirs[i];
+		psym_warn_error(store->diag, check_folder("--debug-dir", folder));
+		struct psym_tree tree = { keep_folder(store, folder) };
+		if (!tree.root || !vector_push(&store->trees, tree))
+			return false;
+	}
+	return true;
+}
+
+struct psym_error *psym_store_create(const struct psym_store_options *options,
+				     const struct psym_diag *diag, struct psym_store **ret)
+{
+	CLEANUP(psym_store_destroy_guard) struct psym_store *store = calloc(1, sizeof(*store));
+	if (!store)
+		return psym_out_of_memory();
+	store->options = *options;
+	store->diag = diag;
+	if (!add_folders(store))
+		return psym_out_of_memory();
+	*ret = take_ptr(store);
+	return NULL;
+}
+
+void psym_store_destroy(struct psym_store *store)
+{
+	if (!store)
+		return;
+	vector_for_each(tree, &store->trees)
+		psym_tree_free(tree);
+	vector_for_each(tree, &store->module_trees)
+		psym_tree_free(tree);
+	vector_free(&store->trees);
+	vector_free(&store->module_trees);
+	vector_free(&store->caches);
+	psym_debuginfod_free(&store->debuginfod);
+	psym_arena_free(&store->strings);
+	free(store);
+}
+
+struct psym_error *psym_store_open_input(struct psym_store *store, const char *input,
+					 const char **ret_recording)
+{
+	(void)store;
+	*ret_recording = input;
+	return NULL;
+}
+
+static void add_module_trees(struct psym_store *store, const char *release)
+{
+	static const char *const parents[] = { "", DEBUG_FOLDER, DEBUG_FOLDER "/usr" };
+	for (size_t i = 0; i < ARRAY_SIZE(parents); i++) {
+		struct psym_tree tree = { keep(store,
+					       psym_format("%s%s/lib/modules/%s", store->root,
+							   parents[i], release)) };
+		if (!tree.root || !vector_push(&store->module_trees, tree))
+			return;
+	}
+}
+
+void psym_store_set_origin(struct psym_store *store, const struct psym_origin *origin)
+{
+	store->origin = *origin;
+	struct utsname own;
+	if (origin->live && !origin->os_release && !uname(&own))
+		store->origin.os_release = psym_arena_string(&store->strings, own.release);
+	// It becomes part of paths, and of a folder that is walked.
+	const char *release = store->origin.os_release;
+	if (release && (!*release || *release == '.' || strchr(release, '/')))
+		store->origin.os_release = NULL;
+	if (store->origin.os_release)
+		add_module_trees(store, release);
+}
+
+const struct psym_diag *psym_store_diag(const struct psym_store *store)
+{
+	return store->diag;
+}
