@@ -1,0 +1,119 @@
+#include "dwarf/lines.h"
+
+#include <limits.h>
+
+struct sequence {
+	size_t first_row, row_count;
+};
+
+struct dw_lines {
+	struct dw_line_program program;
+
+	struct psym_once rows_once; // for the rest
+	struct dw_rows rows;
+	VECTOR(struct sequence) sequences;
+	struct dw_range_map sequence_map;
+};
+
+static struct dw_lines *get_lines(struct dw_unit *unit)
+{
+	if (unit->file->skeleton)
+		unit = unit->file->skeleton;
+	if (once_begin(&unit->lines_once)) {
+		unit->lines = calloc(1, sizeof(*unit->lines));
+		if (unit->lines && !psym_dw_line_program_read(&unit->lines->program, unit))
+			psym_dw_lines_free(take_ptr(unit->lines));
+		once_end(&unit->lines_once);
+	}
+	return unit->lines;
+}
+
+struct dw_line_program *psym_dw_line_program(struct dw_unit *unit)
+{
+	struct dw_lines *lines = get_lines(unit);
+	return lines ? &lines->program : NULL;
+}
+
+static void read_rows(struct dw_lines *lines)
+{
+	psym_dw_line_program_run(&lines->program, false, &lines->rows);
+	const struct dw_row *rows = lines->rows.items.data;
+	struct dw_range_list list = { 0 };
+	for (size_t first = 0, i = 0; i < lines->rows.items.count; i++) {
+		if (!rows[i].ends_sequence)
+			continue;
+		range_list_add(&list, rows[first].addr, rows[i].addr,
+			       (uint32_t)lines->sequences.count);
+		list.failed |=
+			!vector_push(&lines->sequences, (struct sequence){ first, i - first });
+		first = i + 1;
+	}
+	if (!psym_dw_range_map_build(&lines->sequence_map, &list, DW_LOWEST_WINS))
+		psym_dw_damaged(lines->program.unit->file, "line table", lines->program.offset);
+}
+
+const struct dw_row *psym_dw_row_at(struct dw_unit *unit, uint64_t addr)
+{
+	struct dw_lines *lines = get_lines(unit);
+	if (!lines)
+		return NULL;
+	if (once_begin(&lines->rows_once)) {
+		read_rows(lines);
+		once_end(&lines->rows_once);
+	}
+	uint32_t found = range_map_find(&lines->sequence_map, addr);
+	if (found == DW_NO_VALUE)
+		return NULL;
+	struct sequence sequence = lines->sequences.data[found];
+	const struct dw_row *rows = &lines->rows.items.data[sequence.first_row];
+	return &rows[count_keys_up_to(rows, sequence.row_count, sizeof(*rows), addr) - 1];
+}
+
+// An absolute part replaces what is before it.
+static void append_part(struct psym_buf *path, const char *part)
+{
+	if (!part || !*part)
+		return;
+	if (*part == '/')
+		path->size = 0;
+	else if (path->size && path->data[path->size - 1] != '/')
+		buf_char(path, '/');
+	buf_bytes(path, part, strnlen(part, PATH_MAX));
+}
+
+static const char *join_path(const struct dw_line_program *program,
+			     const struct dw_source_file *file)
+{
+	AUTO_BUF path = { 0 };
+	if (program->directories.count)
+		append_part(&path, program->directories.data[0].name);
+	if (file->directory && file->directory < program->directories.count)
+		append_part(&path, program->directories.data[file->directory].name);
+	append_part(&path, file->name);
+	return psym_dw_keep(program->unit->file->dwarf, &path);
+}
+
+void psym_dw_set_file(struct dw_unit *unit, uint64_t number, struct psym_position *position)
+{
+	struct dw_line_program *program = psym_dw_line_program(unit);
+	if (!program || number >= program->files.count || !program->files.data[number].name)
+		return;
+	struct dw_source_file *file = &program->files.data[number];
+	position->md5 = file->md5;
+	position->file = atomic_load_explicit(&file->path, memory_order_acquire);
+	if (!position->file) {
+		position->file = join_path(program, file);
+		atomic_store_explicit(&file->path, position->file, memory_order_release);
+	}
+}
+
+void psym_dw_lines_free(struct dw_lines *lines)
+{
+	if (!lines)
+		return;
+	psym_dw_line_program_free(&lines->program);
+	vector_free(&lines->rows.items);
+	vector_free(&lines->sequences);
+	vector_free(&lines->sequence_map.steps);
+	free(lines);
+}

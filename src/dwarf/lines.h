@@ -1,0 +1,15 @@
+// An open unit's source files, and the line of each of its addresses.
+#pragma once
+
+#include "dwarf/line_program.h"
+
+// The header of the line program that the unit's entries refer to, or NULL.
+struct dw_line_program *psym_dw_line_program(struct dw_unit *unit);
+
+// The row that covers `addr`, or NULL.
+const struct dw_row *psym_dw_row_at(struct dw_unit *unit, uint64_t addr);
+
+// Sets position->file and position->md5 from a file's number.
+void psym_dw_set_file(struct dw_unit *unit, uint64_t number, struct psym_position *position);
+
+void psym_dw_lines_free(struct dw_lines *lines);
