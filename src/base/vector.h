@@ -32,8 +32,8 @@
 	(free((vector)->data), (vector)->data = NULL, (void)((vector)->count = (vector)->cap = 0))
 
 // `item` points at each item in turn.
-#define vector_for_each(item, vector)                          \
-	for (__typeof__((vector)->data) item = (vector)->data; \
+#define vector_for_each(item, vector)                            \
+	for (__typeof__(*(vector)->data) *item = (vector)->data; \
 	     item && item < (vector)->data + (vector)->count; item++)
 
 // Frees a local vector at the end of its scope: its first member is the allocation.

@@ -57,6 +57,9 @@ struct psym_error *psym_frames_create(const struct psym_frame_options *options,
 void psym_frames_destroy(struct psym_frames *frames);
 DEFINE_GUARD(struct psym_frames, psym_frames_destroy)
 
+// Changes the options of a table that has given out no frame yet.
+void psym_frames_configure(struct psym_frames *frames, const struct psym_frame_options *options);
+
 // The frame at `place`. All places without an object share frame 0. `uncertain` says that the
 // place itself is a guess. Without memory it gives frame 0, and the table has failed. Thread-safe.
 struct psym_frame *psym_frames_get(struct psym_frames *frames, struct psym_place place,

@@ -18,6 +18,9 @@ struct psym_map {
 	bool fallback_uncertain;
 };
 
+// Generations leave a bit free, for caches to use.
+enum { PSYM_LAST_GENERATION = INT32_MAX - 1 };
+
 // The memory of many spaces. All zeros is an empty pool.
 struct psym_space_pool {
 	struct psym_arena arena;
@@ -62,4 +65,15 @@ static inline const struct psym_map *space_find(const struct psym_space *space, 
 static inline struct psym_place map_place(const struct psym_map *map, uint64_t addr)
 {
 	return (struct psym_place){ map->place.object, map->place.offset + (addr - map->start) };
+}
+
+// The part of `map` that lies in [start, end).
+static inline struct psym_map map_part(const struct psym_map *map, uint64_t start, uint64_t end)
+{
+	struct psym_map part = *map;
+	part.start = max_u64(start, map->start);
+	part.end = min_u64(end, map->end);
+	part.place.offset += part.start - map->start;
+	part.fallback.offset += part.start - map->start;
+	return part;
 }

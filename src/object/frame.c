@@ -1,0 +1,288 @@
+#include "object/frame.h"
+
+#include "base/arena.h"
+#include "base/table.h"
+
+enum { SHARDS = 32, CHUNK_BITS = 12, CHUNK_SIZE = 1 << CHUNK_BITS, CHUNKS = 1 << 16 };
+
+struct frame_node {
+	struct psym_frame frame;
+	struct psym_level only_level;
+	struct frame_node *next; // with the same hash
+	struct psym_once named;
+	bool uncertain;
+};
+
+struct function_node {
+	struct psym_function function;
+	struct function_node *next; // with the same hash
+};
+
+// Workers come here only when their own caches miss, and hold a lock only to find or add a node.
+struct shard {
+	pthread_mutex_t lock;
+	struct psym_table frames, functions;
+	struct psym_arena arena;
+	struct psym_buf scratch;
+};
+
+struct psym_frames {
+	struct psym_frame_options options;
+	struct frame_node unmapped;
+	_Atomic uint32_t frame_count, function_count;
+	atomic_bool failed;
+	struct shard shards[SHARDS];
+
+	// By id, in chunks that never move.
+	_Atomic(const struct psym_frame **) chunks[CHUNKS];
+};
+
+static struct shard *lock_shard(struct psym_frames *frames, uint64_t hash)
+{
+	struct shard *shard = &frames->shards[(hash >> 32) % SHARDS];
+	pthread_mutex_lock(&shard->lock);
+	return shard;
+}
+
+static bool assign_id(struct psym_frames *frames, struct psym_frame *frame)
+{
+	frame->id = frames->frame_count++;
+	if (frame->id >> CHUNK_BITS >= CHUNKS)
+		return false;
+	const struct psym_frame **chunk = frames->chunks[frame->id >> CHUNK_BITS];
+	if (!chunk) {
+		const struct psym_frame **fresh = calloc(CHUNK_SIZE, sizeof(*fresh));
+		if (!fresh)
+			return false;
+		if (atomic_compare_exchange_strong(&frames->chunks[frame->id >> CHUNK_BITS], &chunk,
+						   fresh))
+			chunk = fresh;
+		else
+			free(fresh);
+	}
+	chunk[frame->id % CHUNK_SIZE] = frame;
+	return true;
+}
+
+static void init_node(struct frame_node *node, struct psym_place place)
+{
+	node->frame.place = place;
+	node->frame.naming = place.object ? PSYM_UNNAMED_NO_SYMBOL : PSYM_UNNAMED_UNMAPPED;
+	node->frame.levels = &node->only_level;
+	node->frame.level_count = 1;
+}
+
+struct psym_error *psym_frames_create(const struct psym_frame_options *options,
+				      struct psym_frames **ret)
+{
+	CLEANUP(psym_frames_destroy_guard) struct psym_frames *frames = calloc(1, sizeof(*frames));
+	if (!frames)
+		return psym_out_of_memory();
+	frames->options = *options;
+	for (size_t i = 0; i < SHARDS; i++)
+		pthread_mutex_init(&frames->shards[i].lock, NULL);
+	init_node(&frames->unmapped, (struct psym_place){ 0 });
+	if (!assign_id(frames, &frames->unmapped.frame))
+		return psym_out_of_memory();
+	*ret = take_ptr(frames);
+	return NULL;
+}
+
+void psym_frames_destroy(struct psym_frames *frames)
+{
+	if (!frames)
+		return;
+	for (struct shard *shard = frames->shards; shard < frames->shards + SHARDS; shard++) {
+		pthread_mutex_destroy(&shard->lock);
+		psym_table_free(&shard->frames);
+		psym_table_free(&shard->functions);
+		psym_arena_free(&shard->arena);
+		psym_buf_free(&shard->scratch);
+	}
+	for (size_t i = 0; i < min_u64(frames->frame_count / CHUNK_SIZE + 1, CHUNKS); i++)
+		free(frames->chunks[i]);
+	free(frames);
+}
+
+void psym_frames_configure(struct psym_frames *frames, const struct psym_frame_options *options)
+{
+	frames->options = *options;
+}
+
+static bool same_function(const struct psym_function *a, const struct psym_function *b)
+{
+	if (a->object != b->object || a->inlined != b->inlined || a->start != b->start)
+		return false;
+	return a->linkage_name == b->linkage_name || strcmp(a->linkage_name, b->linkage_name) == 0;
+}
+
+static const char *shown_name(const struct psym_frames *frames, struct shard *shard,
+			      const struct psym_function *function)
+{
+	if (function->object->kind != PSYM_OBJECT_USER ||
+	    frames->options.demangling == PSYM_DEMANGLE_NONE)
+		return function->linkage_name;
+	shard->scratch.size = 0;
+	psym_demangle(&shard->scratch, function->linkage_name, frames->options.demangling);
+	const char *name = psym_buf_text(&shard->scratch);
+	if (shard->scratch.failed)
+		return NULL;
+	if (strcmp(name, function->linkage_name) == 0)
+		return function->linkage_name;
+	return psym_arena_string(&shard->arena, name);
+}
+
+static struct function_node *find_or_add_function(struct psym_frames *frames, struct shard *shard,
+						  uint64_t hash, const struct psym_function *key)
+{
+	struct function_node *first = table_pointer(&shard->functions, hash), *node;
+	for (node = first; node; node = node->next)
+		if (same_function(&node->function, key))
+			return node;
+	const char *name = shown_name(frames, shard, key);
+	node = name ? arena_new(&shard->arena, struct function_node) : NULL;
+	if (!node || !psym_table_set_pointer(&shard->functions, hash, node))
+		return NULL;
+	*node = (struct function_node){ *key, first };
+	node->function.name = name;
+	node->function.id = frames->function_count++;
+	return node;
+}
+
+static const struct psym_function *intern_function(struct psym_frames *frames,
+						   const struct psym_function *key)
+{
+	uint64_t own = key->inlined ? hash_bytes(key->linkage_name, strlen(key->linkage_name)) :
+				      key->start;
+	uint64_t hash = hash_u64(hash_add((uintptr_t)key->object, own));
+	struct shard *shard = lock_shard(frames, hash);
+	struct function_node *node = find_or_add_function(frames, shard, hash, key);
+	pthread_mutex_unlock(&shard->lock);
+	if (!node)
+		frames->failed = true;
+	return node ? &node->function : NULL;
+}
+
+static void find_function(struct psym_frames *frames, struct frame_node *node)
+{
+	struct psym_frame *frame = &node->frame;
+	struct psym_object *object = frame->place.object;
+	struct psym_symbol symbol;
+	enum psym_naming naming = object->ops->symbol(object, frame->place.offset, &symbol);
+	if (naming_has_name(naming)) {
+		struct psym_function key = { .linkage_name = symbol.name,
+					     .object = object,
+					     .start = symbol.start,
+					     .end = symbol.end };
+		frame->function = intern_function(frames, &key);
+		if (!frame->function)
+			return;
+		if (node->uncertain)
+			naming = PSYM_NAMED_UNCERTAIN;
+	}
+	frame->naming = naming;
+	node->only_level.function = frame->function;
+}
+
+static struct psym_level *allocate_levels(struct psym_frames *frames, struct frame_node *node,
+					  size_t count)
+{
+	if (count == 1)
+		return &node->only_level;
+	struct shard *shard = lock_shard(frames, hash_u64(node->frame.id));
+	struct psym_level *levels = psym_arena_array(&shard->arena, count, sizeof(*levels));
+	pthread_mutex_unlock(&shard->lock);
+	if (!levels)
+		frames->failed = true;
+	return levels;
+}
+
+static void find_levels(struct psym_frames *frames, struct frame_node *node)
+{
+	struct psym_frame *frame = &node->frame;
+	struct psym_object *object = frame->place.object;
+	unsigned int detail = (frames->options.inlines ? PSYM_DETAIL_INLINES : 0) |
+			      (frames->options.lines ? PSYM_DETAIL_LINES : 0);
+	if (!detail || !object->ops->positions)
+		return;
+	struct psym_position positions[PSYM_MAX_INLINE_DEPTH];
+	size_t count = object->ops->positions(object, frame->place.offset, detail, positions);
+	struct psym_level *levels = count ? allocate_levels(frames, node, count) : NULL;
+	if (!levels)
+		return;
+	frame->levels = levels;
+	frame->level_count = 0;
+	for (size_t i = 0; i < count; i++) {
+		const struct psym_function *function = frame->function;
+		if (i + 1 < count) {
+			struct psym_function key = { .inlined = true,
+						     .object = object,
+						     .linkage_name = positions[i].function };
+			function = key.linkage_name ? intern_function(frames, &key) : NULL;
+			if (!function)
+				continue;
+		}
+		levels[frame->level_count++] =
+			(struct psym_level){ function, positions[i].file, positions[i].line };
+	}
+}
+
+static struct frame_node *find_or_add_frame(struct psym_frames *frames, struct shard *shard,
+					    uint64_t hash, struct psym_place place, bool uncertain)
+{
+	struct frame_node *first = table_pointer(&shard->frames, hash), *node;
+	for (node = first; node; node = node->next)
+		if (node->frame.place.object == place.object &&
+		    node->frame.place.offset == place.offset && node->uncertain == uncertain)
+			return node;
+	node = arena_new(&shard->arena, struct frame_node);
+	if (!node)
+		return NULL;
+	init_node(node, place);
+	node->uncertain = uncertain;
+	node->next = first;
+	if (!assign_id(frames, &node->frame) || !psym_table_set_pointer(&shard->frames, hash, node))
+		return NULL;
+	return node;
+}
+
+struct psym_frame *psym_frames_get(struct psym_frames *frames, struct psym_place place,
+				   bool uncertain)
+{
+	if (!place.object)
+		return &frames->unmapped.frame;
+	uint64_t hash = hash_u64(hash_add((uintptr_t)place.object, place.offset));
+	struct shard *shard = lock_shard(frames, hash);
+	struct frame_node *node = find_or_add_frame(frames, shard, hash, place, uncertain);
+	pthread_mutex_unlock(&shard->lock);
+	if (!node) {
+		frames->failed = true;
+		return &frames->unmapped.frame;
+	}
+	if (!frames->options.no_names && once_begin(&node->named)) {
+		find_function(frames, node);
+		find_levels(frames, node);
+		once_end(&node->named);
+	}
+	return &node->frame;
+}
+
+bool psym_frames_failed(const struct psym_frames *frames)
+{
+	return frames->failed;
+}
+
+uint32_t psym_frames_count(const struct psym_frames *frames)
+{
+	return frames->frame_count;
+}
+
+uint32_t psym_frames_function_count(const struct psym_frames *frames)
+{
+	return frames->function_count;
+}
+
+const struct psym_frame *psym_frames_by_id(const struct psym_frames *frames, uint32_t id)
+{
+	return frames->chunks[id >> CHUNK_BITS][id % CHUNK_SIZE];
+}

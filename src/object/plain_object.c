@@ -1,0 +1,35 @@
+#include "object/plain_object.h"
+
+struct plain_object {
+	struct psym_object object;
+	char name[];
+};
+
+static enum psym_naming no_symbol(__attribute__((unused)) struct psym_object *object,
+				  __attribute__((unused)) uint64_t offset,
+				  __attribute__((unused)) struct psym_symbol *ret)
+{
+	return PSYM_UNNAMED_NO_SYMBOL;
+}
+
+static void destroy(struct psym_object *object)
+{
+	psym_trail_free(&object->trail);
+	free(container_of(object, struct plain_object, object));
+}
+
+static const struct psym_object_ops plain_ops = { .symbol = no_symbol, .destroy = destroy };
+
+struct psym_object *psym_plain_object_create(const char *name)
+{
+	size_t size = strlen(name) + 1;
+	struct plain_object *plain = calloc(1, sizeof(*plain) + size);
+	if (!plain)
+		return NULL;
+	memcpy(plain->name, name, size);
+	plain->object.ops = &plain_ops;
+	plain->object.kind = PSYM_OBJECT_USER;
+	plain->object.name = plain->object.identity.path = plain->name;
+	plain->object.short_name = base_name(plain->name);
+	return &plain->object;
+}
