@@ -31,6 +31,10 @@ struct psym_error *psym_machine_add_map(struct psym_machine *machine, const stru
 const struct psym_thread *psym_machine_thread(struct psym_machine *machine, int32_t pid,
 					      int32_t tid);
 
+// The thread of a sample, which also shows how far it has come. NULL without memory.
+const struct psym_thread *psym_machine_sampled(struct psym_machine *machine,
+					       const struct psym_record *sample);
+
 // NULL if no record has told of it.
 const struct psym_thread *psym_machine_find_thread(const struct psym_machine *machine, int32_t tid);
 

@@ -1,0 +1,34 @@
+// The user objects of one machine: one for each identity, however many processes map it.
+// Not thread-safe.
+#pragma once
+
+#include "base/buf.h"
+#include "base/intern.h"
+#include "object/object.h"
+#include "perfdata/record.h"
+
+struct psym_catalog {
+	struct psym_store *store;
+	const struct psym_header *header; // or NULL
+	VECTOR(struct psym_object *) objects; // in the order of the records
+
+	// Private.
+	struct psym_intern keys;
+	VECTOR(struct psym_object *) by_key;
+	struct psym_buf key;
+	struct psym_intern listed_paths;
+	VECTOR(struct psym_listed_path) listed; // by path
+};
+
+MUST_CHECK bool psym_catalog_init(struct psym_catalog *catalog, struct psym_store *store,
+				  const struct psym_header *header);
+void psym_catalog_free(struct psym_catalog *catalog);
+
+// The build id that the header's table has for a kernel map, or none.
+struct psym_build_id psym_catalog_kernel_id(const struct psym_catalog *catalog, const char *path);
+
+// Each returns NULL without memory.
+struct psym_object *psym_catalog_file(struct psym_catalog *catalog, const struct psym_mmap *mmap);
+struct psym_object *psym_catalog_plain(struct psym_catalog *catalog, const char *name);
+struct psym_object *psym_catalog_new_jit(struct psym_catalog *catalog, int32_t pid,
+					 const char *dump_path);

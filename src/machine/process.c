@@ -1,0 +1,177 @@
+#include "machine/process.h"
+
+struct psym_process *psym_process_create(int32_t pid, const struct psym_process *parent)
+{
+	struct psym_process *process = calloc(1, sizeof(*process));
+	if (!process)
+		return NULL;
+	process->pid = pid;
+	process->references = 1;
+	if (parent) {
+		process->space = psym_space_snapshot(&parent->space);
+		process->program = parent->program;
+		process->program_text = psym_space_snapshot(&parent->program_text);
+	}
+	return process;
+}
+
+void psym_process_put(struct psym_space_pool *pool, struct psym_process *process)
+{
+	if (!process || --process->references)
+		return;
+	psym_space_release(pool, &process->space);
+	psym_space_release(pool, &process->program_text);
+	psym_space_release(pool, &process->since_exec);
+	free(process);
+}
+
+void psym_process_ran(struct psym_space_pool *pool, struct psym_process *process)
+{
+	if (process->phase == PROCESS_RUNNING)
+		return;
+	psym_space_release(pool, &process->space);
+	process->space = process->since_exec;
+	process->since_exec = (struct psym_space){ 0 };
+	process->phase = PROCESS_RUNNING;
+}
+
+void psym_process_exec(struct psym_space_pool *pool, struct psym_process *process)
+{
+	psym_process_ran(pool, process);
+	psym_space_release(pool, &process->program_text);
+	process->program = process->jit = NULL;
+	process->phase = PROCESS_IN_EXEC;
+}
+
+static bool insert(struct psym_space_pool *pool, struct psym_process *process,
+		   const struct psym_map *map)
+{
+	return map->place.object && psym_space_insert(pool, &process->space, map) &&
+	       (process->phase == PROCESS_RUNNING ||
+		psym_space_insert(pool, &process->since_exec, map));
+}
+
+static bool is_anonymous(const struct psym_mmap *mmap)
+{
+	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
+						"[stack", "[heap]",    "[anon" };
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (starts_with(mmap->path, prefixes[i]))
+			return true;
+	return mmap->huge_pages;
+}
+
+static bool is_jitdump(const char *path)
+{
+	const char *name = base_name(path);
+	return starts_with(name, "jit-") && strstr(name, ".dump");
+}
+
+// Generated code is named by its address.
+static struct psym_map jit_map(struct psym_catalog *catalog, struct psym_process *process,
+			       const struct psym_map *range)
+{
+	if (!process->jit)
+		process->jit = psym_catalog_new_jit(catalog, process->pid, NULL);
+	return (struct psym_map){ range->start, range->end, { process->jit, range->start } };
+}
+
+// A program may copy its own text to anonymous memory in place, to get huge pages. Generated code
+// where a library once lay looks the same, so only the main executable keeps its names.
+static bool map_anonymous_code(struct psym_space_pool *pool, struct psym_catalog *catalog,
+			       struct psym_process *process, const struct psym_map *range)
+{
+	struct psym_map map = jit_map(catalog, process, range);
+	if (!insert(pool, process, &map))
+		return false;
+	for (const struct psym_map *text = psym_space_next(&process->program_text, map.start);
+	     text && text->start < map.end;
+	     text = psym_space_next(&process->program_text, text->end)) {
+		struct psym_map moved = map_part(&map, text->start, text->end);
+		moved.fallback = map_place(text, moved.start);
+		moved.fallback_uncertain = true;
+		if (!insert(pool, process, &moved))
+			return false;
+	}
+	return true;
+}
+
+// Objects never change once workers can see them, so the dump gets a new one, which takes over the
+// maps of the old.
+static bool announce_jitdump(struct psym_space_pool *pool, struct psym_catalog *catalog,
+			     struct psym_process *process, const char *path)
+{
+	struct psym_object *old = process->jit;
+	process->jit = psym_catalog_new_jit(catalog, process->pid, path);
+	bool good = process->jit;
+	struct psym_space before = psym_space_snapshot(&process->space);
+	space_for_each(map, &before) {
+		if (!old || !good)
+			break;
+		struct psym_map taken = *map;
+		taken.place.object = process->jit;
+		if (map->place.object == old)
+			good = insert(pool, process, &taken);
+	}
+	psym_space_release(pool, &before);
+	return good;
+}
+
+static bool map_vdso(struct psym_space_pool *pool, struct psym_catalog *catalog,
+		     struct psym_process *process, struct psym_mmap mmap, struct psym_map map)
+{
+	// A 32-bit task's vdso is another file, which the record calls by the same name.
+	const struct psym_arch *arch = catalog->header ? catalog->header->arch : psym_arch_host();
+	if (arch && arch->machine == EM_X86_64 && map.end <= 1ULL << 32)
+		mmap.path = "[vdso32]";
+	mmap.offset = 0;
+	map.place = (struct psym_place){ psym_catalog_file(catalog, &mmap), 0 };
+	// It is the last thing that exec maps.
+	if (process->phase == PROCESS_IN_EXEC)
+		process->phase = PROCESS_LOADED;
+	return insert(pool, process, &map);
+}
+
+static bool map_file(struct psym_space_pool *pool, struct psym_catalog *catalog,
+		     struct psym_process *process, const struct psym_mmap *mmap,
+		     struct psym_map map)
+{
+	map.place = (struct psym_place){ psym_catalog_file(catalog, mmap), mmap->offset };
+	if (!map.place.object)
+		return false;
+	if (!mmap->executable)
+		return insert(pool, process, &map);
+	if (!process->program)
+		process->program = map.place.object;
+	if (process->program == map.place.object &&
+	    !psym_space_insert(pool, &process->program_text, &map))
+		return false;
+	// A memfd holds either generated code or a copy of an ELF file.
+	if (starts_with(mmap->path, "/memfd:") && !map.place.object->identity.build_id.size) {
+		struct psym_place file = map.place;
+		map = jit_map(catalog, process, &map);
+		map.fallback = file;
+	}
+	return insert(pool, process, &map);
+}
+
+bool psym_process_map(struct psym_space_pool *pool, struct psym_catalog *catalog,
+		      struct psym_process *process, const struct psym_mmap *mmap)
+{
+	if (process->phase == PROCESS_LOADED && mmap->path[0] == '/')
+		psym_process_ran(pool, process);
+	struct psym_map map = { mmap->start, add_saturated(mmap->start, mmap->size) };
+	if (strcmp(mmap->path, "[vdso]") == 0)
+		return map_vdso(pool, catalog, process, *mmap, map);
+	if (is_anonymous(mmap)) {
+		if (mmap->executable)
+			return map_anonymous_code(pool, catalog, process, &map);
+	} else if (is_jitdump(mmap->path)) {
+		if (!announce_jitdump(pool, catalog, process, mmap->path))
+			return false;
+	} else if (mmap->path[0] != '[') {
+		return map_file(pool, catalog, process, mmap, map);
+	}
+	map.place = (struct psym_place){ psym_catalog_plain(catalog, mmap->path), map.start };
+	return insert(pool, process, &map);
+}

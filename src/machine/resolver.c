@@ -1,0 +1,65 @@
+#include "machine/resolver.h"
+
+#include "object/jit_object.h"
+
+static struct psym_frame *remember(struct psym_resolver *resolver, uint32_t tag, uint64_t addr,
+				   struct psym_frame *frame)
+{
+	resolver->cache[resolver_index(addr, RESOLVER_CACHE_BITS)] =
+		(struct psym_resolver_entry){ addr, frame, tag };
+	return frame;
+}
+
+static struct psym_frame *resolve_generated(struct psym_resolver *resolver, uint32_t tag,
+					    const struct psym_map *map, uint64_t addr)
+{
+	uint64_t time = resolver->moment.time;
+	struct psym_resolver_timed *timed =
+		&resolver->timed[resolver_index(addr, RESOLVER_TIMED_BITS)];
+	if (timed->entry.addr == addr && timed->entry.tag == tag && timed->from <= time &&
+	    time <= timed->until)
+		return timed->entry.frame;
+
+	struct psym_jit_match match = psym_jit_object_find(map->place.object, addr, time);
+	struct psym_place place = { map->place.object, match.offset };
+	bool falls_back = !match.found && map->fallback.object;
+	if (falls_back)
+		place = map_part(map, addr, map->end).fallback;
+	struct psym_frame *frame =
+		psym_frames_get(resolver->frames, place, falls_back && map->fallback_uncertain);
+	if (match.from == 0 && match.until == UINT64_MAX)
+		return remember(resolver, tag, addr, frame);
+	*timed = (struct psym_resolver_timed){ { addr, frame, tag }, match.from, match.until };
+	return frame;
+}
+
+struct psym_frame *psym_resolver_miss(struct psym_resolver *resolver, bool kernel, uint64_t addr)
+{
+	const struct psym_space *space = kernel ? &resolver->moment.kernel : &resolver->moment.user;
+	uint32_t tag = resolver_tag(space, kernel);
+	struct psym_place place = { 0 };
+	if (kernel) {
+		place = psym_kernel_locate(resolver->kernel, space, addr);
+	} else {
+		const struct psym_map *map = space_find(space, addr);
+		if (map && map->place.object->kind == PSYM_OBJECT_JIT)
+			return resolve_generated(resolver, tag, map, addr);
+		if (map)
+			place = map_place(map, addr);
+	}
+	return remember(resolver, tag, addr, psym_frames_get(resolver->frames, place, false));
+}
+
+struct psym_frame *psym_resolve_any(struct psym_resolver *resolver, enum psym_cpumode cpumode,
+				    uint64_t addr)
+{
+	if (cpumode == PERF_CPUMODE_GUEST_KERNEL || cpumode == PERF_CPUMODE_GUEST_USER)
+		return psym_frames_get(resolver->frames, (struct psym_place){ 0 }, false);
+	bool kernel =
+		psym_kernel_owns(resolver->kernel, &resolver->moment.kernel, resolver->arch, addr);
+	// Where both spaces have something at the address, the sample's own wins.
+	if (kernel && resolver->arch->kernel_split == PSYM_SPLIT_OVERLAP &&
+	    cpumode != PERF_CPUMODE_KERNEL)
+		kernel = !space_find(&resolver->moment.user, addr);
+	return resolver_lookup(resolver, kernel, addr);
+}
