@@ -18,11 +18,13 @@ struct cli_context {
 
 	struct psym_sink out; // standard output
 	int status; // to exit with, if the command returns no error
+	bool no_notes; // on cut stacks and unnamed weight
 
 	// Private.
 	VECTOR(struct psym_session *) sessions;
 	struct cli_strings debug_dirs;
 	bool demangle;
+	bool no_pager;
 	pid_t pager;
 };
 
@@ -39,3 +41,6 @@ bool cli_wants_color(const struct cli_context *cli);
 
 // If standard output is a terminal, sends what follows through the user's pager.
 void cli_start_pager(struct cli_context *cli);
+
+// Prints "perfsym: MESSAGE" on standard error, escaped. Thread-safe.
+void cli_message(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -16,14 +16,14 @@ struct psym_resolved {
 	const char *comm; // equal names are equal pointers
 	struct psym_stack_entry own; // the sample's own address
 	struct psym_stack stack; // only `own` if the view wants no stacks
-	bool filtered_out; // by comm, dso or symbol; see psym_view.wants_filtered
+	bool filtered_out; // by thread, dso or symbol; see psym_view.wants_filtered
 	struct psym_resolver *resolver; // for further addresses at the sample's moment
 };
 
 struct psym_view {
 	void *context;
 	bool wants_stacks;
-	bool wants_filtered; // also the samples that comm, dso and symbol filters reject
+	bool wants_filtered; // also the samples that thread, dso and symbol filters reject
 	uint32_t record_types; // bit N asks for records of type N
 
 	// Makes one worker's state, or NULL without memory. Called one at a time.
@@ -37,6 +37,9 @@ struct psym_view {
 	// Merges and frees a worker's state. Called one at a time after all have stopped, also on
 	// failure. False means no memory.
 	bool (*finish_worker)(void *context, void *worker);
+
+	// If set, a single worker runs until it returns true.
+	bool (*ready_for_workers)(void *context);
 
 	const struct psym_sink *sink; // NULL if the view writes nothing
 };

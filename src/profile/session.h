@@ -17,7 +17,7 @@ struct psym_session_options {
 	struct psym_store_options store;
 	struct psym_frame_options frames;
 	struct psym_filter_options filter;
-	unsigned int max_stack; // 0 for perf's default
+	unsigned int max_stack; // 0 for no limit
 	unsigned int jobs; // 0 for one for each CPU
 	struct psym_diag diag;
 

@@ -1,0 +1,156 @@
+#include "profile/sampler.h"
+
+#include <inttypes.h>
+
+#include "unwind/unwind.h"
+
+// A record is at most 64 KiB, and a frame takes at least a word of it.
+enum { DEEPEST_STACK = 16384 };
+
+struct psym_sampler *psym_sampler_create(struct psym_session *session,
+					 const struct psym_filter *filter, bool wants_stacks,
+					 bool wants_filtered)
+{
+	uint32_t limit = session->options.max_stack;
+	if (!limit || limit > DEEPEST_STACK)
+		limit = DEEPEST_STACK;
+	AUTO_FREE struct psym_sampler *sampler =
+		calloc(1, sizeof(*sampler) + limit * sizeof(*sampler->entries));
+	if (!sampler)
+		return NULL;
+	sampler->counts.weights =
+		calloc(session->header->events.count + 1, sizeof(*sampler->counts.weights));
+	if (!sampler->counts.weights)
+		return NULL;
+	sampler->session = session;
+	sampler->filter = filter;
+	sampler->wants_stacks = wants_stacks;
+	sampler->wants_filtered = wants_filtered;
+	sampler->resolver.frames = session->frames;
+	sampler->resolver.kernel = psym_machine_kernel(session->machine);
+	sampler->resolved.resolver = &sampler->resolver;
+	sampler->resolved.stack =
+		(struct psym_stack){ .entries = sampler->entries, .limit = limit };
+	return take_ptr(sampler);
+}
+
+void psym_sampler_destroy(struct psym_sampler *sampler)
+{
+	if (sampler)
+		free(sampler->counts.weights);
+	free(sampler);
+}
+
+static struct psym_stack_entry own_entry(struct psym_resolver *resolver,
+					 const struct psym_sample *sample)
+{
+	struct psym_stack_entry own = { .addr = sample->ip };
+	if (sample->cpumode == PERF_CPUMODE_USER) {
+		own.frame = psym_resolve_user(resolver, sample->ip);
+	} else if (sample->cpumode == PERF_CPUMODE_KERNEL) {
+		own.frame = psym_resolve_kernel(resolver, sample->ip);
+		own.in_kernel = true;
+	} else if (sample->cpumode == PERF_CPUMODE_UNKNOWN) {
+		own.frame = psym_resolve_any(resolver, sample->cpumode, sample->ip);
+		own.in_kernel = own.frame->place.object &&
+				own.frame->place.object->kind >= PSYM_OBJECT_KERNEL;
+	} else {
+		own.frame = psym_frames_by_id(resolver->frames, 0);
+	}
+	return own;
+}
+
+static void count(struct psym_sampler *sampler)
+{
+	const struct psym_resolved *resolved = &sampler->resolved;
+	struct psym_run_stats *stats = &sampler->counts.stats;
+	struct psym_event_weight *weight = &sampler->counts.weights[resolved->sample.event->index];
+	stats->samples++;
+	weight->total += resolved->sample.period;
+	if (!resolved->own.frame->function) {
+		stats->unnamed_samples++;
+		weight->unnamed += resolved->sample.period;
+	}
+	if (sampler->wants_stacks && resolved->sample.stack.size) {
+		stats->unwound_stacks++;
+		stats->stack_ends[resolved->stack.end]++;
+		stats->copy_size = max_u64(stats->copy_size, resolved->sample.stack_limit);
+		if (resolved->stack.end == PSYM_STACK_COPY_EXHAUSTED)
+			stats->copy_needed =
+				max_u64(stats->copy_needed, resolved->stack.copy_needed);
+	}
+}
+
+const struct psym_resolved *psym_sampler_resolve(struct psym_sampler *sampler,
+						 const struct psym_batch *batch, size_t index)
+{
+	const struct psym_header *header = sampler->session->header;
+	const struct psym_filter *filter = sampler->filter;
+	struct psym_resolved *resolved = &sampler->resolved;
+	struct psym_sample *sample = &resolved->sample;
+	if (unlikely(!psym_decode_sample(header, &batch->records[index], sample))) {
+		sampler->counts.damaged_samples++;
+		return NULL;
+	}
+	const struct psym_scene *scene = &batch->scenes.data[batch->scene_of[index]];
+	resolved->comm = scene->comm;
+	if (filter->active) {
+		if (!psym_filter_takes_time(filter, sample->time) ||
+		    !psym_filter_takes_cpu(filter, sample->cpu))
+			return NULL;
+		resolved->filtered_out =
+			!psym_filter_takes_thread(filter, sample->pid, sample->tid, scene->comm);
+		if (resolved->filtered_out && !sampler->wants_filtered)
+			return NULL;
+	}
+	sampler->resolver.arch = batch->arch;
+	sampler->resolver.moment = (struct psym_moment){ scene->user, scene->kernel, sample->time };
+	resolved->own = own_entry(&sampler->resolver, sample);
+	if (filter->active) {
+		resolved->filtered_out |= !psym_filter_takes_code(filter, &resolved->own);
+		if (resolved->filtered_out && !sampler->wants_filtered)
+			return NULL;
+	}
+	if (sampler->wants_stacks) {
+		psym_unwind_sample(&sampler->resolver, header, sample, &resolved->stack);
+	} else {
+		sampler->entries[0] = resolved->own;
+		resolved->stack.count = 1;
+	}
+	if (!resolved->filtered_out)
+		count(sampler);
+	return resolved;
+}
+
+void psym_sampler_merge(struct psym_sampler *sampler, const struct psym_sampler *other)
+{
+	struct psym_run_stats *sum = &sampler->counts.stats;
+	const struct psym_run_stats *part = &other->counts.stats;
+	sum->samples += part->samples;
+	sum->unnamed_samples += part->unnamed_samples;
+	sum->unwound_stacks += part->unwound_stacks;
+	for (size_t end = 0; end < PSYM_STACK_END_COUNT; end++)
+		sum->stack_ends[end] += part->stack_ends[end];
+	sum->copy_size = max_u64(sum->copy_size, part->copy_size);
+	sum->copy_needed = max_u64(sum->copy_needed, part->copy_needed);
+	sampler->counts.damaged_samples += other->counts.damaged_samples;
+	for (size_t i = 0; i < sampler->session->header->events.count; i++) {
+		sampler->counts.weights[i].total += other->counts.weights[i].total;
+		sampler->counts.weights[i].unnamed += other->counts.weights[i].unnamed;
+	}
+}
+
+void psym_sampler_finish(const struct psym_sampler *sampler)
+{
+	struct psym_session *session = sampler->session;
+	session->stats = sampler->counts.stats;
+	for (size_t i = 0; i < session->header->events.count; i++) {
+		const struct psym_event_weight *weight = &sampler->counts.weights[i];
+		double share = weight->total ? (double)weight->unnamed / (double)weight->total : 0;
+		if (share > session->stats.unnamed_share)
+			session->stats.unnamed_share = share;
+	}
+	if (sampler->counts.damaged_samples)
+		psym_warn(&session->options.diag, "%s: skipped %" PRIu64 " damaged samples",
+			  session->header->path, sampler->counts.damaged_samples);
+}

@@ -1,0 +1,44 @@
+// The parallel half of the pipeline: decodes, filters, names and unwinds a batch's samples.
+// Each worker has its own.
+#pragma once
+
+#include "profile/batch.h"
+#include "profile/filter.h"
+#include "profile/pipeline.h"
+
+struct psym_event_weight {
+	uint64_t total, unnamed;
+};
+
+// What one sampler has seen. Sums of them are the same however the samples were shared out.
+struct psym_sampler_counts {
+	struct psym_run_stats stats;
+	uint64_t damaged_samples;
+	struct psym_event_weight *weights; // by event
+};
+
+struct psym_sampler {
+	struct psym_session *session;
+	const struct psym_filter *filter;
+	bool wants_stacks, wants_filtered;
+	struct psym_sampler_counts counts;
+	struct psym_resolved resolved;
+	struct psym_resolver resolver;
+	struct psym_stack_entry entries[];
+};
+
+// `filter` must outlive it. NULL without memory.
+struct psym_sampler *psym_sampler_create(struct psym_session *session,
+					 const struct psym_filter *filter, bool wants_stacks,
+					 bool wants_filtered);
+void psym_sampler_destroy(struct psym_sampler *sampler);
+
+// The sample that is record `index` of the batch, until the next call. NULL if it does not count.
+const struct psym_resolved *psym_sampler_resolve(struct psym_sampler *sampler,
+						 const struct psym_batch *batch, size_t index);
+
+// Moves the counts of `other` into `sampler`.
+void psym_sampler_merge(struct psym_sampler *sampler, const struct psym_sampler *other);
+
+// Writes the counts to the session, and warns of damaged samples.
+void psym_sampler_finish(const struct psym_sampler *sampler);

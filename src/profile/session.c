@@ -1,0 +1,91 @@
+#include "profile/session.h"
+
+static struct psym_origin origin_of(const struct psym_header *header)
+{
+	if (!header)
+		return (struct psym_origin){ .live = true, .machine = psym_arch_host()->machine };
+	struct psym_origin origin = {
+		.hostname = header->hostname,
+		.os_release = header->os_release,
+		.kcore_dir = header->kcore_dir,
+		.machine = header->arch ? header->arch->machine : EM_NONE,
+		.recorded_ns = header->modified_ns,
+	};
+	// A copy has a later modification time, so the recording's own clock is better.
+	if (header->clock_to_epoch_ns && header->last_sample_time)
+		origin.recorded_ns =
+			(int64_t)(header->last_sample_time + (uint64_t)header->clock_to_epoch_ns);
+	return origin;
+}
+
+static struct psym_error *open_recording(struct psym_session *session)
+{
+	const char *path;
+	struct psym_error *err =
+		psym_store_open_input(session->store, session->options.input, &path);
+	if (err || (err = psym_reader_open(path, &session->options.diag, &session->reader)))
+		return err;
+	session->header = psym_reader_header(session->reader);
+	return NULL;
+}
+
+struct psym_error *psym_session_open(const struct psym_session_options *options,
+				     struct psym_session **ret)
+{
+	CLEANUP(psym_session_close_guard)
+	struct psym_session *session = calloc(1, sizeof(*session));
+	if (!session)
+		return psym_out_of_memory();
+	session->options = *options;
+	struct psym_error *err =
+		psym_store_create(&session->options.store, &session->options.diag, &session->store);
+	if (err || (options->input && (err = open_recording(session))))
+		return err;
+	struct psym_origin origin = origin_of(session->header);
+	psym_store_set_origin(session->store, &origin);
+	if ((err = psym_machine_create(session->store, session->header, &session->machine)) ||
+	    (err = psym_frames_create(&options->frames, &session->frames)))
+		return err;
+	*ret = take_ptr(session);
+	return NULL;
+}
+
+void psym_session_close(struct psym_session *session)
+{
+	if (!session)
+		return;
+	psym_frames_destroy(session->frames);
+	psym_machine_destroy(session->machine);
+	if (session->reader)
+		psym_reader_close(session->reader);
+	if (session->store)
+		psym_store_destroy(session->store);
+	free(session);
+}
+
+static struct psym_error *take_in(struct psym_machine *machine, const struct psym_record *record)
+{
+	if (record->type != PERF_RECORD_SAMPLE)
+		return psym_machine_apply(machine, record);
+	return psym_machine_sampled(machine, record) ? NULL : psym_out_of_memory();
+}
+
+struct psym_error *psym_session_advance(struct psym_session *session, uint64_t time)
+{
+	struct psym_record records[256];
+	uint64_t delivered = 0;
+	for (size_t count = 1; count;) {
+		psym_reader_release(session->reader, delivered);
+		struct psym_error *err =
+			psym_reader_read(session->reader, records, ARRAY_SIZE(records), &count);
+		// A record may come late, so read to the end.
+		for (size_t i = 0; !err && i < count; i++)
+			if (records[i].time <= time || records[i].time == UINT64_MAX)
+				err = take_in(session->machine, &records[i]);
+		if (err)
+			return err;
+		delivered += count;
+	}
+	psym_kernel_start_sampling(psym_machine_kernel(session->machine));
+	return NULL;
+}
