@@ -17,3 +17,6 @@ struct psym_debug_data {
 struct psym_dwarf *psym_debug_data_get(struct psym_debug_data *data, struct psym_store *store,
 				       struct psym_object *object, const struct psym_elf *elf);
 void psym_debug_data_free(struct psym_debug_data *data);
+
+// Whether `elf`, which may be NULL, holds lines or units of its own.
+bool psym_has_debug_data(const struct psym_elf *elf);

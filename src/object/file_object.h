@@ -9,3 +9,9 @@ struct psym_object *psym_file_object_create(struct psym_store *store,
 
 // The file that was mapped, or NULL.
 const struct psym_elf *psym_file_object_binary(struct psym_object *object);
+
+// Its separate debug file, or NULL.
+const struct psym_elf *psym_file_object_debug(struct psym_object *object);
+
+// The offset at which `elf_addr` lies. False if that is outside the file, or is not known.
+bool psym_file_object_offset(struct psym_object *object, uint64_t elf_addr, uint64_t *ret);

@@ -1,44 +1,53 @@
-// The symbols of an ELF file, as a table keyed by ELF address.
+// The symbols of an ELF file, by ELF address. Once loaded, threads may share them.
 //
-// In a relocatable file, such as a kernel module, the key is relocatable_addr(section, offset),
+// In a relocatable file, such as a kernel module, the address is relocatable_addr(section, offset),
 // with the section numbers of `binary` if there is one.
+//
+// Loading only sorts addresses. Names are read, and aliases chosen, when an address is looked up.
 #pragma once
 
-#include "base/arena.h"
-#include "base/table.h"
-#include "elf/elf.h"
+#include "symbols/elf_tables.h"
 #include "symbols/symtab.h"
 
 enum psym_symbol_flags {
-	// Names are never demangled, not even to choose among aliases.
+	// Follows kallsyms: aliases are compared as they are stored, and a label inside a function
+	// names the code after it. Also fills `table`.
 	PSYM_SYMBOLS_KERNEL = 1 << 0,
 };
 
 // All zeros is an empty one. Its names last as long as it and both files.
 struct psym_elf_symbols {
+	// With PSYM_SYMBOLS_KERNEL. A symbol with another inside it is listed on each side of that.
 	struct psym_symtab table;
 	bool complete; // one of the files has a .symtab
 
 	// Private.
-	struct psym_table extents; // from a piece's start to its index in `split`, plus one
-	VECTOR(struct psym_symbol) split; // the symbols that have others inside them
+	unsigned int flags;
+	const struct psym_elf *binary;
 	struct psym_elf *embedded; // from .gnu_debugdata
-	struct psym_arena names;
+	struct psym_symbol_section sources[2];
+	VECTOR(struct psym_symbol_entry) entries;
 };
 
-// Joins .symtab, .dynsym, .gnu_debugdata and the PLT's stubs. Either file may be NULL. Aliases are
-// chosen as perf chooses them. A symbol without a size ends at the next one or with its section.
-// Where one symbol lies inside another, the outer one is listed once on each side of it.
-// Damage costs only the names that it touches.
+// Reads the debug file's .symtab; failing that, the binary's .symtab or .gnu_debugdata, and its
+// .dynsym. Either file may be NULL. Damage costs only the names that it touches.
 struct psym_error *psym_elf_symbols_load(const struct psym_elf *binary,
 					 const struct psym_elf *debug, unsigned int flags,
 					 struct psym_elf_symbols *ret);
 void psym_elf_symbols_free(struct psym_elf_symbols *symbols);
 
-// The symbol that covers `elf_addr`, with its whole extent. Unlike symtab_find() on the table, it
-// gives the true start of a function that has another symbol inside it.
+// The innermost symbol that covers `elf_addr`, with its whole extent. Aliases are chosen as perf
+// chooses them. One without a size ends at the next symbol or function, or with its section.
 bool psym_elf_symbols_find(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
 			   struct psym_symbol *ret);
+
+// The name of the indirect function whose resolver starts at `elf_addr`, or NULL.
+const char *psym_elf_symbols_ifunc(const struct psym_elf_symbols *symbols, uint64_t elf_addr);
+
+// Visits one symbol for each start address, in order, until `visit` returns false.
+void psym_elf_symbols_each(const struct psym_elf_symbols *symbols,
+			   bool (*visit)(void *context, const struct psym_symbol *symbol),
+			   void *context);
 
 // The value of the first defined symbol of that name, such as "_text", be it an alias or absolute.
 // It reads the whole of .symtab.

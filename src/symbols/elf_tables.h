@@ -1,0 +1,91 @@
+// An ELF file's tables of symbols and relocations, entry by entry, in any class and byte order.
+#pragma once
+
+#include "base/cursor.h"
+#include "elf/elf.h"
+
+// All zeros is an empty one.
+struct psym_symbol_section {
+	const struct psym_elf *elf;
+	struct psym_span entries, strings;
+	size_t count;
+};
+
+struct psym_raw_symbol {
+	uint64_t value, size;
+	uint32_t name; // an offset in the strings
+	uint16_t section;
+	uint8_t type, binding, visibility;
+};
+
+// Empty if either argument is NULL, or if `section` holds no symbols.
+struct psym_symbol_section psym_symbol_section_of(const struct psym_elf *elf,
+						  struct psym_section *section);
+
+// The same for the file's SHT_SYMTAB or SHT_DYNSYM.
+struct psym_symbol_section psym_symbol_section_by_type(const struct psym_elf *elf, uint32_t type);
+
+// `index` must be below table->count.
+static inline struct psym_raw_symbol raw_symbol_at(const struct psym_symbol_section *table,
+						   size_t index)
+{
+	bool swap = table->elf->swap, wide = table->elf->word_size == 8;
+	const uint8_t *entry =
+		table->entries.data + index * (wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
+	const uint8_t *info = entry + (wide ? 4 : 12);
+	return (struct psym_raw_symbol){
+		.value = wide ? load_u64(entry + 8, swap) : load_u32(entry + 4, swap),
+		.size = wide ? load_u64(entry + 16, swap) : load_u32(entry + 8, swap),
+		.name = load_u32(entry, swap),
+		.section = load_u16(info + 2, swap),
+		.type = ELF64_ST_TYPE(info[0]),
+		.binding = ELF64_ST_BIND(info[0]),
+		.visibility = ELF64_ST_VISIBILITY(info[1]),
+	};
+}
+
+// "" if it has none. The strings' pages are not touched until the caller reads the name.
+static inline const char *raw_symbol_name(const struct psym_symbol_section *table,
+					  const struct psym_raw_symbol *symbol)
+{
+	return symbol->name < table->strings.size ?
+		       (const char *)table->strings.data + symbol->name :
+		       "";
+}
+
+// The section that the symbol is defined in, or NULL.
+static inline const struct psym_section *raw_symbol_section(const struct psym_symbol_section *table,
+							    const struct psym_raw_symbol *symbol)
+{
+	return symbol->section && symbol->section < SHN_LORESERVE &&
+			       symbol->section < table->elf->section_count ?
+		       &table->elf->sections[symbol->section] :
+		       NULL;
+}
+
+struct psym_relocation_section {
+	struct psym_symbol_section symbols;
+	const struct psym_elf *elf;
+	struct psym_span entries;
+	size_t count;
+	bool has_addends; // else each addend is in the place itself
+};
+
+struct psym_relocation {
+	uint64_t place;
+	int64_t addend;
+	uint32_t type;
+	uint32_t symbol; // below symbols.count, or 0
+};
+
+// Empty if `section` is NULL or holds no relocations.
+struct psym_relocation_section psym_relocation_section_of(const struct psym_elf *elf,
+							  struct psym_section *section);
+
+// The same for the relocations that apply to one section of a relocatable file.
+struct psym_relocation_section psym_relocations_for(const struct psym_elf *elf,
+						    size_t section_index);
+
+// `index` must be below table->count.
+struct psym_relocation psym_relocation_at(const struct psym_relocation_section *table,
+					  size_t index);
