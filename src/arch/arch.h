@@ -1,7 +1,7 @@
 // What differs between architectures, as constant tables. All are compiled on every host.
 #pragma once
 
-#include "base/util.h"
+#include "arch/abi.h"
 
 // How to tell kernel from user addresses where a sample gives no context.
 enum psym_kernel_split {
@@ -27,6 +27,7 @@ struct psym_arch {
 	// in '*', and the list ends in NULL. It may be NULL.
 	const char *const *exception_entries;
 
+	const struct psym_abi *abi; // NULL if its stacks cannot be unwound
 	const struct psym_arch *compat; // of 32-bit tasks on this kernel, or NULL
 };
 

@@ -12,6 +12,38 @@ static const char *const register_names[] = {
 	"sier3", "pmc1", "pmc2",  "pmc3", "pmc4",    "pmc5",  "pmc6",  "sdar",	"siar",
 };
 
+// A target is of no use: it may be a linker's stub, which has no section of its own.
+static enum psym_call decode_call(const uint8_t code[PSYM_CALL_BYTES], bool big_endian,
+				  int64_t *ret_target)
+{
+	(void)ret_target;
+	uint32_t instruction = load_u32(code + 4, big_endian != HOST_IS_BIG_ENDIAN);
+	bool is_call = (instruction & 0xfc000001) == 0x48000001 || // bl
+		       (instruction & 0xfc0003ff) == 0x4c000021; // blrl, bctrl
+	return is_call ? PSYM_CALL : PSYM_NOT_A_CALL;
+}
+
+static const struct psym_slot_run sampled[] = {
+	{ 0, 0, 32 },
+	{ 32, PSYM_SLOT_PC, 1 },
+	{ 36, PSYM_SLOT_EXTRA, 1 },
+	{ 0 },
+};
+
+static const struct psym_abi abi = {
+	.sp = 1,
+	.fp = 31,
+	.link = PSYM_SLOT_EXTRA,
+	.pc_column = 67, // as the vdso's signal trampoline numbers it
+	.extra_column = 65,
+	.code_alignment = 4,
+	.saves_below_sp = true,
+	.sampled = sampled,
+	.record = { .base = 1, .return_offset = 16, .ends_frame = true, .in_next = true },
+	.decode_call = decode_call,
+	.chain_link = PSYM_LINK_IN_CHAIN,
+};
+
 const struct psym_arch psym_arch_ppc64 = {
 	.name = "ppc64",
 	.machine = EM_PPC64,
@@ -21,4 +53,5 @@ const struct psym_arch psym_arch_ppc64 = {
 	.register_count = ARRAY_SIZE(register_names),
 	.mapping_symbols = "",
 
+	.abi = &abi,
 };

@@ -11,6 +11,36 @@ static const char *const register_names[] = {
 
 static const char *const exception_entries[] = { "handle_exception", "ret_from_exception", NULL };
 
+static enum psym_call decode_call(const uint8_t code[PSYM_CALL_BYTES], bool big_endian,
+				  int64_t *ret_target)
+{
+	(void)big_endian, (void)ret_target;
+	uint32_t word = load_u32(code + 4, HOST_IS_BIG_ENDIAN);
+	bool is_call = (word & 0xff7) == 0x0e7 || // jal ra, jalr ra
+		       (word >> 16 & 0xf07f) == 0x9002; // c.jalr
+	return is_call ? PSYM_CALL : PSYM_NOT_A_CALL;
+}
+
+// The program counter takes the place of x0.
+static const struct psym_slot_run registers[] = { { 0, PSYM_SLOT_PC, 1 }, { 1, 1, 31 }, { 0 } };
+
+static const struct psym_sigreturn sigreturns[] = {
+	SIGRETURN("\x93\x08\xb0\x08\x73\0\0\0", 304), // li a7, 139; ecall
+	{ 0 },
+};
+
+static const struct psym_abi abi = {
+	.sp = 2,
+	.fp = 8,
+	.link = 1,
+	.code_alignment = 2,
+	.sampled = registers,
+	.signal_context = registers,
+	.sigreturns = sigreturns,
+	.record = { .base = 8, .next_offset = -16, .return_offset = -8, .ends_frame = true },
+	.decode_call = decode_call,
+};
+
 const struct psym_arch psym_arch_riscv64 = {
 	.name = "riscv64",
 	.machine = EM_RISCV,
@@ -21,4 +51,5 @@ const struct psym_arch psym_arch_riscv64 = {
 	.mapping_symbols = "dx",
 	.exception_entries = exception_entries,
 
+	.abi = &abi,
 };

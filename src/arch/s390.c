@@ -12,6 +12,48 @@ static const char *const register_names[] = {
 static const char *const exception_entries[] = { "ext_int_handler", "io_int_handler",
 						 "pgm_check_handler", "mcck_int_handler", NULL };
 
+static enum psym_call decode_call(const uint8_t code[PSYM_CALL_BYTES], bool big_endian,
+				  int64_t *ret_target)
+{
+	(void)big_endian;
+	if (code[2] == 0xc0 && code[3] == 0xe5) { // brasl %r14
+		*ret_target = (int64_t)(int32_t)load_u32(code + 4, !HOST_IS_BIG_ENDIAN) * 2 - 6;
+		return PSYM_CALL_WITH_TARGET;
+	}
+	return code[6] == 0x0d && code[7] >> 4 == 14 ? PSYM_CALL : PSYM_NOT_A_CALL; // basr %r14
+}
+
+// Leaf functions save general registers in floating-point ones, which DWARF lists out of order.
+static const struct psym_slot_run sampled[] = {
+	{ 0, 0, 16 },  { 16, 16, 1 },		{ 18, 17, 1 }, { 20, 18, 1 },
+	{ 22, 19, 1 }, { 17, 20, 1 },		{ 19, 21, 1 }, { 21, 22, 1 },
+	{ 23, 23, 1 }, { 33, PSYM_SLOT_PC, 1 }, { 0 },
+};
+
+static const struct psym_slot_run signal_context[] = { { 1, PSYM_SLOT_PC, 1 },
+						       { 2, 0, 16 },
+						       { 0 } };
+
+static const struct psym_sigreturn sigreturns[] = {
+	SIGRETURN("\x0a\x77", 176), // svc 119
+	SIGRETURN("\x0a\xad", 336), // svc 173
+	{ 0 },
+};
+
+static const struct psym_abi abi = {
+	.sp = 15,
+	.fp = 11,
+	.link = 14,
+	.pc_column = 65,
+	.cfa_bias = 160,
+	.code_alignment = 2,
+	.sampled = sampled,
+	.signal_context = signal_context,
+	.sigreturns = sigreturns,
+	.record = { .base = 15, .return_offset = 112, .ends_frame = true, .in_next = true },
+	.decode_call = decode_call,
+};
+
 const struct psym_arch psym_arch_s390x = {
 	.name = "s390x",
 	.machine = EM_S390,
@@ -22,4 +64,5 @@ const struct psym_arch psym_arch_s390x = {
 	.mapping_symbols = "",
 	.exception_entries = exception_entries,
 
+	.abi = &abi,
 };

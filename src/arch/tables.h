@@ -2,6 +2,12 @@
 #pragma once
 
 #include "arch/arch.h"
+#include "base/cursor.h"
+
+#define SIGRETURN(code, context_offset)                \
+	{                                              \
+		code, sizeof(code) - 1, context_offset \
+	}
 
 extern const struct psym_arch psym_arch_x86_64, psym_arch_i386, psym_arch_arm64, psym_arch_arm,
 	psym_arch_ppc64, psym_arch_s390x, psym_arch_riscv64;

@@ -14,8 +14,7 @@ static const char *const planted[] = {
 	"__start_context", "__startcontext", NULL
 };
 
-// A pattern may end in '*'. `patterns` may be NULL.
-static bool is_listed(const char *const *patterns, const char *name)
+bool psym_name_is_listed(const char *const *patterns, const char *name)
 {
 	for (; patterns && *patterns; patterns++) {
 		const char *pattern = *patterns;
@@ -47,7 +46,7 @@ static bool no_call_ends_at(const struct psym_frame *frame)
 		return false;
 	bool is_padding = function ? starts_with(function->linkage_name, "__pfx_") :
 				     frame->naming == PSYM_UNNAMED_NO_SYMBOL;
-	return is_padding || is_listed(planted, symbol.name);
+	return is_padding || psym_name_is_listed(planted, symbol.name);
 }
 
 uint32_t psym_find_traits(const struct psym_arch *arch, struct psym_frame *frame)
@@ -56,8 +55,8 @@ uint32_t psym_find_traits(const struct psym_arch *arch, struct psym_frame *frame
 	if (no_call_ends_at(frame))
 		traits |= PSYM_TRAIT_NO_CALL;
 	if (frame->function && frame->place.object->kind == PSYM_OBJECT_KERNEL &&
-	    is_listed(arch->exception_entries, frame->function->linkage_name))
+	    psym_name_is_listed(arch->exception_entries, frame->function->linkage_name))
 		traits |= PSYM_TRAIT_EXCEPTION;
-	__atomic_store_n(&frame->rule.words[4], traits, __ATOMIC_RELAXED);
+	__atomic_store_n(&frame->rule.words[RULE_WORD_TRAITS], traits, __ATOMIC_RELAXED);
 	return traits;
 }

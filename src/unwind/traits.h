@@ -5,7 +5,7 @@
 #pragma once
 
 #include "arch/arch.h"
-#include "object/frame.h"
+#include "unwind/rule.h"
 
 enum {
 	PSYM_TRAITS_KNOWN = 1 << 0,
@@ -17,12 +17,15 @@ enum {
 	PSYM_TRAIT_EXCEPTION = 1 << 2,
 };
 
+// A pattern may end in '*'. The list ends in NULL, and may be NULL.
+bool psym_name_is_listed(const char *const *patterns, const char *name);
+
 uint32_t psym_find_traits(const struct psym_arch *arch, struct psym_frame *frame);
 
 // 0 until psym_find_traits() has seen the frame. Threads that race store the same value.
 static inline uint32_t known_traits(const struct psym_frame *frame)
 {
-	return __atomic_load_n(&frame->rule.words[4], __ATOMIC_RELAXED);
+	return __atomic_load_n(&frame->rule.words[RULE_WORD_TRAITS], __ATOMIC_RELAXED);
 }
 
 static inline uint32_t frame_traits(const struct psym_arch *arch, struct psym_frame *frame)

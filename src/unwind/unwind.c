@@ -1,6 +1,8 @@
 #include "unwind/unwind.h"
 
+#include "unwind/link.h"
 #include "unwind/traits.h"
+#include "unwind/walk.h"
 
 static struct psym_frame *resolve(struct psym_resolver *resolver, bool in_kernel, uint64_t addr)
 {
@@ -38,12 +40,13 @@ static NOINLINE uint8_t settle_entry(struct psym_resolver *resolver, struct psym
 // frame of a recording passes through this loop, so it is compiled once for each address space.
 static inline __attribute__((always_inline)) size_t add_entries(struct psym_resolver *resolver,
 								struct psym_words chain,
-								size_t index, bool in_kernel,
+								size_t index, uint8_t beyond,
+								bool in_kernel,
 								struct psym_stack *stack)
 {
 	struct psym_stack_entry *entry = stack->entries + stack->count;
 	size_t end = min_u64(chain.count, index + (stack->limit - stack->count));
-	for (uint8_t beyond = 0; index < end; index++, entry++) {
+	for (; index < end; index++, entry++) {
 		uint64_t addr = word_at(&chain, index);
 		if (addr >= PERF_CONTEXT_MAX)
 			break;
@@ -55,6 +58,35 @@ static inline __attribute__((always_inline)) size_t add_entries(struct psym_reso
 	}
 	stack->count = (uint32_t)(entry - stack->entries);
 	return index;
+}
+
+static NOINLINE size_t add_user_entries_until(struct psym_resolver *resolver,
+					      struct psym_words chain, size_t index, size_t end,
+					      uint8_t beyond, struct psym_stack *stack)
+{
+	chain.count = (uint32_t)end;
+	return add_entries(resolver, chain, index, beyond, false, stack);
+}
+
+static size_t add_user_entries(struct psym_resolver *resolver, const struct psym_sample *sample,
+			       size_t index, struct psym_stack *stack)
+{
+	const struct psym_abi *abi = resolver->arch->abi;
+	struct psym_words chain = sample->chain;
+	struct psym_chain_mend mend = { 0 };
+	if (abi && abi->chain_link != PSYM_LINK_ABSENT)
+		mend = psym_check_link(resolver, sample, index);
+	if (mend.missing_caller) {
+		index = add_user_entries_until(resolver, chain, index, index + 1, 0, stack);
+		stack_push(stack,
+			   exact_entry(resolver, PERF_CPUMODE_USER, mend.missing_caller - 1));
+	} else if (mend.false_entry) {
+		index = add_user_entries_until(resolver, chain, index, index + mend.false_entry, 0,
+					       stack) +
+			1;
+	}
+	return add_user_entries_until(resolver, chain, index, chain.count,
+				      mend.missing_caller || mend.false_entry, stack);
 }
 
 // With `--call-graph lbr` the processor has kept the calls that have not returned. Each is the
@@ -114,14 +146,29 @@ static void add_chain(struct psym_resolver *resolver, const struct psym_header *
 				return;
 			}
 		} else if (mode == PERF_CPUMODE_USER) {
-			i = add_entries(resolver, *chain, i, false, stack);
+			i = add_user_entries(resolver, sample, i, stack);
 		} else if (mode == PERF_CPUMODE_KERNEL) {
-			i = add_entries(resolver, *chain, i, true, stack);
+			i = add_entries(resolver, *chain, i, 0, true, stack);
 		} else {
 			stack_push(stack, exact_entry(resolver, mode, word));
 			i++;
 		}
 	}
+}
+
+// A chain's own user entries, if it has any, say more than a stack that cannot be unwound.
+static void add_unwound(struct psym_resolver *resolver, const struct psym_sample *sample,
+			struct psym_stack *stack)
+{
+	uint32_t chain_count = stack->count;
+	while (stack->count && !stack->entries[stack->count - 1].in_kernel)
+		stack->count--;
+	if (stack->count == stack->limit ||
+	    psym_walk_stack(resolver, sample, PSYM_PACE_FAST, stack))
+		return;
+	if (stack->count == chain_count)
+		stack->end = PSYM_STACK_NO_UNWIND_DATA;
+	stack->count = chain_count;
 }
 
 void psym_unwind_sample(struct psym_resolver *resolver, const struct psym_header *header,
@@ -131,6 +178,8 @@ void psym_unwind_sample(struct psym_resolver *resolver, const struct psym_header
 	stack->end = PSYM_STACK_WHOLE;
 	stack->copy_needed = 0;
 	add_chain(resolver, header, sample, stack);
+	if (sample->stack_limit && sample->user_regs.mask)
+		add_unwound(resolver, sample, stack);
 	if (!stack->count)
 		stack_push(stack, exact_entry(resolver, sample->cpumode, sample->ip));
 }

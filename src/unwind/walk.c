@@ -1,0 +1,275 @@
+#include "unwind/walk.h"
+
+#include "unwind/call_site.h"
+#include "unwind/step.h"
+#include "unwind/traits.h"
+
+// A frame pointer that leads further than this is taken for some other value.
+enum { LARGEST_FRAME = 1 << 20 };
+
+// The one function that the walk stands in.
+struct position {
+	uint64_t pc;
+	struct psym_frame *frame; // of `pc` if it was interrupted, else of the byte before
+	bool interrupted;
+};
+
+struct walk {
+	struct psym_resolver *resolver;
+	const struct psym_arch *arch; // of the task
+	struct psym_stack *stack;
+	struct psym_stopped_task task;
+	uint32_t plain_until; // the steps from entries before this one keep every register
+	bool forgot_registers;
+	bool by_record; // of the last step
+};
+
+// A signature starts above the kernel's size of addresses, which is not recorded. The widest that
+// leaves a mapped address is taken.
+uint64_t psym_strip_address(const struct psym_resolver *resolver, const struct psym_arch *arch,
+			    uint64_t addr)
+{
+	static const uint8_t address_bits[] = { 52, 48, 47, 42, 39, 36 };
+	for (size_t i = 0; arch->abi->signs_returns && i < ARRAY_SIZE(address_bits); i++) {
+		uint64_t stripped = addr & ((1ULL << address_bits[i]) - 1);
+		if (!stripped || space_find(&resolver->moment.user, stripped - 1))
+			return stripped;
+	}
+	return arch->thumb_bit ? addr & ~1ULL : addr;
+}
+
+// Where the task's registers now point.
+static inline struct position locate(struct walk *walk, bool interrupted)
+{
+	uint64_t pc = walk->task.registers.values[PSYM_SLOT_PC];
+	if (walk->arch->thumb_bit)
+		pc &= ~1ULL;
+	struct psym_frame *frame = psym_resolve_user(walk->resolver, pc - !interrupted);
+	if (unlikely(!frame->place.object) && walk->task.abi->signs_returns) {
+		pc = psym_strip_address(walk->resolver, walk->arch, pc);
+		frame = psym_resolve_user(walk->resolver, pc - !interrupted);
+	}
+	return (struct position){ pc, frame, interrupted };
+}
+
+static NOINLINE bool step_by_table(struct walk *walk, const struct psym_frame *frame)
+{
+	uint64_t elf_addr;
+	struct psym_cfi *cfi = place_cfi(frame->place, &elf_addr);
+	struct psym_cfi_row row;
+	return cfi && psym_cfi_find(cfi, elf_addr, &row) && psym_step_by_row(&walk->task, &row);
+}
+
+static bool is_at_function_start(const struct position *at)
+{
+	const struct psym_frame *frame = at->frame;
+	return at->interrupted && frame->function && frame->function->start == frame->place.offset;
+}
+
+// Tries the return address as it is when a function has just been called.
+static bool step_without_frame(struct walk *walk, const struct position *at)
+{
+	bool is_at_start = is_at_function_start(at);
+	if (!at->interrupted || (!is_at_start && at->frame->place.object->kind == PSYM_OBJECT_JIT))
+		return false;
+	struct psym_stopped_task before = walk->task;
+	if (psym_step_from_entry(&walk->task)) {
+		if (is_at_start && psym_call_site(locate(walk, false).frame) != PSYM_SITE_NO_CALL)
+			return true;
+		// A pushed return address is on top for as long as nothing else is. One in a
+		// register does not tell whether the stack pointer has moved.
+		uint64_t start = at->pc;
+		if (at->frame->function && walk->task.abi->link == PSYM_NO_SLOT)
+			start -= at->frame->place.offset - at->frame->function->start;
+		if (psym_call_target(&walk->resolver->moment.user,
+				     walk->task.registers.values[PSYM_SLOT_PC]) == start)
+			return true;
+	}
+	walk->task = before;
+	return false;
+}
+
+// If the function has no frame of its own, the pointer is that of one of its callers, and leads to
+// the call of that other function.
+static bool step_by_checked_record(struct walk *walk, bool is_described)
+{
+	struct psym_stopped_task *task = &walk->task;
+	uint64_t sp = task->registers.values[task->abi->sp];
+	if (!psym_step_by_record(task)) {
+		if (task->lacked_stack > add_saturated(sp - task->stack_addr, LARGEST_FRAME))
+			task->lacked_stack = 0;
+		return false;
+	}
+	enum psym_call_site site = psym_call_site(locate(walk, false).frame);
+	return site == PSYM_SITE_CALL || (site == PSYM_SITE_CALLS_DESCRIBED && is_described);
+}
+
+static NOINLINE bool step_without_table(struct walk *walk, const struct position *at)
+{
+	if (step_without_frame(walk, at))
+		return true;
+	walk->by_record = true;
+	return step_by_checked_record(walk, false);
+}
+
+// Exidx does not describe a prologue, so its first instruction needs no table.
+static NOINLINE bool step_with_doubt(struct walk *walk, const struct position *at)
+{
+	return (is_at_function_start(at) ? psym_step_from_entry(&walk->task) :
+					   step_by_table(walk, at->frame)) &&
+	       psym_call_site(locate(walk, false).frame) != PSYM_SITE_NO_CALL;
+}
+
+static inline bool step(struct walk *walk, const struct position *at, struct psym_rule rule)
+{
+	walk->by_record = false;
+	if (unlikely(rule.kind == PSYM_RULE_NO_TABLE))
+		return step_without_table(walk, at);
+	if (unlikely(rule.is_doubtful))
+		return step_with_doubt(walk, at);
+	if (likely(rule.kind == PSYM_RULE_SIMPLE && walk->stack->count > walk->plain_until) &&
+	    step_by_rule(&walk->task, rule)) {
+		walk->forgot_registers = true;
+		return true;
+	}
+	if (step_by_table(walk, at->frame))
+		return true;
+	// A leaf may have saved the frame pointer below the copy. The back chain does without.
+	return walk->task.abi->saves_below_sp && rule.cfa_from_fp && rule.return_is_saved &&
+	       step_by_checked_record(walk, true);
+}
+
+// perf prints a caller as its return address minus one, unless no call was made from there.
+// False if nothing can be known of the entry's caller.
+static inline bool add_entry(struct walk *walk, struct position *at, struct psym_rule rule)
+{
+	struct psym_stack_entry entry = { at->pc - !at->interrupted, at->frame };
+	bool is_planted = !at->interrupted &&
+			  (rule.is_signal_frame ||
+			   (frame_traits(walk->arch, at->frame) & PSYM_TRAIT_NO_CALL));
+	if (unlikely(is_planted)) {
+		struct psym_frame *frame = psym_resolve_user(walk->resolver, at->pc);
+		entry = (struct psym_stack_entry){ at->pc, frame };
+		if (!rule.is_signal_frame)
+			at->frame = frame;
+	}
+	stack_push(walk->stack, entry);
+	return !is_planted || rule.is_signal_frame;
+}
+
+static enum psym_stack_end end_of_failed_step(const struct walk *walk)
+{
+	const struct psym_stopped_task *task = &walk->task;
+	return task->lacked_stack ? PSYM_STACK_COPY_EXHAUSTED : PSYM_STACK_NO_UNWIND_DATA;
+}
+
+static bool has_null_record(const struct walk *walk)
+{
+	return walk->by_record && walk->task.registers.values[walk->task.abi->record.base] == 0;
+}
+
+static enum psym_stack_end walk_frames(struct walk *walk)
+{
+	struct psym_stopped_task *task = &walk->task;
+	const uint64_t *sp = &task->registers.values[task->abi->sp];
+	for (struct position at = locate(walk, true);;) {
+		struct psym_rule rule = frame_rule(at.frame);
+		if (!add_entry(walk, &at, rule))
+			return frame_rule(at.frame).kind == PSYM_RULE_ROOT ?
+				       PSYM_STACK_WHOLE :
+				       PSYM_STACK_NO_UNWIND_DATA;
+		if (rule.kind == PSYM_RULE_ROOT || walk->stack->count == walk->stack->limit)
+			return PSYM_STACK_WHOLE;
+		if (rule.kind == PSYM_RULE_NO_OBJECT)
+			return PSYM_STACK_OBJECT_MISSING;
+		if (rule.kind == PSYM_RULE_NO_TABLE && has_null_record(walk))
+			return PSYM_STACK_WHOLE;
+
+		uint64_t callee_sp = *sp;
+		task->lacked_register = false;
+		if (!step(walk, &at, rule))
+			return end_of_failed_step(walk);
+		// Only a signal's handler may run on another stack, and only a leaf may have none.
+		if (!rule.is_signal_frame &&
+		    (*sp < callee_sp ||
+		     (*sp == callee_sp && rule.return_is_saved && rule.has_frame)))
+			return PSYM_STACK_NO_UNWIND_DATA;
+		at = locate(walk, rule.is_signal_frame);
+		if (unlikely(!at.frame->place.object))
+			return at.pc ? PSYM_STACK_NO_UNWIND_DATA : PSYM_STACK_WHOLE;
+	}
+}
+
+static void load_registers(struct psym_stopped_task *task, const struct psym_abi *abi,
+			   const struct psym_regs *regs, uint64_t wanted)
+{
+	for (const struct psym_slot_run *run = abi->sampled; run->count; run++) {
+		for (uint64_t left = wanted >> run->slot & ((1ULL << run->count) - 1); left;
+		     left &= left - 1) {
+			unsigned int i = (unsigned int)__builtin_ctzll(left);
+			uint64_t value;
+			if (regs_get(regs, run->position + i, &value))
+				register_set(&task->registers, run->slot + i,
+					     task_wrap(task, value));
+		}
+	}
+}
+
+// False without a program counter and a stack pointer.
+static bool start_task(struct walk *walk, const struct psym_sample *sample)
+{
+	struct psym_stopped_task *task = &walk->task;
+	const struct psym_abi *abi = walk->arch->abi;
+	*task = (struct psym_stopped_task){
+		.abi = abi,
+		.word_size = walk->arch->word_size,
+		.swap = sample->user_regs.values.swap,
+		.stack = sample->stack,
+	};
+	uint64_t wanted = 1ULL << PSYM_SLOT_PC | 1ULL << abi->sp | 1ULL << abi->fp |
+			  1ULL << abi->link;
+	walk->forgot_registers = !walk->plain_until;
+	load_registers(task, abi, &sample->user_regs, walk->plain_until ? UINT64_MAX : wanted);
+	// Older arm64 kernels give a 32-bit task's program counter only under their own number.
+	if (walk->arch != walk->resolver->arch)
+		load_registers(task, walk->resolver->arch->abi, &sample->user_regs,
+			       1ULL << PSYM_SLOT_PC);
+	task->stack_addr = task->registers.values[abi->sp];
+	return register_is_known(&task->registers, PSYM_SLOT_PC) &&
+	       register_is_known(&task->registers, abi->sp);
+}
+
+bool psym_walk_stack(struct psym_resolver *resolver, const struct psym_sample *sample,
+		     enum psym_pace pace, struct psym_stack *stack)
+{
+	struct walk walk;
+	walk.resolver = resolver;
+	walk.arch = resolver->arch;
+	walk.stack = stack;
+	if (sample->user_regs.abi == PERF_REGS_ABI_32 && walk.arch->word_size == 8)
+		walk.arch = walk.arch->compat;
+	if (!walk.arch || !walk.arch->abi)
+		return false;
+
+	// A walk that needs a register that it has let go starts again, and takes more care: at
+	// first only as far as it came, then throughout.
+	uint32_t first = stack->count;
+	walk.plain_until = pace == PSYM_PACE_PLAIN ? UINT32_MAX : 0;
+	for (;;) {
+		if (!start_task(&walk, sample))
+			return false;
+		walk.by_record = false;
+		stack->end = walk_frames(&walk);
+		if (stack->end == PSYM_STACK_WHOLE || !walk.task.lacked_register ||
+		    !walk.forgot_registers)
+			break;
+		walk.plain_until = walk.plain_until ? UINT32_MAX : stack->count;
+		stack->count = first;
+	}
+	// A larger copy is of no help where the kernel could not fill this one, or on another
+	// stack.
+	if (stack->end == PSYM_STACK_COPY_EXHAUSTED && sample->stack.size == sample->stack_limit &&
+	    walk.task.lacked_stack <= INT32_MAX)
+		stack->copy_needed = walk.task.lacked_stack;
+	return true;
+}
