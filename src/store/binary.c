@@ -4,33 +4,6 @@
 #include "store/identity.h"
 #include "store/search.h"
 
-// A debug file keeps the headers of its program's code, but not the bytes.
-static bool lacks_its_code(const struct psym_elf *elf)
-{
-	bool lacks = false;
-	for (size_t i = 0; i < elf->section_count; i++) {
-		const struct psym_section *section = &elf->sections[i];
-		if (!(section->flags & SHF_EXECINSTR) || !section->size)
-			continue;
-		if (section->type != SHT_NOBITS)
-			return false;
-		lacks = true;
-	}
-	return lacks;
-}
-
-// Section headers come last, and a build id first, so a file that was cut may still show its id.
-static bool is_cut_short(const struct psym_elf *elf)
-{
-	for (size_t i = 0; i < elf->segment_count; i++) {
-		const struct psym_segment *segment = &elf->segments[i];
-		if (segment->type == PT_LOAD && segment->file_size &&
-		    !span_slice(elf->bytes, segment->file_offset, segment->file_size).size)
-			return true;
-	}
-	return false;
-}
-
 static struct psym_judgement judge_without_id(const struct psym_search *search,
 					      const struct psym_elf *elf)
 {
@@ -52,11 +25,11 @@ static struct psym_judgement judge_without_id(const struct psym_search *search,
 
 static struct psym_judgement judge_binary(struct psym_search *search, const struct psym_elf *elf)
 {
-	if (lacks_its_code(elf))
+	if (psym_elf_lacks_its_code(elf))
 		return (struct psym_judgement){ PSYM_ABSENT, "it holds only debug data" };
 	if (!search->id.size)
 		return judge_without_id(search, elf);
-	if (!elf->section_count || is_cut_short(elf))
+	if (psym_elf_is_cut_short(elf))
 		return (struct psym_judgement){ PSYM_VERIFIED, "it is incomplete", true };
 	return (struct psym_judgement){ PSYM_VERIFIED };
 }

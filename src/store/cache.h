@@ -1,7 +1,8 @@
 // perf's build-id cache. An entry is the folder PATH/ID, and .build-id/xx/rest links to it.
+//
+// Files are copied in under a temporary name and the link is made last, so a reader, be it perf,
+// sees all of a file or nothing of it, whatever happens to the writer.
 #pragma once
-
-#include <glob.h>
 
 #include "base/build_id.h"
 #include "base/error.h"
@@ -9,9 +10,33 @@
 // The paths of entries that have no file of their own.
 #define PSYM_CACHE_KALLSYMS "[kernel.kallsyms]"
 #define PSYM_CACHE_KCORE "[kernel.kcore]"
+#define PSYM_CACHE_VDSO "[vdso]"
 
 // `named` if it is not NULL, else perf's default. The caller frees it. NULL without memory.
 char *psym_cache_folder(const char *named);
 
-// glob(), sorted, for a pattern below a folder whose own name is no pattern.
-void psym_glob_below(const char *folder, const char *pattern, glob_t *ret);
+// CACHE/.build-id/xx/rest, for the caller to free. NULL without memory.
+char *psym_cache_link(const char *cache, const struct psym_build_id *id);
+
+// Adds an ELF file, and its debug file if that is installed. A build that is there already gains
+// only what it lacks, unless `replace` is set.
+struct psym_error *psym_cache_add(const char *cache, const char *path, bool replace);
+
+// Adds the folder that `copy` fills from `kcore`, which lies in a mounted /proc. Without `force`,
+// a copy with the same symbols as an earlier one is dropped.
+struct psym_error *psym_cache_add_kcore(const char *cache, const char *kcore, bool force,
+					struct psym_error *(*copy)(const char *kcore,
+								   const char *folder));
+
+// Removes the build that is now at `path`; every build that was added from there; or everything.
+struct psym_error *psym_cache_remove(const char *cache, const char *path);
+struct psym_error *psym_cache_purge(const char *cache, const char *path);
+struct psym_error *psym_cache_purge_all(const char *cache);
+
+// Whether the entry holds a kallsyms, or an ELF file that really has the id.
+bool psym_cache_has(const char *cache, const struct psym_build_id *id);
+
+// Calls `visit` for each link, in the order of the ids, with the path that it was added from.
+void psym_cache_each(const char *cache,
+		     void (*visit)(void *context, const struct psym_build_id *id, const char *path),
+		     void *context);

@@ -30,10 +30,10 @@ static struct psym_judgement judge_debug_file(struct psym_search *search,
 	    libdeflate_crc32(0, elf->bytes.data, elf->bytes.size) != debug_link_of(binary).crc)
 		return (struct psym_judgement){ PSYM_CONTRADICTED,
 						"its checksum is not that of the debug link" };
-	if (psym_elf_section(elf, ".debug_info") || psym_elf_section(elf, ".debug_line"))
+	enum psym_richness richness = psym_elf_richness(elf);
+	if (richness == PSYM_HAS_DWARF)
 		return (struct psym_judgement){ PSYM_VERIFIED };
-	if (psym_elf_section_of_type(elf, SHT_SYMTAB) &&
-	    !(binary && psym_elf_section_of_type(binary, SHT_SYMTAB)))
+	if (richness == PSYM_HAS_SYMBOLS && !(binary && psym_elf_section_of_type(binary, SHT_SYMTAB)))
 		return (struct psym_judgement){ PSYM_VERIFIED, "it has symbols but no DWARF",
 						true };
 	return (struct psym_judgement){ PSYM_ABSENT, "it has no debug data" };
@@ -72,7 +72,7 @@ static bool search_debug_link(struct psym_search *search, const char *path)
 	return (*folder && strcmp(name, base_name(path)) != 0 &&
 		search_everywhere(search, "", folder, name)) ||
 	       (*folder && search_everywhere(search, "", folder, hidden)) ||
-	       (*folder == '/' && search_everywhere(search, DEBUG_FOLDER, folder, name)) ||
+	       (*folder == '/' && search_everywhere(search, PSYM_DEBUG_FOLDER, folder, name)) ||
 	       (!*folder && (search_beside(search, search->owner, name) ||
 			     search_beside(search, search->owner, hidden)));
 }
@@ -80,7 +80,7 @@ static bool search_debug_link(struct psym_search *search, const char *path)
 // Another copy of the binary may not have been stripped.
 static bool search_other_copies(struct psym_search *search, const char *path)
 {
-	AUTO_FREE char *mirrored = psym_format(DEBUG_FOLDER "%s", path);
+	AUTO_FREE char *mirrored = psym_format(PSYM_DEBUG_FOLDER "%s", path);
 	if (psym_search_caches(search, "elf"))
 		return true;
 	if (*path == '/' && mirrored &&
@@ -157,7 +157,7 @@ static bool search_dwp(struct psym_search *search)
 	return !name || search_everywhere(search, "", path, ".dwp") ||
 	       psym_search_try(search, "%s.dwp", search->owner->path) ||
 	       search_beside(search, search->owner, name) ||
-	       (*path == '/' && search_everywhere(search, DEBUG_FOLDER, path, ".dwp")) ||
+	       (*path == '/' && search_everywhere(search, PSYM_DEBUG_FOLDER, path, ".dwp")) ||
 	       psym_search_trees(search, name);
 }
 

@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 
 #include "store/cache.h"
+#include "store/folder.h"
 #include "store/search.h"
 
 struct kernel_search {
@@ -63,9 +64,9 @@ static bool search_usual_vmlinux(struct psym_search *search, const char *release
 	static const struct {
 		const char *before, *after;
 	} places[] = {
-		{ DEBUG_FOLDER "/boot/vmlinux-", "" },
-		{ DEBUG_FOLDER "/lib/modules/", "/vmlinux" },
-		{ DEBUG_FOLDER "/boot/vmlinux-", ".debug" },
+		{ PSYM_DEBUG_FOLDER "/boot/vmlinux-", "" },
+		{ PSYM_DEBUG_FOLDER "/lib/modules/", "/vmlinux" },
+		{ PSYM_DEBUG_FOLDER "/boot/vmlinux-", ".debug" },
 		{ "/lib/modules/", "/build/vmlinux" },
 		{ "/boot/vmlinux-", "" },
 	};
@@ -150,7 +151,7 @@ static bool search_cache(struct kernel_search *kernel, const char *cache)
 	char id[PSYM_BUILD_ID_TEXT];
 	psym_build_id_format(&kernel->search.id, id);
 	AUTO_FREE char *pattern = psym_format("\\[kernel.kcore\\]/%s/*", id);
-	CLEANUP(globfree) glob_t copies = { 0 };
+	AUTO_GLOB copies = { 0 };
 	if (pattern)
 		psym_glob_below(cache, pattern, &copies);
 	// They are named by their dates, and the newest is likeliest to be of the recorded boot.

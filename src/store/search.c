@@ -209,12 +209,12 @@ bool psym_search_caches(struct psym_search *search, const char *name)
 
 bool psym_search_id_links(struct psym_search *search, const char *suffix)
 {
-	char id[PSYM_BUILD_ID_TEXT], link[sizeof(DEBUG_FOLDER "/.build-id/") + sizeof(id)];
+	char id[PSYM_BUILD_ID_TEXT], link[sizeof(PSYM_DEBUG_FOLDER "/.build-id/") + sizeof(id)];
 	if (!*psym_build_id_format(&search->id, id))
 		return false;
-	snprintf(link, sizeof(link), DEBUG_FOLDER "/.build-id/%.2s/%s", id, id + 2);
+	snprintf(link, sizeof(link), PSYM_DEBUG_FOLDER "/.build-id/%.2s/%s", id, id + 2);
 	vector_for_each(tree, &search->store->trees)
-		if (psym_search_try(search, "%s%s%s", tree->root, link + strlen(DEBUG_FOLDER),
+		if (psym_search_try(search, "%s%s%s", tree->root, link + strlen(PSYM_DEBUG_FOLDER),
 				    suffix))
 			return true;
 	return psym_search_roots(search, link, suffix) ||

@@ -7,11 +7,10 @@
 #pragma once
 
 #include "store/answer.h"
+#include "store/contents.h"
 #include "store/debuginfod.h"
 #include "store/host.h"
 #include "store/tree.h"
-
-#define DEBUG_FOLDER "/usr/lib/debug"
 
 struct psym_store {
 	struct psym_store_options options;

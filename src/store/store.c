@@ -96,7 +96,7 @@ struct psym_error *psym_store_open_input(struct psym_store *store, const char *i
 
 static void add_module_trees(struct psym_store *store, const char *release)
 {
-	static const char *const parents[] = { "", DEBUG_FOLDER, DEBUG_FOLDER "/usr" };
+	static const char *const parents[] = { "", PSYM_DEBUG_FOLDER, PSYM_DEBUG_FOLDER "/usr" };
 	for (size_t i = 0; i < ARRAY_SIZE(parents); i++) {
 		struct psym_tree tree = { keep(store,
 					       psym_format("%s%s/lib/modules/%s", store->root,

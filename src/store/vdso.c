@@ -1,12 +1,11 @@
 // The vdso is part of the kernel's image, and has no file. The kernel records no build id for it,
 // so a recording without perf's table of ids has only its kernel's release to go by.
-#include <glob.h>
 #include <stdio.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/cursor.h"
-#include "store/cache.h"
+#include "store/folder.h"
 #include "store/search.h"
 
 #define OWN_VDSO "[vdso] of the running kernel"
@@ -96,7 +95,7 @@ static bool search_own_process(struct psym_search *search)
 // Takes the cached vdso of the recorded release, unless there are several builds of that.
 static bool search_cache_by_release(struct psym_search *search, const char *cache)
 {
-	CLEANUP(globfree) glob_t entries = { 0 };
+	AUTO_GLOB entries = { 0 };
 	psym_glob_below(cache, "\\[vdso*\\]/*/vdso", &entries);
 	CLEANUP(psym_elf_close_guard) struct psym_elf *match = NULL;
 	for (size_t i = 0; i < entries.gl_pathc; i++) {
