@@ -24,13 +24,22 @@ void psym_answer_destroy(struct psym_answer *answer)
 bool psym_answer_add(struct psym_answer *answer, const struct psym_step *step)
 {
 	struct psym_step own = *step;
-	const char **strings[] = { &own.path, &own.detail, &own.copy, &own.kallsyms,
-				   &own.module_list };
+	const char **strings[] = { &own.path, &own.detail, &own.kallsyms, &own.module_list };
 	for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
 		if (*strings[i] &&
 		    !(*strings[i] = psym_arena_string(&answer->strings, *strings[i])))
 			return false;
 	return vector_push(&answer->steps, own);
+}
+
+bool psym_answer_take_file(struct psym_answer *answer, struct psym_file *file)
+{
+	answer->file = malloc(sizeof(*file));
+	if (!answer->file)
+		return false;
+	*answer->file = *file;
+	*file = (struct psym_file){ 0 };
+	return true;
 }
 
 uint32_t psym_role_key(struct psym_intern *set, enum psym_role role, const char *text, bool add)

@@ -7,7 +7,6 @@
 struct psym_step {
 	enum psym_verdict verdict;
 	const char *path, *detail; // `detail` may be NULL
-	const char *copy; // for a usable file in an archive: where its bytes are
 
 	// For the kernel's files: the rest of the candidate, whose verdict is in the trail.
 	bool offered;
@@ -27,6 +26,11 @@ struct psym_answer {
 	struct psym_file *file;
 };
 
+static inline bool role_is_elf(enum psym_role role)
+{
+	return role <= PSYM_ROLE_SUPPLEMENT;
+}
+
 // Copies `question`. NULL without memory.
 struct psym_answer *psym_answer_create(enum psym_role role, const char *question);
 void psym_answer_destroy(struct psym_answer *answer);
@@ -35,12 +39,19 @@ DEFINE_GUARD(struct psym_answer, psym_answer_destroy)
 // Copies the step and its strings. False without memory.
 bool psym_answer_add(struct psym_answer *answer, const struct psym_step *step);
 
+// Moves `file` into the answer. False without memory.
+bool psym_answer_take_file(struct psym_answer *answer, struct psym_file *file);
+
 // NULL if the question is new to the trail.
 const struct psym_answer *psym_trail_recall(struct psym_trail *trail, enum psym_role role,
 					    const char *question);
 
 // Consumes `answer`. False if it was dropped: another thread was first, or there is no memory.
 bool psym_trail_keep(struct psym_trail *trail, struct psym_answer *answer);
+
+// Later verdicts on `path` will show `shown` in its place.
+void psym_trail_alias(struct psym_trail *trail, enum psym_role role, const char *path,
+		      const char *shown);
 
 // The latest word on a file; PSYM_ABSENT if there is none. `detail` lasts until the next word.
 struct psym_attempt psym_trail_find(struct psym_trail *trail, enum psym_role role,

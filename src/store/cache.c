@@ -82,7 +82,8 @@ static struct psym_error *fill_entry(const char *folder, const struct psym_elf *
 	const struct psym_build_id *id = &elf->build_id;
 	enum psym_richness richness = psym_elf_richness(elf);
 	if (!psym_elf_lacks_its_code(elf)) {
-		CLEANUP(psym_elf_close_guard) struct psym_elf *old = open_checked(folder, "/elf", id);
+		CLEANUP(psym_elf_close_guard)
+		struct psym_elf *old = open_checked(folder, "/elf", id);
 		if (replace || !old || psym_elf_lacks_its_code(old) ||
 		    psym_elf_richness(old) < richness ||
 		    (psym_elf_richness(old) == richness && old->file.status.st_nlink > 1))
@@ -264,7 +265,7 @@ static struct psym_error *purge_entries(const char *cache, const char *folder, c
 	for (size_t i = 0; i < entries.gl_pathc; i++) {
 		const char *entry = entries.gl_pathv[i];
 		struct psym_build_id id;
-		if (!psym_build_id_parse(base_name(entry), &id) || id.size < 8)
+		if (!psym_build_id_parse(base_name(entry), &id) || id.size < PSYM_CACHE_SHORTEST_ID)
 			continue;
 		struct psym_error *err = remove_id(cache, &id);
 		if (err)

@@ -12,6 +12,9 @@
 #define PSYM_CACHE_KCORE "[kernel.kcore]"
 #define PSYM_CACHE_VDSO "[vdso]"
 
+// Names of fewer bytes are not taken for ids.
+enum { PSYM_CACHE_SHORTEST_ID = 4 };
+
 // `named` if it is not NULL, else perf's default. The caller frees it. NULL without memory.
 char *psym_cache_folder(const char *named);
 

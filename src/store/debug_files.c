@@ -33,7 +33,8 @@ static struct psym_judgement judge_debug_file(struct psym_search *search,
 	enum psym_richness richness = psym_elf_richness(elf);
 	if (richness == PSYM_HAS_DWARF)
 		return (struct psym_judgement){ PSYM_VERIFIED };
-	if (richness == PSYM_HAS_SYMBOLS && !(binary && psym_elf_section_of_type(binary, SHT_SYMTAB)))
+	if (richness == PSYM_HAS_SYMBOLS &&
+	    !(binary && psym_elf_section_of_type(binary, SHT_SYMTAB)))
 		return (struct psym_judgement){ PSYM_VERIFIED, "it has symbols but no DWARF",
 						true };
 	return (struct psym_judgement){ PSYM_ABSENT, "it has no debug data" };
@@ -248,7 +249,7 @@ static bool search_source(struct psym_search *search, const char *path, const ch
 const struct psym_file *psym_store_source(struct psym_store *store, struct psym_trail *trail,
 					  const char *path, const char *source_dir)
 {
-	struct psym_search search = { store, trail, PSYM_ROLE_SOURCE };
+	struct psym_search search = { store, trail, PSYM_ROLE_SOURCE, .named = source_dir };
 	if (psym_search_begin(&search, "%s", path))
 		search_source(&search, path, source_dir);
 	return psym_search_end(&search)->file;

@@ -56,8 +56,9 @@ static bool search_perf_map(struct psym_search *search, int32_t pid)
 	const struct psym_origin *origin = &search->store->origin;
 	char path[32], inner_path[32];
 	snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
-	if (search_named_folders(search, path))
-		return true;
+	bool found = search_named_folders(search, path);
+	if (found || store_is_sealed(search->store))
+		return found;
 	struct jit_process process = find_process(origin, pid);
 	bool contained = process.state == PROCESS_RUNS && process.now.inner_pid != pid;
 	if (contained) {

@@ -26,6 +26,38 @@ static bool offer(struct kernel_search *kernel, struct psym_kernel_candidate can
 	return kernel->accept(kernel->context, &candidate);
 }
 
+static bool replay_step(struct kernel_search *kernel, const struct psym_step *step)
+{
+	struct psym_search *search = &kernel->search;
+	AUTO_FREE char *copy = step->offered && verdict_is_usable(step->verdict) ?
+				       psym_mount_locate(&search->store->input, step->path) :
+				       NULL;
+	if (!copy) {
+		psym_search_note(search, step->path,
+				 verdict_is_usable(step->verdict) ? PSYM_ABSENT : step->verdict,
+				 step->detail);
+		return false;
+	}
+	AUTO_FREE char *kallsyms = psym_mount_locate(&search->store->input, step->kallsyms);
+	AUTO_FREE char *modules = psym_mount_locate(&search->store->input, step->module_list);
+	psym_trail_alias(search->trail, search->role, copy, step->path);
+	psym_answer_add(search->answer, step);
+	return kernel->accept(kernel->context, &(struct psym_kernel_candidate){
+						       copy, step->source, step->build_verified,
+						       kallsyms, modules });
+}
+
+static bool replay(struct kernel_search *kernel)
+{
+	struct psym_search *search = &kernel->search;
+	const struct psym_answer *packed = psym_trail_recall(
+		&search->store->input.manifest.searches, search->role, search->answer->question);
+	for (size_t i = 0; packed && i < packed->steps.count; i++)
+		if (replay_step(kernel, &packed->steps.data[i]))
+			return true;
+	return false;
+}
+
 static bool offer_vmlinux(struct psym_search *search, const struct psym_elf *elf)
 {
 	if (!psym_machine_runs(search->store->origin.machine, elf->machine)) {
@@ -83,7 +115,8 @@ static bool search_vmlinux(struct kernel_search *kernel)
 	struct psym_search *search = &kernel->search;
 	struct psym_store *store = search->store;
 	search->inspect = offer_vmlinux;
-	if (store->options.vmlinux && search_named_vmlinux(kernel, store->options.vmlinux))
+	search->named = store->options.vmlinux;
+	if ((search->named && search_named_vmlinux(kernel, search->named)) || replay(kernel))
 		return true;
 	kernel->source = PSYM_SOURCE_CACHE;
 	if (psym_search_caches(search, "debug") || psym_search_caches(search, "elf") ||
@@ -188,14 +221,19 @@ static bool search_kallsyms_or_kcore(struct kernel_search *kernel)
 	kernel->source = PSYM_SOURCE_NAMED;
 	if (named && offer(kernel, (struct psym_kernel_candidate){ named, .kallsyms = named }))
 		return true;
+	if (replay(kernel))
+		return true;
 	kernel->source = PSYM_SOURCE_RECORDING;
-	if (store->origin.kcore_dir && offer_folder(kernel, store->origin.kcore_dir, true))
+	bool replayed = psym_trail_recall(&store->input.manifest.searches, search->role,
+					  search->answer->question);
+	if (store->origin.kcore_dir && !replayed &&
+	    offer_folder(kernel, store->origin.kcore_dir, true))
 		return true;
 	kernel->source = PSYM_SOURCE_CACHE;
 	vector_for_each(cache, &store->caches)
 		if (search->id.size && !store->origin.live && search_cache(kernel, *cache))
 			return true;
-	return search_running(kernel);
+	return !store_is_sealed(store) && search_running(kernel);
 }
 
 bool psym_store_kernel_files(struct psym_store *store, struct psym_trail *trail,

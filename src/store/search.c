@@ -12,6 +12,27 @@ static char *format_list(const char *format, va_list arguments)
 	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
 }
 
+static bool lies_in(const char *path, const char *folder)
+{
+	return folder && starts_with(path, folder);
+}
+
+// Beside an archive, only what the user has pointed to counts.
+static bool may_read(const struct psym_search *search, const char *path)
+{
+	const struct psym_store *store = search->store;
+	if (!store_is_sealed(store) || lies_in(path, search->named) ||
+	    (store->options.symfs && lies_in(path, store->root)))
+		return true;
+	vector_for_each(cache, &store->caches)
+		if (lies_in(path, *cache))
+			return true;
+	vector_for_each(tree, &store->trees)
+		if (lies_in(path, tree->root))
+			return true;
+	return false;
+}
+
 bool psym_search_begin(struct psym_search *search, const char *question, ...)
 {
 	va_list arguments;
@@ -21,7 +42,7 @@ bool psym_search_begin(struct psym_search *search, const char *question, ...)
 	if (!text || (search->known = psym_trail_recall(search->trail, search->role, text)))
 		return false;
 	search->answer = psym_answer_create(search->role, text);
-	return search->answer;
+	return search->answer && !(store_is_sealed(search->store) && psym_search_replay(search));
 }
 
 bool psym_search_begin_object(struct psym_search *search)
@@ -73,8 +94,7 @@ void psym_search_note(struct psym_search *search, const char *path, enum psym_ve
 		psym_answer_add(search->answer, &(struct psym_step){ verdict, path, detail });
 }
 
-// Consumes `err`.
-static void note_error(struct psym_search *search, const char *path, struct psym_error *err)
+void psym_search_note_error(struct psym_search *search, const char *path, struct psym_error *err)
 {
 	const char *cause = err->message;
 	if (starts_with(cause, path) && starts_with(cause + strlen(path), ": "))
@@ -102,7 +122,7 @@ bool psym_search_offer(struct psym_search *search, const char *path, struct psym
 {
 	CLEANUP(psym_elf_close_guard) struct psym_elf *candidate = elf;
 	if (err) {
-		note_error(search, path, err);
+		psym_search_note_error(search, path, err);
 		return false;
 	}
 	if (search->id.size && !build_id_equal(&search->id, &elf->build_id)) {
@@ -149,7 +169,7 @@ static bool try_plain_file(struct psym_search *search, const char *path)
 	AUTO_FILE file = { 0 };
 	struct psym_error *err = psym_file_load(path, &file);
 	if (err) {
-		note_error(search, path, err);
+		psym_search_note_error(search, path, err);
 		return false;
 	}
 	if (is_planted(search, &file.status)) {
@@ -157,12 +177,8 @@ static bool try_plain_file(struct psym_search *search, const char *path)
 				 "it belongs to another user (-f uses it anyway)");
 		return false;
 	}
-	search->answer->file = malloc(sizeof(file));
-	if (!search->answer->file)
-		return true;
-	*search->answer->file = file;
-	file = (struct psym_file){ 0 };
-	psym_search_note(search, path, PSYM_UNVERIFIED, NULL);
+	if (psym_answer_take_file(search->answer, &file))
+		psym_search_note(search, path, PSYM_UNVERIFIED, NULL);
 	return true;
 }
 
@@ -172,11 +188,9 @@ static bool try_path(void *context, const char *path)
 	vector_for_each(step, &search->answer->steps)
 		if (strcmp(step->path, path) == 0)
 			return false;
-	if (search->owner && strcmp(search->owner->path, path) == 0)
+	if (!may_read(search, path) || (search->owner && strcmp(search->owner->path, path) == 0))
 		return false;
-	bool is_elf = search->role != PSYM_ROLE_PERF_MAP && search->role != PSYM_ROLE_JITDUMP &&
-		      search->role != PSYM_ROLE_SOURCE;
-	return is_elf ? try_elf(search, path) : try_plain_file(search, path);
+	return role_is_elf(search->role) ? try_elf(search, path) : try_plain_file(search, path);
 }
 
 bool psym_search_try(struct psym_search *search, const char *path, ...)
@@ -277,6 +291,8 @@ bool psym_search_modules(struct psym_search *search)
 bool psym_search_servers(struct psym_search *search, enum psym_download what, const char *source)
 {
 	struct psym_store *store = search->store;
+	if (store_is_sealed(store))
+		return false;
 	AUTO_FREE char *path = NULL;
 	CLEANUP(psym_error_free_guard)
 	struct psym_error *err = psym_debuginfod_find(&store->debuginfod, store->diag, what,

@@ -10,6 +10,7 @@
 #include "store/contents.h"
 #include "store/debuginfod.h"
 #include "store/host.h"
+#include "store/mount.h"
 #include "store/tree.h"
 
 struct psym_store {
@@ -23,7 +24,14 @@ struct psym_store {
 	VECTOR(struct psym_tree) trees; // --debug-dir
 	VECTOR(struct psym_tree) module_trees; // of the recorded release
 	struct psym_debuginfod debuginfod;
+	struct psym_mount input, perf_archive;
 };
+
+// Whether an archive has taken the machine's place.
+static inline bool store_is_sealed(const struct psym_store *store)
+{
+	return store->input.recording;
+}
 
 // Where a candidate lies, which decides how much it must prove.
 enum psym_site {
@@ -45,6 +53,8 @@ struct psym_search {
 	const struct psym_identity *identity; // may be NULL
 	const struct psym_elf *owner; // the file that the one sought belongs to; may be NULL
 	struct psym_build_id id; // which an ELF file must have, unless it is empty
+
+	const char *named; // a further file or folder that the user gave, or NULL
 
 	// Judges an ELF file whose id is not wrong. Without it, every such file will do.
 	struct psym_judgement (*judge)(struct psym_search *search, const struct psym_elf *elf);
@@ -75,7 +85,13 @@ const struct psym_answer *psym_search_end(struct psym_search *search);
 void psym_search_note(struct psym_search *search, const char *path, enum psym_verdict verdict,
 		      const char *detail);
 
+// Consumes `err`, which came of opening `path`.
+void psym_search_note_error(struct psym_search *search, const char *path, struct psym_error *err);
+
 // Each of the following returns true when the search is over.
+
+// Takes the steps that the mounted archive lists for the question.
+bool psym_search_replay(struct psym_search *search);
 
 bool psym_search_try(struct psym_search *search, const char *path, ...) PRINTF_LIKE(2, 3);
 

@@ -4,6 +4,7 @@
 
 #include "store/cache.h"
 #include "store/search.h"
+#include "store/unpack.h"
 
 // Consumes `text`, and gives a copy that lasts as long as the store, or NULL without memory.
 static char *keep(struct psym_store *store, char *text)
@@ -56,6 +57,15 @@ static bool add_folders(struct psym_store *store)
 	return true;
 }
 
+static struct psym_error *add_perf_archive(struct psym_store *store)
+{
+	struct psym_error *err = psym_mount_open(&store->perf_archive, store->options.perf_archive,
+						 &store->options, store->diag);
+	if (err)
+		return err;
+	return add_cache(store, strdup(store->perf_archive.folder)) ? NULL : psym_out_of_memory();
+}
+
 struct psym_error *psym_store_create(const struct psym_store_options *options,
 				     const struct psym_diag *diag, struct psym_store **ret)
 {
@@ -66,6 +76,9 @@ struct psym_error *psym_store_create(const struct psym_store_options *options,
 	store->diag = diag;
 	if (!add_folders(store))
 		return psym_out_of_memory();
+	struct psym_error *err = options->perf_archive ? add_perf_archive(store) : NULL;
+	if (err)
+		return err;
 	*ret = take_ptr(store);
 	return NULL;
 }
@@ -82,6 +95,8 @@ void psym_store_destroy(struct psym_store *store)
 	vector_free(&store->module_trees);
 	vector_free(&store->caches);
 	psym_debuginfod_free(&store->debuginfod);
+	psym_mount_close(&store->input);
+	psym_mount_close(&store->perf_archive);
 	psym_arena_free(&store->strings);
 	free(store);
 }
@@ -89,8 +104,19 @@ void psym_store_destroy(struct psym_store *store)
 struct psym_error *psym_store_open_input(struct psym_store *store, const char *input,
 					 const char **ret_recording)
 {
-	(void)store;
-	*ret_recording = input;
+	if (strcmp(input, "-") == 0 || !psym_looks_like_archive(input)) {
+		*ret_recording = input;
+		return NULL;
+	}
+	struct psym_error *err =
+		psym_mount_open(&store->input, input, &store->options, store->diag);
+	if (err || (err = psym_mount_load(&store->input, input)))
+		return err;
+	// The first cache is the user's, which counts only if it was named.
+	if (!store->options.buildid_dir)
+		memmove(store->caches.data, store->caches.data + 1,
+			--store->caches.count * sizeof(*store->caches.data));
+	*ret_recording = store->input.recording;
 	return NULL;
 }
 
@@ -116,7 +142,7 @@ void psym_store_set_origin(struct psym_store *store, const struct psym_origin *o
 	const char *release = store->origin.os_release;
 	if (release && (!*release || *release == '.' || strchr(release, '/')))
 		store->origin.os_release = NULL;
-	if (store->origin.os_release)
+	if (store->origin.os_release && (!store_is_sealed(store) || store->options.symfs))
 		add_module_trees(store, release);
 }
 

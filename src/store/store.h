@@ -30,7 +30,11 @@ struct psym_store_options {
 	const char *const *debug_dirs;
 	size_t debug_dir_count;
 	const char *perf_archive; // the output of `perf archive`
-	bool force; // use files that belong to another user
+	bool force; // use files that belong to another user, and archives that grow very much
+
+	// Told of each temporary folder. The store removes it, but a command that a signal ends can
+	// call psym_remove_tree() on a copy of the path.
+	void (*scratch_made)(const char *folder);
 };
 
 // Where and when the recording was made. Strings may be NULL, and must outlive the store.
@@ -52,10 +56,13 @@ DEFINE_GUARD(struct psym_store, psym_store_destroy)
 
 // If `input` is one of our archives, mounts it and gives the path of the recording in it, which
 // lasts as long as the store. Any other input is given back. Call it before any search.
+//
+// The archive then gives every answer that the machine gave when it was packed. Only for what that
+// lacked are the places in the options searched, and nothing else of this machine ever is.
 struct psym_error *psym_store_open_input(struct psym_store *store, const char *input,
 					 const char **ret_recording);
 
-// Call it before any search. A mounted archive's own origin takes precedence.
+// Call it before any search.
 void psym_store_set_origin(struct psym_store *store, const struct psym_origin *origin);
 
 const struct psym_diag *psym_store_diag(const struct psym_store *store);

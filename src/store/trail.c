@@ -34,9 +34,9 @@ const char *psym_verdict_name(enum psym_verdict verdict)
 
 // The attempt on `path`, which is made if it is the first. NULL without memory.
 static struct psym_attempt *attempt_on(struct psym_trail *trail, enum psym_role role,
-				       const char *path)
+				       const char *path, const char *shown)
 {
-	AUTO_FREE char *own_path = strdup(path);
+	AUTO_FREE char *own_path = strdup(shown);
 	if (!own_path || !vector_reserve(&trail->attempts, 1))
 		return NULL;
 	uint32_t index = psym_role_key(&trail->attempt_index, role, path, true);
@@ -52,12 +52,20 @@ void psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *p
 		    enum psym_verdict verdict, const char *detail)
 {
 	pthread_mutex_lock(&trail->lock);
-	struct psym_attempt *attempt = attempt_on(trail, role, path);
+	struct psym_attempt *attempt = attempt_on(trail, role, path, path);
 	if (attempt) {
 		AUTO_FREE char *earlier = attempt->detail;
 		attempt->verdict = verdict;
 		attempt->detail = detail ? strdup(detail) : NULL;
 	}
+	pthread_mutex_unlock(&trail->lock);
+}
+
+void psym_trail_alias(struct psym_trail *trail, enum psym_role role, const char *path,
+		      const char *shown)
+{
+	pthread_mutex_lock(&trail->lock);
+	attempt_on(trail, role, path, shown);
 	pthread_mutex_unlock(&trail->lock);
 }
 

@@ -78,6 +78,8 @@ static struct psym_judgement judge_by_release(struct psym_search *search,
 
 static bool search_own_process(struct psym_search *search)
 {
+	if (store_is_sealed(search->store))
+		return false;
 	struct psym_span image = own_image();
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
 	if (image.size)

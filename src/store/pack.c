@@ -1,0 +1,330 @@
+#include "store/pack.h"
+
+#include "base/sink.h"
+#include "store/cache.h"
+#include "store/folder.h"
+#include "store/search.h"
+#include "store/tar.h"
+
+struct packer {
+	struct psym_store *store;
+	const struct psym_pack_request *request;
+	struct psym_tar tar;
+	time_t date; // the recording's, which every member gets
+	struct psym_manifest manifest;
+	struct psym_intern members;
+	struct psym_intern ids; // of the cache's entries
+	VECTOR(char *) entries; // PATH/ID, by the id's place in `ids`
+	struct psym_pack_totals totals;
+};
+
+// A file to pack, and what decides its name.
+struct item {
+	enum psym_role role;
+	const char *path;
+	const char *home; // the PATH of its cache entry, if it is the first of its id
+	struct psym_build_id id;
+};
+
+static void packer_free(struct packer *packer)
+{
+	psym_tar_close(&packer->tar);
+	psym_manifest_free(&packer->manifest);
+	psym_intern_free(&packer->members);
+	psym_intern_free(&packer->ids);
+	vector_for_each(entry, &packer->entries)
+		free(*entry);
+	vector_free(&packer->entries);
+}
+
+// A symbolic link if there is a `target`, else a file.
+static struct psym_error *write_header(struct packer *packer, const char *member, size_t size,
+				       const char *target)
+{
+	const struct psym_tar *tar = &packer->tar;
+	struct archive_entry *entry = tar->archive_entry_new();
+	if (!entry)
+		return psym_out_of_memory();
+	tar->archive_entry_set_pathname(entry, member);
+	tar->archive_entry_set_mode(entry, target ? AE_IFLNK | 0777 : AE_IFREG | 0600);
+	tar->archive_entry_set_size(entry, (la_int64_t)size);
+	tar->archive_entry_set_mtime(entry, packer->date, 0);
+	if (target)
+		tar->archive_entry_set_symlink(entry, target);
+	int result = tar->archive_write_header(tar->archive, entry);
+	tar->archive_entry_free(entry);
+	return result < ARCHIVE_WARN ? psym_tar_error(tar) : NULL;
+}
+
+static struct psym_error *write_file(struct packer *packer, const char *member,
+				     const struct psym_file *file)
+{
+	enum { PIECE = 4 << 20 };
+	const struct psym_tar *tar = &packer->tar;
+	struct psym_span bytes = file->bytes;
+	struct psym_error *err = write_header(packer, member, bytes.size, NULL);
+	for (size_t done = 0; !err && done < bytes.size; done += PIECE) {
+		struct psym_span piece = span_slice(bytes, done, min_u64(PIECE, bytes.size - done));
+		if (tar->archive_write_data(tar->archive, piece.data, piece.size) < 0)
+			err = psym_tar_error(tar);
+		psym_file_release(file, piece);
+	}
+	packer->totals.files++;
+	packer->totals.bytes += bytes.size;
+	return err;
+}
+
+static struct psym_error *write_link(struct packer *packer, const struct psym_build_id *id,
+				     const char *entry)
+{
+	AUTO_FREE char *link = psym_cache_link(".", id), *target = psym_format("../../%s", entry);
+	if (!link || !target)
+		return psym_out_of_memory();
+	return write_header(packer, link + strlen("./"), 0, target);
+}
+
+// The cache entry for the item's id, which is made at first sight.
+static struct psym_error *entry_of(struct packer *packer, const struct item *item, const char **ret)
+{
+	uint32_t index = psym_intern(&packer->ids, item->id.bytes, sizeof(item->id.bytes));
+	if (index == PSYM_NO_ID)
+		return psym_out_of_memory();
+	if (index < packer->entries.count) {
+		*ret = packer->entries.data[index];
+		return NULL;
+	}
+	const char *home = item->home + strspn(item->home, "/");
+	char id[PSYM_BUILD_ID_TEXT];
+	AUTO_FREE char *entry = psym_format("%s/%s", psym_path_stays_below(home) ? home : "files",
+					    psym_build_id_format(&item->id, id));
+	if (!entry || !vector_push(&packer->entries, entry))
+		return psym_out_of_memory();
+	*ret = take_ptr(entry);
+	return write_link(packer, &item->id, *ret);
+}
+
+// What the file is called in a cache entry, or NULL if perf would not look for it there.
+static const char *name_in_cache(const struct item *item)
+{
+	if (item->id.size < PSYM_CACHE_SHORTEST_ID)
+		return NULL;
+	switch (item->role) {
+	case PSYM_ROLE_BINARY:
+		return starts_with(item->home, "[vdso") ? "vdso" : "elf";
+	case PSYM_ROLE_DEBUG:
+	case PSYM_ROLE_SUPPLEMENT:
+		return "debug";
+	case PSYM_ROLE_KALLSYMS:
+		return "kallsyms";
+	default:
+		return NULL;
+	}
+}
+
+// Gives a name that no other member has, which lasts as long as the packer.
+static struct psym_error *name_member(struct packer *packer, const struct item *item,
+				      const char **ret)
+{
+	const char *name = name_in_cache(item), *entry = NULL;
+	struct psym_error *err = name ? entry_of(packer, item, &entry) : NULL;
+	if (err)
+		return err;
+	AUTO_FREE char *member = name ? psym_format("%s/%s", entry, name) : NULL;
+	if (!member || psym_intern_find(&packer->members, member, strlen(member)) != PSYM_NO_ID) {
+		free(member);
+		member = psym_format("files/%zu-%.200s", packer->members.items.count,
+				     base_name(item->path));
+	}
+	*ret = member ? psym_intern_string(&packer->members, member) : NULL;
+	return *ret ? NULL : psym_out_of_memory();
+}
+
+static struct psym_error *pack_item(struct packer *packer, const struct item *item,
+				    const struct psym_file *file)
+{
+	if (psym_manifest_member(&packer->manifest, item->path))
+		return NULL;
+	const char *member = NULL;
+	struct psym_error *err = name_member(packer, item, &member);
+	if (err || (err = write_file(packer, member, file)))
+		return err;
+	return psym_manifest_add_file(&packer->manifest, item->path, member) ? NULL :
+									       psym_out_of_memory();
+}
+
+// The running kernel's kcore spans all of its memory.
+static struct psym_error *load_running_kcore(struct packer *packer, const char *kcore,
+					     struct psym_file *ret)
+{
+	CLEANUP(psym_mount_close) struct psym_mount scratch = { 0 };
+	struct psym_error *err = psym_mount_create(&scratch, &packer->store->options);
+	if (err || (err = packer->request->copy_kcore(kcore, scratch.folder)))
+		return err;
+	AUTO_FREE char *copy = psym_format("%s/kcore", scratch.folder);
+	return copy ? psym_file_load(copy, ret) : psym_out_of_memory();
+}
+
+static struct psym_error *pack_kernel_file(struct packer *packer, const struct item *item)
+{
+	if (!item->path || psym_manifest_member(&packer->manifest, item->path))
+		return NULL;
+	AUTO_FREE char *unpacked = psym_mount_locate(&packer->store->input, item->path);
+	const char *path = unpacked ? unpacked : item->path,
+		   *recording = packer->request->recording;
+	if (starts_with(path, recording) && starts_with(path + strlen(recording), "/kcore_dir/")) {
+		AUTO_FREE char *member =
+			psym_format(PSYM_RECORDING_MEMBER "%s", path + strlen(recording));
+		return member && psym_manifest_add_file(&packer->manifest, item->path, member) ?
+			       NULL :
+			       psym_out_of_memory();
+	}
+	AUTO_FILE file = { 0 };
+	struct psym_error *err = strcmp(path, "/proc/kcore") == 0 ?
+					 load_running_kcore(packer, path, &file) :
+					 psym_file_load(path, &file);
+	return err ? err : pack_item(packer, item, &file);
+}
+
+// Fills in the verdict that the kernel's code gave, and packs the file if that used it.
+static struct psym_error *pack_offer(struct packer *packer, const struct psym_pack_object *object,
+				     enum psym_role role, struct psym_step *step)
+{
+	AUTO_FREE char *unpacked = psym_mount_locate(&packer->store->input, step->path);
+	struct psym_attempt attempt =
+		psym_trail_find(object->trail, role, unpacked ? unpacked : step->path);
+	step->verdict = attempt.verdict;
+	step->detail = attempt.detail;
+	if (!verdict_is_usable(step->verdict))
+		return NULL;
+	struct item items[] = {
+		{ role, step->path, PSYM_CACHE_KALLSYMS, object->identity->build_id },
+		{ PSYM_ROLE_KALLSYMS, step->kallsyms },
+		{ PSYM_ROLE_MODULE_LIST, step->module_list },
+	};
+	struct psym_error *err = NULL;
+	for (size_t i = 0; !err && i < ARRAY_SIZE(items); i++)
+		err = pack_kernel_file(packer, &items[i]);
+	return err;
+}
+
+// The bytes are those that were mapped and checked, whatever is at the path by now.
+static struct psym_error *pack_found(struct packer *packer, const struct psym_pack_object *object,
+				     const struct psym_answer *answer, const char *path)
+{
+	struct item item = { answer->role, path, object->identity->path };
+	const struct psym_elf *elf = answer->elf;
+	if (!elf)
+		return answer->file ? pack_item(packer, &item, answer->file) : NULL;
+	item.id = elf->build_id;
+	if (answer->role == PSYM_ROLE_SUPPLEMENT)
+		item.home = base_name(path);
+	struct psym_file in_memory = { elf->bytes };
+	return pack_item(packer, &item, elf->file.bytes.size ? &elf->file : &in_memory);
+}
+
+static struct psym_error *pack_answer(struct packer *packer, const struct psym_pack_object *object,
+				      const struct psym_answer *answer)
+{
+	CLEANUP(psym_answer_destroy_guard)
+	struct psym_answer *listed = psym_answer_create(answer->role, answer->question);
+	if (!listed)
+		return psym_out_of_memory();
+	for (size_t i = 0; i < answer->steps.count; i++) {
+		struct psym_step step = answer->steps.data[i];
+		struct psym_error *err = NULL;
+		if (step.offered)
+			err = pack_offer(packer, object, answer->role, &step);
+		else if (verdict_is_usable(step.verdict))
+			err = pack_found(packer, object, answer, step.path);
+		if (err)
+			return err;
+		if (!psym_answer_add(listed, &step))
+			return psym_out_of_memory();
+	}
+	psym_trail_keep(&packer->manifest.searches, take_ptr(listed));
+	return NULL;
+}
+
+static int compare_answers(const void *left, const void *right)
+{
+	const struct psym_answer *a = *(const struct psym_answer *const *)left;
+	const struct psym_answer *b = *(const struct psym_answer *const *)right;
+	return a->role != b->role ? compare_u64(a->role, b->role) :
+				    strcmp(a->question, b->question);
+}
+
+// Threads search in any order, and the archive must not show it.
+static struct psym_error *pack_object(struct packer *packer, const struct psym_pack_object *object)
+{
+	AUTO_VECTOR(const struct psym_answer *) sorted = { 0 };
+	vector_for_each(answer, &object->trail->answers)
+		if (!vector_push(&sorted, *answer))
+			return psym_out_of_memory();
+	if (sorted.count)
+		qsort(sorted.data, sorted.count, sizeof(void *), compare_answers);
+	struct psym_error *err = NULL;
+	for (size_t i = 0; !err && i < sorted.count; i++)
+		err = pack_answer(packer, object, sorted.data[i]);
+	return err;
+}
+
+static struct psym_error *pack_recording_part(struct packer *packer, const char *path)
+{
+	AUTO_FREE char *member =
+		psym_format(PSYM_RECORDING_MEMBER "%s", path + strlen(packer->request->recording));
+	AUTO_FILE file = { 0 };
+	struct psym_error *err = member ? psym_file_load(path, &file) : psym_out_of_memory();
+	if (err)
+		return err;
+	if (!packer->totals.files)
+		packer->date = file.status.st_mtime;
+	return write_file(packer, member, &file);
+}
+
+static struct psym_error *pack_recording(struct packer *packer)
+{
+	static const char *const patterns[] = { "data", "data.[0-9]*", "kcore_dir/*" };
+	const char *recording = packer->request->recording;
+	struct stat status;
+	if (stat(recording, &status) || !S_ISDIR(status.st_mode))
+		return pack_recording_part(packer, recording);
+	struct psym_error *err = NULL;
+	for (size_t i = 0; !err && i < ARRAY_SIZE(patterns); i++) {
+		AUTO_GLOB parts = { 0 };
+		psym_glob_below(recording, patterns[i], &parts);
+		for (size_t j = 0; !err && j < parts.gl_pathc; j++)
+			err = pack_recording_part(packer, parts.gl_pathv[j]);
+	}
+	return err;
+}
+
+static struct psym_error *pack_all(struct packer *packer)
+{
+	struct psym_error *err = pack_recording(packer);
+	for (size_t i = 0; !err && i < packer->request->object_count; i++)
+		err = pack_object(packer, &packer->request->objects[i]);
+	if (err)
+		return err;
+	AUTO_BUF text = { 0 };
+	psym_manifest_print(&packer->manifest, &text);
+	if (text.failed)
+		return psym_out_of_memory();
+	if ((err = write_file(packer, PSYM_MANIFEST_MEMBER,
+			      &(struct psym_file){ buf_span(&text) })))
+		return err;
+	const struct psym_tar *tar = &packer->tar;
+	return tar->archive_write_close(tar->archive) ? psym_tar_error(tar) : NULL;
+}
+
+struct psym_error *psym_pack(struct psym_store *store, const struct psym_pack_request *request,
+			     const char *output, struct psym_pack_totals *ret)
+{
+	AUTO_SINK sink = { .fd = -1 };
+	CLEANUP(packer_free) struct packer packer = { store, request };
+	struct psym_error *err = psym_sink_create(output, 0600, &sink);
+	if (err || (err = psym_tar_write(&packer.tar, sink.fd, output)) ||
+	    (err = pack_all(&packer)) || (err = psym_sink_commit(&sink)))
+		return err;
+	*ret = packer.totals;
+	return NULL;
+}

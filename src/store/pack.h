@@ -1,0 +1,27 @@
+// Writes an archive of a recording and the files that its objects' trails show as used.
+#pragma once
+
+#include "store/store.h"
+
+struct psym_pack_object {
+	struct psym_trail *trail; // no other thread may be using it
+	const struct psym_identity *identity;
+};
+
+struct psym_pack_request {
+	const char *recording; // a file or a folder
+	const struct psym_pack_object *objects;
+	size_t object_count;
+
+	// Writes the useful part of the running kernel's kcore to FOLDER/kcore.
+	struct psym_error *(*copy_kcore)(const char *kcore, const char *folder);
+};
+
+struct psym_pack_totals {
+	size_t files;
+	uint64_t bytes; // before compression
+};
+
+// The file appears whole or not at all, and only its owner can read it.
+struct psym_error *psym_pack(struct psym_store *store, const struct psym_pack_request *request,
+			     const char *output, struct psym_pack_totals *ret);
