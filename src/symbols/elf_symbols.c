@@ -37,11 +37,8 @@ struct loader {
 
 static bool is_assembler_label(const struct loader *loader, const char *name)
 {
-	if (name[0] == '$')
-		return name[1] && strchr(loader->arch->mapping_symbols, name[1]) &&
-		       (!name[2] || name[2] == '.' || loader->arch->machine == EM_RISCV);
-	return starts_with(name, ".L") || starts_with(name, "L0\001") ||
-	       starts_with(name, ".annobin_");
+	return is_mapping_symbol(loader->arch, name) || starts_with(name, ".L") ||
+	       starts_with(name, "L0\001") || starts_with(name, ".annobin_");
 }
 
 static bool names_a_place(const struct loader *loader, const struct psym_raw_symbol *raw,

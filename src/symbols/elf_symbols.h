@@ -6,7 +6,7 @@
 // Loading only sorts addresses. Names are read, and aliases chosen, when an address is looked up.
 #pragma once
 
-#include "symbols/elf_tables.h"
+#include "elf/tables.h"
 #include "symbols/symtab.h"
 
 enum psym_symbol_flags {

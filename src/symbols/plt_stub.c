@@ -1,5 +1,6 @@
 #include "symbols/plt_stub.h"
 
+#include "base/bits.h"
 #include "base/cursor.h"
 
 static struct psym_cursor little_endian_code(const struct psym_stub_site *site)
@@ -10,12 +11,6 @@ static struct psym_cursor little_endian_code(const struct psym_stub_site *site)
 static size_t consumed(const struct psym_stub_site *site, const struct psym_cursor *cur)
 {
 	return cur->failed ? 0 : site->code.size - cursor_left(cur);
-}
-
-static uint64_t sign_extend(uint64_t value, unsigned int bits)
-{
-	uint64_t sign = 1ULL << (bits - 1);
-	return ((value & (2 * sign - 1)) ^ sign) - sign;
 }
 
 // Passes over the next bytes if they are these.
@@ -53,7 +48,7 @@ static size_t decode_x86(const struct psym_stub_site *site, uint64_t *ret_slot)
 		base = site->got_base;
 	else
 		return 0;
-	*ret_slot = base + sign_extend(cursor_u32(&cur), 32);
+	*ret_slot = base + extend_sign(cursor_u32(&cur), 32);
 	size_t size = consumed(site, &cur);
 	return size > 8 || ACCEPT(&cur, "\x68") ? 16 : size ? 8 : 0; // a lazy stub goes on to push
 }
@@ -81,7 +76,7 @@ static size_t decode_aarch64(const struct psym_stub_site *site, uint64_t *ret_sl
 	accept_exactly(&cur, 0xd503219f); // autia1716
 	if (!adrp || !load || !accept_exactly(&cur, 0xd61f0220)) // br x17
 		return 0;
-	uint64_t pages = sign_extend((adrp >> 3 & 0x1ffffc) | (adrp >> 29 & 3), 21);
+	uint64_t pages = extend_sign((adrp >> 3 & 0x1ffffc) | (adrp >> 29 & 3), 21);
 	*ret_slot = page + (pages << 12) + (uint64_t)(load >> 10 & 0xfff) * 8;
 	return consumed(site, &cur);
 }
@@ -116,7 +111,7 @@ static size_t decode_riscv(const struct psym_stub_site *site, uint64_t *ret_slot
 	uint32_t load = accept_word(&cur, 0xfefff, 0xe2e03); // ld or lw t3, slot(t3)
 	if (!upper || !load || !accept_exactly(&cur, 0x000e0367)) // jalr t1, t3
 		return 0;
-	*ret_slot = site->elf_addr + sign_extend(upper & ~0xfffU, 32) + sign_extend(load >> 20, 12);
+	*ret_slot = site->elf_addr + extend_sign(upper & ~0xfffU, 32) + extend_sign(load >> 20, 12);
 	return 16;
 }
 
@@ -125,7 +120,7 @@ static size_t decode_s390(const struct psym_stub_site *site, uint64_t *ret_slot)
 	struct psym_cursor cur = cursor_of(site->code, site->elf->swap);
 	if (!ACCEPT(&cur, "\xc0\x10")) // larl %r1, slot
 		return 0;
-	*ret_slot = site->elf_addr + 2 * sign_extend(cursor_u32(&cur), 32);
+	*ret_slot = site->elf_addr + 2 * extend_sign(cursor_u32(&cur), 32);
 	if (!ACCEPT(&cur, "\xe3\x10\x10\x00\x00\x04")) // lg %r1, 0(%r1)
 		return 0;
 	return ACCEPT(&cur, "\x07\xf1\x0d\x10") ? 32 : 0; // br %r1; basr %r1, %r0
@@ -142,7 +137,7 @@ static size_t decode_ppc64(const struct psym_stub_site *site, uint64_t *ret_slot
 	uint32_t upper = accept_word(&cur, 0xfc1f0000, 0x3c020000); // addis rN, r2, slot
 	uint32_t base = upper ? upper >> 21 & 31 : R2;
 	uint32_t load = accept_word(&cur, 0xffff0003, 0xe9800000 | base << 16); // ld r12, slot(rN)
-	*ret_slot = site->got_base + (sign_extend(upper, 16) << 16) + sign_extend(load, 16);
+	*ret_slot = site->got_base + (extend_sign(upper, 16) << 16) + extend_sign(load, 16);
 	for (int i = 0; load && i < MAX_TAIL; i++) {
 		if (accept_exactly(&cur, 0x4e800420) ||
 		    accept_exactly(&cur, 0x4ce20420)) // bctr, bnectr+

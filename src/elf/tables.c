@@ -1,4 +1,4 @@
-#include "symbols/elf_tables.h"
+#include "elf/tables.h"
 
 // Drops what follows the last terminator, so that any offset inside starts a whole string.
 static struct psym_span whole_strings(struct psym_span strings)

@@ -1,6 +1,7 @@
 // An ELF file's tables of symbols and relocations, entry by entry, in any class and byte order.
 #pragma once
 
+#include "arch/arch.h"
 #include "base/cursor.h"
 #include "elf/elf.h"
 
@@ -61,6 +62,13 @@ static inline const struct psym_section *raw_symbol_section(const struct psym_sy
 			       symbol->section < table->elf->section_count ?
 		       &table->elf->sections[symbol->section] :
 		       NULL;
+}
+
+// Whether a name such as "$d" or "$x.1" only marks where code or data starts.
+static inline bool is_mapping_symbol(const struct psym_arch *arch, const char *name)
+{
+	return name[0] == '$' && name[1] && strchr(arch->mapping_symbols, name[1]) &&
+	       (!name[2] || name[2] == '.' || arch->machine == EM_RISCV);
 }
 
 struct psym_relocation_section {

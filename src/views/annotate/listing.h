@@ -1,0 +1,86 @@
+// One function, disassembled, with its samples and source positions.
+#pragma once
+
+#include "disasm/disasm.h"
+#include "disasm/regions.h"
+#include "views/annotate/annotate.h"
+#include "views/annotate/source.h"
+#include "views/annotate/targets.h"
+
+struct psym_weight {
+	uint64_t samples, period;
+};
+
+static inline void weight_add(struct psym_weight *sum, struct psym_weight more)
+{
+	sum->samples += more.samples;
+	sum->period = add_saturated(sum->period, more.period);
+}
+
+static inline int weight_compare(struct psym_weight a, struct psym_weight b)
+{
+	return a.period != b.period ? compare_u64(a.period, b.period) :
+				      compare_u64(a.samples, b.samples);
+}
+
+// By period, unless the event has none.
+static inline double weight_percent(struct psym_weight part, struct psym_weight whole)
+{
+	return whole.period ? 100.0 * (double)part.period / (double)whole.period :
+			      100.0 * (double)part.samples / (double)whole.samples;
+}
+
+// The samples of one event at one address.
+struct psym_hit {
+	uint64_t offset;
+	const struct psym_function *function;
+	const struct psym_event *event;
+	struct psym_weight weight;
+};
+
+struct psym_sampled_function {
+	const struct psym_function *function;
+	const struct psym_event *event;
+	const struct psym_hit *hits; // by offset, which may repeat
+	size_t hit_count;
+	struct psym_weight weight;
+	double percent; // of the event's weight
+};
+
+struct psym_listed_instruction {
+	uint64_t offset; // from the function's start
+	uint64_t addr;
+	size_t size;
+	size_t text; // where its terminated text starts in psym_listing.text
+	enum psym_reference reference;
+	struct psym_target target;
+	struct psym_weight weight;
+	const char *file; // or NULL
+	uint32_t line;
+	struct psym_span source; // the line's text; no data if it is not at hand
+};
+
+// All zeros is an empty one.
+struct psym_listing {
+	const struct psym_sampled_function *sampled;
+	uint64_t addr; // of the function
+	VECTOR(struct psym_listed_instruction) instructions;
+	struct psym_buf text;
+};
+
+// What the listings of one run share. Set the first three members, and zero the rest.
+struct psym_lister {
+	struct psym_session *session;
+	const struct psym_annotate_options *options;
+	struct psym_disassembler *disassembler;
+
+	struct psym_sources sources;
+	struct psym_table files; // what has been read from each psym_elf
+};
+
+// Replaces the contents of `listing`. PSYM_ERROR_NOT_FOUND says that the code is not at hand.
+struct psym_error *psym_lister_list(struct psym_lister *lister,
+				    const struct psym_sampled_function *sampled,
+				    struct psym_listing *listing);
+void psym_lister_free(struct psym_lister *lister);
+void psym_listing_free(struct psym_listing *listing);
