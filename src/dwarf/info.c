@@ -13,7 +13,7 @@ static void find_code_bounds(struct psym_dwarf *dwarf, const struct psym_elf *el
 		if (!(section->flags & SHF_EXECINSTR) || !(section->flags & SHF_ALLOC) ||
 		    !section->size)
 			continue;
-		uint64_t addr = elf->type == ET_REL ? dwarf->layout.section_addrs[i] :
+		uint64_t addr = elf->type == ET_REL ? dwarf->placement.section_addrs[i] :
 						      section->elf_addr;
 		dwarf->code_start = min_u64(dwarf->code_start, addr);
 		dwarf->code_end = max_u64(dwarf->code_end, add_saturated(addr, section->size));
@@ -27,7 +27,7 @@ struct psym_error *psym_dwarf_create(const struct psym_elf *elf,
 	if (!dwarf)
 		return psym_out_of_memory();
 	pthread_mutex_init(&dwarf->lock, NULL);
-	if (elf->type == ET_REL && !psym_layout_init(&dwarf->layout, elf))
+	if (elf->type == ET_REL && !psym_placement_init(&dwarf->placement, elf))
 		return psym_out_of_memory();
 	if (files)
 		dwarf->finder = *files;
@@ -69,7 +69,7 @@ void psym_dwarf_destroy(struct psym_dwarf *dwarf)
 	free_unit_map(&dwarf->by_aranges);
 	free_unit_map(&dwarf->by_roots);
 	psym_intern_free(&dwarf->strings);
-	psym_layout_free(&dwarf->layout);
+	psym_placement_free(&dwarf->placement);
 	pthread_mutex_destroy(&dwarf->lock);
 	free(dwarf);
 }
@@ -79,7 +79,7 @@ static const char *name_of(struct dw_unit *unit, struct dw_call *call)
 {
 	const char *name = atomic_load_explicit(&call->name, memory_order_acquire);
 	if (!name) {
-		name = psym_dw_function_name(unit, call->die_offset);
+		name = psym_dw_function_name(unit, call->die_offset, DW_NAME_LINKAGE);
 		name = name ? name : "";
 		atomic_store_explicit(&call->name, name, memory_order_release);
 	}
@@ -124,4 +124,10 @@ size_t psym_dwarf_lookup(struct psym_dwarf *dwarf, uint64_t elf_addr, unsigned i
 						   (struct psym_position){ 0 };
 	}
 	return count ? count : row != NULL;
+}
+
+bool psym_dwarf_mangles(struct psym_dwarf *dwarf, uint64_t elf_addr)
+{
+	struct dw_unit *unit = psym_dw_unit_for(dwarf, placed_addr(dwarf, elf_addr));
+	return unit && psym_dw_has_scopes(psym_dw_full_unit(unit)->language);
 }

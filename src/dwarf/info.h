@@ -48,3 +48,7 @@ enum { PSYM_MAX_INLINE_DEPTH = 256 };
 // is never read.
 size_t psym_dwarf_lookup(struct psym_dwarf *dwarf, uint64_t elf_addr, unsigned int detail,
 			 struct psym_position positions[PSYM_MAX_INLINE_DEPTH]);
+
+// Whether the code at `elf_addr` is in a language, such as C++, whose symbols differ from its
+// names.
+bool psym_dwarf_mangles(struct psym_dwarf *dwarf, uint64_t elf_addr);

@@ -89,7 +89,7 @@ struct dw_unit_map {
 
 struct psym_dwarf {
 	struct psym_dwarf_files finder;
-	struct psym_layout layout; // if the file is relocatable
+	struct psym_placement placement; // if the file is relocatable
 	uint64_t code_start, code_end;
 
 	struct dw_file main, supplement;
@@ -111,7 +111,8 @@ static inline bool is_live_code(const struct psym_dwarf *dwarf, uint64_t addr)
 static inline uint64_t placed_addr(const struct psym_dwarf *dwarf, uint64_t elf_addr)
 {
 	const struct psym_elf *elf = dwarf->main.elf;
-	return elf->type == ET_REL ? psym_layout_place(&dwarf->layout, elf, elf_addr) : elf_addr;
+	return elf->type == ET_REL ? psym_placement_addr(&dwarf->placement, elf, elf_addr) :
+				     elf_addr;
 }
 
 // sections.c

@@ -133,7 +133,7 @@ static const char *qualify(struct dw_die *die, const char *name, int steps)
 	return qualified ? qualified : name;
 }
 
-static bool has_scopes(uint16_t language)
+bool psym_dw_has_scopes(uint16_t language)
 {
 	switch (language) {
 	case DW_LANG_C89:
@@ -149,17 +149,18 @@ static bool has_scopes(uint16_t language)
 	}
 }
 
-const char *psym_dw_function_name(struct dw_unit *unit, uint64_t offset)
+const char *psym_dw_function_name(struct dw_unit *unit, uint64_t offset, enum dw_name_style style)
 {
 	struct dw_die die;
 	if (!psym_dw_die_read(unit, offset, &die))
 		return NULL;
 	int steps = 0;
-	struct names names = find_names(&die, true, &steps);
+	struct names names = find_names(&die, style == DW_NAME_LINKAGE, &steps);
 	if (names.linkage)
 		return names.linkage;
 	// The units that dwz makes state no language.
 	uint16_t language = die.unit->language ? die.unit->language : unit->language;
-	return names.plain && has_scopes(language) ? qualify(&die, names.plain, steps) :
-						     names.plain;
+	if (!names.plain || style == DW_NAME_PLAIN || !psym_dw_has_scopes(language))
+		return names.plain;
+	return qualify(&die, names.plain, steps);
 }

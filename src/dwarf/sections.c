@@ -34,8 +34,8 @@ void psym_dw_section_load(struct dw_file *file, enum dw_section_id id)
 	struct dw_section *loaded = &file->sections[id];
 	struct psym_section *section = find_section(file, id);
 	if (section && file == &file->dwarf->main && file->elf->type == ET_REL) {
-		struct psym_error *err =
-			psym_elf_relocate(file->elf, &file->dwarf->layout, section, &loaded->bytes);
+		struct psym_error *err = psym_elf_relocate(file->elf, &file->dwarf->placement,
+							   section, &loaded->bytes);
 		loaded->owned = loaded->bytes.data;
 		psym_warn_error(file->elf->diag, err);
 		if (err || loaded->owned)

@@ -1,8 +1,8 @@
 #include "elf/reloc.h"
 
-#include "base/cursor.h"
+#include "elf/tables.h"
 
-enum { FIRST_ADDR = 0x10000, SECTION_GAP = 16 };
+enum { FIRST_ADDR = 0x10000, SECTION_ALIGNMENT = 16 };
 
 // Older C libraries lack the psABI's names for these.
 enum { RISCV_SET_ULEB128 = 60, RISCV_SUB_ULEB128 = 61 };
@@ -51,50 +51,39 @@ static const struct rule rules[] = {
 	{ EM_RISCV, RISCV_SUB_ULEB128, SUBTRACT, ULEB128 },
 };
 
-bool psym_layout_init(struct psym_layout *layout, const struct psym_elf *elf)
+bool psym_placement_init(struct psym_placement *placement, const struct psym_elf *elf)
 {
-	layout->section_addrs = calloc(elf->section_count + 1, sizeof(uint64_t));
+	placement->section_addrs = calloc(elf->section_count + 1, sizeof(uint64_t));
 	uint64_t next = FIRST_ADDR;
-	for (size_t i = 0; layout->section_addrs && i < elf->section_count; i++) {
+	for (size_t i = 0; placement->section_addrs && i < elf->section_count; i++) {
 		if (!(elf->sections[i].flags & SHF_ALLOC))
 			continue;
-		layout->section_addrs[i] = next;
-		next += (min_u64(elf->sections[i].size, UINT32_MAX) | (SECTION_GAP - 1)) + 1;
+		placement->section_addrs[i] = next;
+		next += (min_u64(elf->sections[i].size, UINT32_MAX) | (SECTION_ALIGNMENT - 1)) + 1;
 	}
-	return layout->section_addrs;
+	return placement->section_addrs;
 }
 
-void psym_layout_free(struct psym_layout *layout)
+void psym_placement_free(struct psym_placement *placement)
 {
-	free(take_ptr(layout->section_addrs));
+	free(take_ptr(placement->section_addrs));
 }
 
-uint64_t psym_layout_place(const struct psym_layout *layout, const struct psym_elf *elf,
-			   uint64_t elf_addr)
+uint64_t psym_placement_addr(const struct psym_placement *placement, const struct psym_elf *elf,
+			     uint64_t elf_addr)
 {
 	uint64_t index = elf_addr >> 32, offset = (uint32_t)elf_addr;
-	if (index >= elf->section_count || !layout->section_addrs[index] ||
+	if (index >= elf->section_count || !placement->section_addrs[index] ||
 	    offset >= elf->sections[index].size)
 		return 0;
-	return layout->section_addrs[index] + offset;
-}
-
-uint64_t psym_layout_unplace(const struct psym_layout *layout, const struct psym_elf *elf,
-			     uint64_t addr)
-{
-	for (size_t i = 0; i < elf->section_count; i++) {
-		uint64_t start = layout->section_addrs[i];
-		if (start && addr >= start && addr - start < elf->sections[i].size)
-			return relocatable_addr(i, addr - start);
-	}
-	return 0;
+	return placement->section_addrs[index] + offset;
 }
 
 struct relocator {
 	const struct psym_elf *elf;
-	const struct psym_layout *layout;
+	const struct psym_placement *placement;
 	const struct rule *by_type[R_AARCH64_ABS32 + 1];
-	struct psym_span symbols, extended_indices;
+	struct psym_span extended_indices;
 	uint8_t *bytes;
 	size_t size;
 };
@@ -111,29 +100,21 @@ static bool choose_rules(struct relocator *relocator)
 	return known;
 }
 
-static bool symbol_addr(const struct relocator *relocator, uint64_t index, uint64_t *ret)
+static uint64_t symbol_addr(const struct relocator *relocator,
+			    const struct psym_symbol_section *symbols, uint32_t index)
 {
 	const struct psym_elf *elf = relocator->elf;
-	bool wide = elf->word_size == 8;
-	size_t size = wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym);
-	const uint8_t *symbol = span_slice(relocator->symbols, index * size, size).data;
-	if (!symbol)
-		return false;
-	uint64_t value = wide ? load_u64(symbol + offsetof(Elf64_Sym, st_value), elf->swap) :
-				load_u32(symbol + offsetof(Elf32_Sym, st_value), elf->swap);
-	uint32_t section = load_u16(symbol + (wide ? offsetof(Elf64_Sym, st_shndx) :
-						     offsetof(Elf32_Sym, st_shndx)),
-				    elf->swap);
-	if (section == SHN_XINDEX) {
+	if (!index)
+		return 0;
+	struct psym_raw_symbol symbol = raw_symbol_at(symbols, index);
+	uint32_t section = symbol.section < SHN_LORESERVE ? symbol.section : SHN_UNDEF;
+	if (symbol.section == SHN_XINDEX) {
 		struct psym_cursor cur =
-			cursor_at(relocator->extended_indices, index * 4, elf->swap);
+			cursor_at(relocator->extended_indices, index * 4ULL, elf->swap);
 		section = cursor_u32(&cur);
-	} else if (section >= SHN_LORESERVE) {
-		section = SHN_UNDEF;
 	}
-	*ret = value +
-	       (section < elf->section_count ? relocator->layout->section_addrs[section] : 0);
-	return true;
+	return symbol.value +
+	       (section < elf->section_count ? relocator->placement->section_addrs[section] : 0);
 }
 
 static uint64_t combine(enum operation operation, uint64_t old, uint64_t value)
@@ -174,47 +155,28 @@ static bool patch(const struct relocator *relocator, const struct rule *rule, ui
 	return true;
 }
 
-static bool apply_table(struct relocator *relocator, struct psym_section *table)
+static bool apply(const struct relocator *relocator, const struct psym_relocation_section *table)
 {
-	const struct psym_elf *elf = relocator->elf;
-	if (table->link >= elf->section_count)
-		return false;
-	relocator->symbols = psym_elf_section_data(elf, &elf->sections[table->link]);
-	unsigned int type_bits = elf->word_size == 8 ? 32 : 8;
-	struct psym_cursor cur = cursor_of(psym_elf_section_data(elf, table), elf->swap);
-	while (cursor_left(&cur)) {
-		uint64_t offset = cursor_uint(&cur, elf->word_size);
-		uint64_t info = cursor_uint(&cur, elf->word_size);
-		uint64_t addend = table->type == SHT_RELA ? cursor_uint(&cur, elf->word_size) : 0;
-		uint64_t type = info & ((1ULL << type_bits) - 1), addr;
-		if (type >= ARRAY_SIZE(relocator->by_type) || !relocator->by_type[type])
+	for (size_t i = 0; i < table->count; i++) {
+		struct psym_relocation entry = psym_relocation_at(table, i);
+		if (entry.type >= ARRAY_SIZE(relocator->by_type) || !relocator->by_type[entry.type])
 			continue;
-		if (!symbol_addr(relocator, info >> type_bits, &addr) ||
-		    !patch(relocator, relocator->by_type[type], offset, addr + addend,
-			   table->type == SHT_REL))
+		uint64_t addr = symbol_addr(relocator, &table->symbols, entry.symbol);
+		if (!patch(relocator, relocator->by_type[entry.type], entry.place,
+			   addr + (uint64_t)entry.addend, !table->has_addends))
 			return false;
 	}
-	return !cur.failed;
+	return true;
 }
 
-static struct psym_section *table_for(const struct psym_elf *elf,
-				      const struct psym_section *section)
-{
-	for (size_t i = 0; i < elf->section_count; i++) {
-		struct psym_section *table = &elf->sections[i];
-		if ((table->type == SHT_REL || table->type == SHT_RELA) &&
-		    table->info == (size_t)(section - elf->sections))
-			return table;
-	}
-	return NULL;
-}
-
-struct psym_error *psym_elf_relocate(const struct psym_elf *elf, const struct psym_layout *layout,
+struct psym_error *psym_elf_relocate(const struct psym_elf *elf,
+				     const struct psym_placement *placement,
 				     struct psym_section *section, struct psym_span *ret)
 {
-	struct psym_section *table = table_for(elf, section);
+	struct psym_relocation_section table =
+		psym_relocations_for(elf, (size_t)(section - elf->sections));
 	struct psym_span original = psym_elf_section_data(elf, section);
-	if (!table || !original.size) {
+	if (!table.count || !original.size) {
 		*ret = (struct psym_span){ 0 };
 		return NULL;
 	}
@@ -223,7 +185,7 @@ struct psym_error *psym_elf_relocate(const struct psym_elf *elf, const struct ps
 		return psym_out_of_memory();
 	struct relocator relocator = {
 		.elf = elf,
-		.layout = layout,
+		.placement = placement,
 		.extended_indices =
 			psym_elf_section_data(elf, psym_elf_section_of_type(elf, SHT_SYMTAB_SHNDX)),
 		.bytes = memcpy(bytes, original.data, original.size),
@@ -232,11 +194,9 @@ struct psym_error *psym_elf_relocate(const struct psym_elf *elf, const struct ps
 	if (!choose_rules(&relocator))
 		return psym_errorf(PSYM_ERROR_UNSUPPORTED, "%s: cannot relocate for ELF machine %u",
 				   elf->path, elf->machine);
-	if (!apply_table(&relocator, table))
-		return psym_errorf(PSYM_ERROR_FORMAT, "%s: damaged relocations in %s", elf->path,
-				   table->name);
-	psym_file_release(&elf->file, span_slice(elf->bytes, table->file_offset, table->size));
-	psym_file_release(&elf->file, span_slice(elf->bytes, section->file_offset, section->size));
+	if (!apply(&relocator, &table))
+		return psym_errorf(PSYM_ERROR_FORMAT, "%s: damaged relocations for %s", elf->path,
+				   section->name);
 	*ret = (struct psym_span){ take_ptr(bytes), original.size };
 	return NULL;
 }
