@@ -13,7 +13,9 @@ struct psym_kernel;
 struct psym_error *psym_kernel_create(struct psym_store *store, const struct psym_header *header,
 				      struct psym_space_pool *pool, struct psym_kernel **ret);
 
-// The running kernel, with its modules and BPF programs as they are now.
+// The running kernel, with its modules and BPF programs as they are when it is first asked. If the
+// store's options name a kallsyms, or a vmlinux of another build, it is the kernel that those files
+// describe, and nothing is taken from /proc. A vmlinux alone lies where it was linked.
 struct psym_error *psym_kernel_create_running(struct psym_store *store,
 					      struct psym_space_pool *pool,
 					      struct psym_kernel **ret);
@@ -29,12 +31,25 @@ struct psym_error *psym_kernel_add_ksymbol(struct psym_kernel *kernel,
 // that no answer depends on how far the feeding thread has run ahead.
 void psym_kernel_start_sampling(struct psym_kernel *kernel);
 
-// The maps that the records have given so far, to take snapshots of.
+// What has changed over time so far, to take snapshots of. Only the functions here can read it.
 const struct psym_space *psym_kernel_space(const struct psym_kernel *kernel);
 
 // What lay at `addr`. The answer depends only on `addr` and the snapshot's generation.
 struct psym_place psym_kernel_locate(struct psym_kernel *kernel, const struct psym_space *snapshot,
 				     uint64_t addr);
+
+// The first map that ends after `addr`, as psym_kernel_locate() sees it. False if there is none.
+// The offsets of the image and of modules are their addresses.
+bool psym_kernel_next_map(struct psym_kernel *kernel, const struct psym_space *snapshot,
+			  uint64_t addr, struct psym_map *ret);
+
+// The address of a symbol of the image, or of a module if `module` is not NULL. Of several with
+// that name, it is the lowest.
+bool psym_kernel_address_of(struct psym_kernel *kernel, const char *module, const char *name,
+			    uint64_t *ret);
+
+// The file that gives a map's names, or its bytes if it has no names. NULL if there is none.
+const char *psym_kernel_map_source(struct psym_kernel *kernel, const struct psym_map *map);
 
 // Whether an address that comes without a context is the kernel's. Under PSYM_SPLIT_OVERLAP it
 // says whether the kernel has anything there.

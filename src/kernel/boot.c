@@ -1,0 +1,158 @@
+#include "kernel/boot.h"
+
+enum {
+	PAGE = 4096, // kernels and modules move by multiples of this
+	MAX_LEAD = 256, // of padding and patch sites before a module's first symbol
+};
+
+enum placement { IN_PLACE, MOVED, AMBIGUOUS };
+
+static struct psym_kallsyms_part *code_of(const struct psym_boot *boot,
+					  const struct psym_module_map *map)
+{
+	struct psym_kallsyms_part *part = psym_kallsyms_module(boot->kallsyms, map->name);
+	return part && part->first && !part->generated ? part : NULL;
+}
+
+static enum placement placement_of(const struct psym_boot *boot, const struct psym_module_map *map,
+				   const struct psym_kallsyms_part *part)
+{
+	// On s390 the map starts at .text, which is past the address in the module list.
+	const struct psym_listed_module *listed =
+		psym_module_list_find(&boot->module_list, map->name);
+	if (part->first < map->start || part->first >= map->end)
+		return MOVED;
+	if (part->first - map->start < PAGE || (listed && listed->start == map->start))
+		return IN_PLACE;
+	if (listed || part->last >= map->end)
+		return MOVED;
+	// Either its code starts with pages that have no symbols, or it has moved by a few pages.
+	return boot->source <= PSYM_SOURCE_RECORDING ? IN_PLACE : AMBIGUOUS;
+}
+
+// How far a module has moved since another boot.
+static bool infer_shift(const struct psym_boot *boot, const struct psym_module_map *map,
+			const struct psym_kallsyms_part *part, uint64_t *ret)
+{
+	const struct psym_listed_module *listed =
+		psym_module_list_find(&boot->module_list, map->name);
+	uint64_t lead = (part->first - map->start) % PAGE;
+	if (listed && map->start % PAGE == 0)
+		lead = part->first - listed->start;
+	else if (lead >= MAX_LEAD)
+		return false;
+	*ret = map->start + lead - part->first;
+	uint64_t size = map->end - map->start;
+	return lead < size && part->last - part->first < size - lead;
+}
+
+struct psym_kallsyms_part *psym_boot_place_module(const struct psym_boot *boot,
+						  const struct psym_module_map *map,
+						  uint64_t *ret_shift)
+{
+	struct psym_kallsyms_part *part = code_of(boot, map);
+	if (!part)
+		return NULL;
+	enum placement placement = placement_of(boot, map, part);
+	*ret_shift = 0;
+	if (boot->same)
+		return placement == IN_PLACE ? part : NULL;
+	if (placement == IN_PLACE && part->first - map->start < PAGE)
+		return part;
+	return infer_shift(boot, map, part, ret_shift) ? part : NULL;
+}
+
+// Returns how many of the recorded modules are in their place.
+static size_t compare_modules(struct psym_boot *boot, const struct psym_kernel_facts *facts)
+{
+	size_t in_place = 0;
+	boot->same = !boot->slide;
+	vector_for_each(map, &facts->modules) {
+		const struct psym_kallsyms_part *part = code_of(boot, map);
+		enum placement placement = part ? placement_of(boot, map, part) : AMBIGUOUS;
+		in_place += placement == IN_PLACE;
+		boot->same &= placement != MOVED;
+	}
+	boot->complete = boot->same && in_place == facts->modules.count;
+	return in_place;
+}
+
+// Why the file cannot be used, or NULL.
+static const char *objection(struct psym_boot *boot, const struct psym_kernel_facts *facts,
+			     bool build_verified)
+{
+	struct psym_kallsyms *kallsyms = boot->kallsyms;
+	uint64_t addr;
+	bool anchored = facts->reference &&
+			psym_kallsyms_address(kallsyms, &kallsyms->image, facts->reference, &addr);
+	boot->slide = anchored ? facts->reference_addr - addr : 0;
+	size_t modules_in_place = compare_modules(boot, facts);
+
+	if (boot->slide % PAGE && !build_verified)
+		return "it is of another build: its start is not a whole number of pages away";
+	if (boot->current || boot->source == PSYM_SOURCE_NAMED)
+		return NULL;
+	if (!build_verified)
+		return anchored && boot->complete ? NULL :
+						    "the running kernel is not the recorded one";
+	if (anchored || (boot->same && modules_in_place) ||
+	    (boot->same && boot->source == PSYM_SOURCE_RUNNING && facts->may_be_this_boot))
+		return NULL;
+	return "the recording does not say where the kernel lay, and this may be of another boot";
+}
+
+static void judge(struct psym_boot *boot, const struct psym_kernel_facts *facts,
+		  bool build_verified)
+{
+	const struct psym_kallsyms *kallsyms = boot->kallsyms;
+	if (kallsyms->hidden || (!kallsyms->image.first && !kallsyms->modules.count)) {
+		boot->verdict = PSYM_UNREADABLE;
+		boot->detail = kallsyms->hidden ? "its addresses are hidden" : "it has no symbols";
+		return;
+	}
+	boot->detail = objection(boot, facts, build_verified);
+	if (boot->detail) {
+		boot->verdict = PSYM_CONTRADICTED;
+		return;
+	}
+	boot->verdict = build_verified ? PSYM_VERIFIED : PSYM_UNVERIFIED;
+	if (!boot->same)
+		boot->detail = "it is of another boot";
+	else if (!build_verified)
+		boot->detail = "no build id vouches for it";
+}
+
+struct psym_error *psym_boot_open(const struct psym_kernel_facts *facts,
+				  const struct psym_kernel_candidate *candidate,
+				  struct psym_boot **ret)
+{
+	CLEANUP(psym_boot_close_guard) struct psym_boot *boot = calloc(1, sizeof(*boot));
+	if (!boot)
+		return psym_out_of_memory();
+	boot->path = strdup(candidate->kallsyms);
+	if (!boot->path)
+		return psym_out_of_memory();
+	boot->source = candidate->source;
+	boot->current = candidate->source == PSYM_SOURCE_RECORDING ||
+			facts->kind != PSYM_KERNEL_RECORDED;
+	struct psym_error *err = psym_kallsyms_open(
+		boot->path, facts->arch && facts->arch->thumb_bit, &boot->kallsyms);
+	if (err)
+		return err;
+	// The list only sharpens what the symbols tell.
+	if (candidate->module_list)
+		psym_error_free(psym_module_list_load(candidate->module_list, &boot->module_list));
+	judge(boot, facts, candidate->build_verified);
+	*ret = take_ptr(boot);
+	return NULL;
+}
+
+void psym_boot_close(struct psym_boot *boot)
+{
+	if (!boot)
+		return;
+	psym_kallsyms_close(boot->kallsyms);
+	psym_module_list_free(&boot->module_list);
+	free(boot->path);
+	free(boot);
+}

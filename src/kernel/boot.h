@@ -1,0 +1,34 @@
+// A kallsyms tells where things lay in one boot at one moment. This judges how that relates to
+// the recording. Threads may share the result.
+#pragma once
+
+#include "kernel/facts.h"
+#include "symbols/kallsyms.h"
+#include "symbols/module_list.h"
+
+struct psym_boot {
+	char *path;
+	struct psym_kallsyms *kallsyms;
+	struct psym_module_list module_list; // empty unless one was saved with it
+	enum psym_kernel_source source;
+
+	enum psym_verdict verdict;
+	const char *detail; // of the verdict, or NULL
+	uint64_t slide; // added to the image's addresses, it gives the recorded ones
+	bool same; // nothing lies elsewhere than in the recording
+	bool complete; // it is the same, and has every recorded module
+	bool current; // it was certainly made while the kernel was as recorded
+};
+
+// Opens and judges the kallsyms of `candidate`. A verdict against it is not an error.
+struct psym_error *psym_boot_open(const struct psym_kernel_facts *facts,
+				  const struct psym_kernel_candidate *candidate,
+				  struct psym_boot **ret);
+void psym_boot_close(struct psym_boot *boot);
+DEFINE_GUARD(struct psym_boot, psym_boot_close)
+
+// The symbols of a recorded module, and what to add to their addresses. NULL if there are none, or
+// if their place is not certain.
+struct psym_kallsyms_part *psym_boot_place_module(const struct psym_boot *boot,
+						  const struct psym_module_map *map,
+						  uint64_t *ret_shift);

@@ -1,0 +1,188 @@
+// Takes in the records that tell of the kernel.
+#include "base/buf.h"
+#include "kernel/image.h"
+#include "kernel/module.h"
+#include "kernel/program.h"
+#include "kernel/state.h"
+
+struct psym_error *psym_kernel_create(struct psym_store *store, const struct psym_header *header,
+				      struct psym_space_pool *pool, struct psym_kernel **ret)
+{
+	CLEANUP(psym_kernel_destroy_guard) struct psym_kernel *kernel = calloc(1, sizeof(*kernel));
+	if (!kernel)
+		return psym_out_of_memory();
+	kernel->pool = pool;
+	psym_kernel_facts_init(&kernel->facts, store, header);
+	kernel->sources.facts = &kernel->facts;
+	kernel->image = psym_image_create(&kernel->sources);
+	if (!kernel->image)
+		return psym_out_of_memory();
+	kernel->sources.trail = &kernel->image->trail;
+	*ret = take_ptr(kernel);
+	return NULL;
+}
+
+struct psym_error *psym_kernel_create_running(struct psym_store *store,
+					      struct psym_space_pool *pool,
+					      struct psym_kernel **ret)
+{
+	return psym_kernel_create(store, NULL, pool, ret);
+}
+
+void psym_kernel_destroy(struct psym_kernel *kernel)
+{
+	if (!kernel)
+		return;
+	psym_space_release(kernel->pool, &kernel->changes);
+	psym_layout_free(&kernel->layout);
+	vector_for_each(object, &kernel->objects)
+		(*object)->ops->destroy(*object);
+	if (kernel->image)
+		kernel->image->ops->destroy(kernel->image);
+	vector_free(&kernel->objects);
+	vector_free(&kernel->programs);
+	psym_intern_free(&kernel->program_keys);
+	psym_sources_free(&kernel->sources);
+	psym_kernel_facts_free(&kernel->facts);
+	free(kernel);
+}
+
+static struct psym_object *adopt(struct psym_kernel *kernel, struct psym_object *object)
+{
+	if (!object || vector_push(&kernel->objects, object))
+		return object;
+	object->ops->destroy(object);
+	return NULL;
+}
+
+static bool change(struct psym_kernel *kernel, uint64_t start, uint64_t end,
+		   struct psym_place place)
+{
+	return psym_space_insert(kernel->pool, &kernel->changes,
+				 &(struct psym_map){ start, end, place });
+}
+
+static bool add_image(struct psym_kernel *kernel, const struct psym_mmap *mmap)
+{
+	if (kernel->sampling)
+		return true;
+	if (!psym_kernel_facts_set_image(&kernel->facts, mmap))
+		return false;
+	struct psym_identity *identity = &kernel->image->identity;
+	identity->build_id = kernel->facts.build_id;
+	identity->map_start = mmap->start;
+	identity->map_offset = mmap->offset;
+	identity->map_size = mmap->size;
+	return true;
+}
+
+static bool add_module(struct psym_kernel *kernel, const struct psym_mmap *mmap, uint64_t end)
+{
+	AUTO_FREE char *name = psym_module_name(mmap->path);
+	struct psym_object *module =
+		name ? adopt(kernel, psym_module_create(&kernel->sources, name, mmap)) : NULL;
+	if (!module)
+		return false;
+	if (kernel->sampling)
+		return change(kernel, mmap->start, end, (struct psym_place){ module, mmap->start });
+	struct psym_module_map map = { mmap->start, end,
+				       psym_intern_string(&kernel->facts.strings, name), module };
+	return map.name && vector_push(&kernel->facts.modules, map);
+}
+
+struct psym_error *psym_kernel_add_map(struct psym_kernel *kernel, const struct psym_mmap *mmap)
+{
+	uint64_t end = add_saturated(mmap->start, mmap->size);
+	bool ok = true;
+	if (starts_with(mmap->path, PSYM_KERNEL_NAME))
+		ok = add_image(kernel, mmap);
+	else if (!mmap->start || !mmap->size) // hidden from the recorder
+		return NULL;
+	else if (*mmap->path == '/' || *mmap->path == '[')
+		ok = add_module(kernel, mmap, end);
+	else if (mmap->offset && !strcmp(mmap->path, "__entry_SYSCALL_64_trampoline"))
+		// One CPU's alias of a page of the image, whose address is the record's offset.
+		ok = change(kernel, mmap->start, end,
+			    (struct psym_place){ kernel->image, mmap->offset });
+	return ok ? NULL : psym_out_of_memory();
+}
+
+// A BPF program that is loaded again is the same object, wherever it lands.
+static struct psym_object *program_for(struct psym_kernel *kernel, const struct psym_symbol *symbol)
+{
+	uint64_t place[] = { is_bpf_program(symbol->name) ? 0 : symbol->start,
+			     symbol->end - symbol->start };
+	AUTO_BUF key = { 0 };
+	buf_bytes(&key, place, sizeof(place));
+	buf_string(&key, symbol->name);
+	if (key.failed || !vector_reserve(&kernel->programs, 1))
+		return NULL;
+	uint32_t id = psym_intern(&kernel->program_keys, key.data, key.size);
+	if (id == PSYM_NO_ID)
+		return NULL;
+	if (id == kernel->programs.count)
+		kernel->programs.data[kernel->programs.count++] =
+			adopt(kernel, psym_program_create(&kernel->sources, symbol, PSYM_NAMED));
+	return kernel->programs.data[id];
+}
+
+// Leaves alone what another program has taken since.
+static bool unload(struct psym_kernel *kernel, uint64_t start, uint64_t end)
+{
+	for (uint64_t addr = start; addr < end;) {
+		const struct psym_map *map = psym_space_next(&kernel->changes, addr);
+		uint64_t from = addr;
+		bool mapped = map && map->start <= addr;
+		addr = min_u64(end, !map ? end : mapped ? map->end : map->start);
+		bool its_own = mapped && map->place.object &&
+			       map->place.object->kind == PSYM_OBJECT_BPF &&
+			       map->start - map->place.offset == start;
+		if ((its_own || !mapped) && !change(kernel, from, addr, (struct psym_place){ 0 }))
+			return false;
+	}
+	return true;
+}
+
+struct psym_error *psym_kernel_add_ksymbol(struct psym_kernel *kernel,
+					   const struct psym_ksymbol *ksymbol)
+{
+	struct psym_symbol symbol = { ksymbol->addr, add_saturated(ksymbol->addr, ksymbol->size),
+				      ksymbol->name };
+	// A program that is interpreted has the address of the interpreter, and no length.
+	if (!ksymbol->addr || !ksymbol->size)
+		return NULL;
+	if (ksymbol->unregister)
+		return unload(kernel, symbol.start, symbol.end) ? NULL : psym_out_of_memory();
+	if (!*symbol.name)
+		return NULL;
+	if (!kernel->sampling && is_bpf_program(symbol.name))
+		kernel->facts.lists_programs = true;
+	struct psym_object *program = program_for(kernel, &symbol);
+	return program && change(kernel, symbol.start, symbol.end,
+				 (struct psym_place){ program, 0 }) ?
+		       NULL :
+		       psym_out_of_memory();
+}
+
+void psym_kernel_start_sampling(struct psym_kernel *kernel)
+{
+	kernel->sampling = true;
+}
+
+const struct psym_space *psym_kernel_space(const struct psym_kernel *kernel)
+{
+	return &kernel->changes;
+}
+
+void psym_kernel_each_object(struct psym_kernel *kernel,
+			     void (*visit)(void *context, struct psym_object *object),
+			     void *context)
+{
+	if (kernel->facts.has_map || kernel->facts.build_id.size || !kernel->facts.header ||
+	    kernel->image->trail.attempts.count)
+		visit(context, kernel->image);
+	vector_for_each(object, &kernel->objects)
+		visit(context, *object);
+	vector_for_each(object, &kernel->layout.objects)
+		visit(context, *object);
+}

@@ -1,0 +1,16 @@
+// Code that the kernel generated, as an object with one symbol: a BPF program, a trampoline or a
+// page of kprobes. Its offsets count from its start.
+#pragma once
+
+#include "kernel/sources.h"
+
+// Copies the name. `naming` says how sure that is. `sources` must outlive the result, which is NULL
+// without memory.
+struct psym_object *psym_program_create(struct psym_kernel_sources *sources,
+					const struct psym_symbol *symbol, enum psym_naming naming);
+
+// The name of a BPF program holds a hash of its instructions.
+static inline bool is_bpf_program(const char *name)
+{
+	return starts_with(name, "bpf_prog_");
+}
