@@ -6,6 +6,17 @@
 #include "arch/arch.h"
 #include "base/build_id.h"
 #include "base/vector.h"
+#include "perfdata/abi.h"
+
+// Where the fields of an event's records lie, worked out once. Zero means that one is absent.
+struct psym_record_layout {
+	uint32_t fields; // PERF_SAMPLE_*, as stored
+	uint8_t ip, tid, time, addr, id, cpu, period; // in a sample, from its start
+	uint8_t fixed_size; // of a sample, up to its first field of varying size
+	uint8_t trailer_tid, trailer_time, trailer_id, trailer_cpu; // in others, back from the end
+	uint8_t trailer_size;
+	uint8_t user_reg_count, interrupt_reg_count;
+};
 
 // One perf_event_attr, in the host's byte order.
 struct psym_event {
@@ -22,6 +33,11 @@ struct psym_event {
 
 	uint32_t leader; // the index of its group's leader; its own if it has none
 	const char *group_name; // of a leader, or NULL
+
+	bool inherit, defer_callchain;
+	bool off_cpu; // its thread, period and chain are stored in the raw payload
+	struct psym_record_layout layout;
+	struct psym_span attr, ids; // as stored
 };
 
 // An entry of the table of build ids.
@@ -66,4 +82,9 @@ struct psym_header {
 	struct psym_time_conversion time_conversion;
 	uint64_t first_sample_time, last_sample_time; // 0 if not recorded
 	int64_t clock_to_epoch_ns; // added to a sample's time; 0 if not recorded
+
+	unsigned int version; // of the container: 0 or 1
+	uint64_t data_offset, data_size; // as the file states them
+	uint64_t feature_mask; // bit N is set if feature N was recorded
+	struct psym_span features[PERF_FEATURE_COUNT]; // as stored
 };

@@ -17,6 +17,7 @@ struct psym_reader_stats {
 	uint64_t records[PSYM_RECORD_TYPES]; // by type, as stored
 	uint64_t unknown_records;
 	uint64_t lost_records, lost_samples;
+	uint64_t unusable_samples; // too short, or of an event that the header does not list
 	uint64_t bytes_read, bytes_total; // the total is 0 for a stream
 };
 

@@ -8,6 +8,7 @@
 struct psym_record {
 	const uint8_t *data; // from its header on, in the recording's byte order
 	const struct psym_event *event; // never NULL for a sample
+	const struct psym_event *sampler; // the event that took the sample, if that is another
 	uint64_t time; // 0 if it has none
 	uint64_t read_period; // of a sample with PERF_SAMPLE_READ: how far `event` has counted
 	int32_t pid, tid; // of the sample or the sample-id trailer; -1 if it has none
@@ -18,6 +19,14 @@ struct psym_record {
 static inline enum psym_cpumode record_cpumode(const struct psym_record *record)
 {
 	return (enum psym_cpumode)(record->misc & PERF_CPUMODE_MASK);
+}
+
+// What follows the record's header.
+static inline struct psym_cursor record_body(const struct psym_header *header,
+					     const struct psym_record *record)
+{
+	return cursor_at((struct psym_span){ record->data, record->size }, PERF_RECORD_HEADER_SIZE,
+			 header->swap);
 }
 
 // MMAP and MMAP2.

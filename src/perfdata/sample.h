@@ -37,7 +37,8 @@ struct psym_branch {
 	uint8_t type, new_type, speculation, privilege;
 };
 
-// A field that the event does not record is zero, or -1 for pid, tid and cpu.
+// A field that the event does not record is zero, or -1 for pid, tid and cpu, or
+// PERF_DATA_SRC_NONE.
 struct psym_sample {
 	const struct psym_event *event;
 	enum psym_cpumode cpumode;
@@ -51,6 +52,7 @@ struct psym_sample {
 
 	uint64_t addr, weight, data_src;
 	struct psym_span raw;
+	struct psym_words counts; // PERF_SAMPLE_READ, in the sampler's read_format
 	struct psym_words branches; // three words each
 	struct psym_regs interrupt_regs;
 };

@@ -1,0 +1,111 @@
+#include "perfdata/blocks.h"
+
+enum {
+	// Beyond this many, it is better to map a window's pages twice than to keep them.
+	RESIDENT_WINDOWS = 40,
+	// A fault maps the pages around it too, so using a window brings back the edge of the next.
+	FAULT_AROUND = 64 << 10,
+};
+
+struct psym_block *psym_blocks_window(struct psym_blocks *blocks, const struct psym_file *file,
+				      struct psym_span window)
+{
+	struct psym_block *block = malloc(sizeof(*block));
+	if (!block)
+		return NULL;
+	*block = (struct psym_block){ .file = file, .window = window, .holders = 1 };
+	blocks->window_count++;
+	return block;
+}
+
+struct psym_block *psym_blocks_buffer(struct psym_blocks *blocks)
+{
+	struct psym_block *block = blocks->spare;
+	if (block)
+		blocks->spare = block->next;
+	else if (!(block = malloc(sizeof(*block) + PSYM_BLOCK_SIZE)))
+		return NULL;
+	*block = (struct psym_block){ .holders = 1 };
+	blocks->buffer_count++;
+	return block;
+}
+
+static void unmap_pages(const struct psym_block *block)
+{
+	struct psym_span all = block->file->bytes;
+	size_t start = (size_t)(block->window.data - all.data);
+	size_t end = min_u64(start + block->window.size + FAULT_AROUND, all.size);
+	start -= min_u64(start, FAULT_AROUND);
+	psym_file_release(block->file, span_slice(all, start, end - start));
+}
+
+static void give_up(struct psym_blocks *blocks, struct psym_block *block)
+{
+	if (block->file) {
+		unmap_pages(block);
+		free(block);
+	} else {
+		block->next = blocks->spare;
+		blocks->spare = block;
+	}
+}
+
+void psym_blocks_drop(struct psym_blocks *blocks, struct psym_block *block)
+{
+	if (!block || --block->holders)
+		return;
+	if (block->file)
+		blocks->window_count--;
+	else
+		blocks->buffer_count--;
+	if (block->lent) {
+		block->next = blocks->unstamped;
+		blocks->unstamped = block;
+	} else {
+		give_up(blocks, block);
+	}
+}
+
+void psym_blocks_rest(const struct psym_blocks *blocks, const struct psym_block *block)
+{
+	if (block->file && blocks->window_count > RESIDENT_WINDOWS)
+		unmap_pages(block);
+}
+
+void psym_blocks_stamp(struct psym_blocks *blocks, uint64_t delivered)
+{
+	while (blocks->unstamped) {
+		struct psym_block *block = blocks->unstamped;
+		blocks->unstamped = block->next;
+		block->next = NULL;
+		block->stamp = delivered;
+		*(blocks->waiting ? &blocks->last_waiting->next : &blocks->waiting) = block;
+		blocks->last_waiting = block;
+	}
+}
+
+void psym_blocks_release(struct psym_blocks *blocks, uint64_t released)
+{
+	while (blocks->waiting && blocks->waiting->stamp <= released) {
+		struct psym_block *block = blocks->waiting;
+		blocks->waiting = block->next;
+		give_up(blocks, block);
+	}
+}
+
+static void free_list(struct psym_block *block)
+{
+	while (block) {
+		struct psym_block *next = block->next;
+		free(block);
+		block = next;
+	}
+}
+
+void psym_blocks_free(struct psym_blocks *blocks)
+{
+	free_list(blocks->unstamped);
+	free_list(blocks->waiting);
+	free_list(blocks->spare);
+	*blocks = (struct psym_blocks){ 0 };
+}

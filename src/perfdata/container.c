@@ -1,0 +1,361 @@
+#include "perfdata/container.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/sink.h"
+#include "base/text.h"
+#include "perfdata/features.h"
+
+enum {
+	PIPE_HEADER_SIZE = 16,
+	OLDEST_HEADER_SIZE = 72, // before there were features
+	SECTION_SIZE = 16, // an offset and a size
+	FEATURE_WORDS = 4,
+	PIPE_CAPACITY = 1 << 20,
+};
+
+// Reads the magic number and the header's size, which tells a pipe from a file.
+static struct psym_error *identify(struct psym_header *header, struct psym_span start)
+{
+	if (!start.size)
+		return psym_errorf(PSYM_ERROR_FORMAT, "%s: empty, not a perf recording",
+				   header->path);
+	const char *magic = start.size >= PIPE_HEADER_SIZE ? (const char *)start.data : "no magic";
+	if (memcmp(magic, "PERFILE2", 8) == 0 || memcmp(magic, "2ELIFREP", 8) == 0) {
+		header->version = 1;
+		header->big_endian = magic[0] == '2';
+	} else if (memcmp(magic, "PERFFILE", 8) == 0) {
+		header->big_endian = start.data[8] == 0;
+	} else {
+		return psym_errorf(PSYM_ERROR_FORMAT, "%s: not a perf recording", header->path);
+	}
+	header->swap = header->big_endian != HOST_IS_BIG_ENDIAN;
+	header->streamed = load_u64(start.data + 8, header->swap) == PIPE_HEADER_SIZE;
+	return NULL;
+}
+
+static struct psym_span read_section(struct psym_cursor *cur, struct psym_span file)
+{
+	uint64_t offset = cursor_u64(cur), size = cursor_u64(cur);
+	return cur->failed ? (struct psym_span){ 0 } : span_slice(file, offset, size);
+}
+
+static struct psym_error *read_events(struct psym_catalog *catalog, struct psym_span file,
+				      struct psym_span table, uint64_t entry_size)
+{
+	if (entry_size < PERF_ATTR_FIRST_SIZE + SECTION_SIZE || entry_size > table.size)
+		return psym_errorf(PSYM_ERROR_FORMAT,
+				   "%s: its table of events is damaged or cut short",
+				   catalog->header.path);
+	uint64_t id_bytes = 0;
+	for (struct psym_cursor cur = cursor_of(table, catalog->header.swap);
+	     cursor_left(&cur) >= entry_size;) {
+		struct psym_span attr = cursor_span(&cur, entry_size - SECTION_SIZE);
+		struct psym_span ids = read_section(&cur, file);
+		id_bytes += ids.size;
+		if (id_bytes > file.size)
+			return psym_errorf(PSYM_ERROR_FORMAT,
+					   "%s: its events have more ids than it can hold",
+					   catalog->header.path);
+		struct psym_error *err = psym_catalog_add_event(catalog, attr, ids);
+		if (err)
+			return err;
+	}
+	return NULL;
+}
+
+// The bitmap is made of the writer's longs, whose size matters on a big-endian machine and is not
+// recorded. The host name is nearly always there, and nearly all features are among the first 32.
+static uint64_t read_feature_mask(struct psym_cursor *cur, bool big_endian, unsigned int *ret_count)
+{
+	uint64_t mask = cursor_u64(cur), exchanged = mask << 32 | mask >> 32;
+	*ret_count = (unsigned int)__builtin_popcountll(mask);
+	for (int i = 1; i < FEATURE_WORDS; i++)
+		*ret_count += (unsigned int)__builtin_popcountll(cursor_u64(cur));
+	if (!big_endian || mask >> PERF_FEATURE_HOSTNAME & 1)
+		return mask;
+	return exchanged >> PERF_FEATURE_HOSTNAME & 1 || !(uint32_t)mask ? exchanged : mask;
+}
+
+// Says whether all of them lie within the file.
+static bool read_features(struct psym_catalog *catalog, struct psym_span file, uint64_t mask)
+{
+	const struct psym_header *header = &catalog->header;
+	struct psym_cursor table =
+		cursor_at(file, header->data_offset + header->data_size, header->swap);
+	bool whole = true;
+	for (; mask; mask &= mask - 1) {
+		struct psym_span bytes = read_section(&table, file);
+		if (bytes.data)
+			psym_catalog_set_feature(catalog, (uint64_t)__builtin_ctzll(mask), bytes);
+		else
+			whole = false;
+	}
+	return whole;
+}
+
+// perf writes the size of the data last. Without any data, the table of features is in its place.
+static bool was_killed(const struct psym_header *header, struct psym_span file,
+		       unsigned int feature_count)
+{
+	struct psym_cursor cur = cursor_at(file, header->data_offset, header->swap);
+	return !header->data_size &&
+	       cursor_u64(&cur) != header->data_offset + (uint64_t)feature_count * SECTION_SIZE;
+}
+
+static void set_records(struct psym_container *container, struct psym_part *part, uint64_t start,
+			uint64_t end)
+{
+	struct psym_input *input = &part->source.stored.input;
+	input->kind = PSYM_INPUT_FILE;
+	input->file = &part->file;
+	input->limit = min_u64(end, part->file.bytes.size);
+	input->end_offset = min_u64(start, input->limit);
+	container->size += input->limit - input->end_offset;
+}
+
+static struct psym_error *read_file_header(struct psym_container *container, struct psym_part *part,
+					   struct psym_scanner *scanner)
+{
+	struct psym_header *header = &scanner->catalog->header;
+	struct psym_span file = part->file.bytes;
+	struct psym_cursor cur = cursor_at(file, 8, header->swap);
+	uint64_t header_size = cursor_u64(&cur), entry_size = cursor_u64(&cur);
+	struct psym_span events = read_section(&cur, file);
+	header->data_offset = cursor_u64(&cur);
+	header->data_size = cursor_u64(&cur);
+	cursor_skip(&cur, SECTION_SIZE); // names of tracepoints, which the tracing data has too
+	unsigned int feature_count = 0;
+	uint64_t mask = header_size > OLDEST_HEADER_SIZE ?
+				read_feature_mask(&cur, header->big_endian, &feature_count) :
+				0;
+	if (cur.failed)
+		return psym_errorf(PSYM_ERROR_FORMAT, "%s: cut short within its header",
+				   header->path);
+
+	uint64_t end = add_saturated(header->data_offset, header->data_size);
+	header->interrupted = was_killed(header, file, feature_count);
+	if (header->interrupted) {
+		end = file.size;
+		part->source.unfinished = "its recorder did not finish; it ends";
+	} else if (end > file.size) {
+		part->source.unfinished = "cut short";
+	} else if (!read_features(scanner->catalog, file, mask)) {
+		part->source.unfinished = "the description of its machine is damaged or cut short";
+	}
+	set_records(container, part, header->data_offset, end);
+	return read_events(scanner->catalog, file, events, entry_size);
+}
+
+static struct psym_error *open_mapped(struct psym_container *container, struct psym_part *part,
+				      struct psym_scanner *scanner)
+{
+	struct psym_header *header = &scanner->catalog->header;
+	struct psym_error *err = identify(header, part->file.bytes);
+	if (err)
+		return err;
+	if (!header->streamed)
+		return read_file_header(container, part, scanner);
+	set_records(container, part, PIPE_HEADER_SIZE, UINT64_MAX);
+	return NULL;
+}
+
+static struct psym_error *map_descriptor(int fd, const char *name, struct psym_file *ret)
+{
+	if (fstat(fd, &ret->status))
+		return psym_error_system(errno, "%s", name);
+	size_t size = (size_t)ret->status.st_size;
+	if (!size)
+		return NULL;
+	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (bytes == MAP_FAILED)
+		return psym_error_system(errno, "%s", name);
+	ret->bytes = (struct psym_span){ bytes, size };
+	ret->mapped = true;
+	return NULL;
+}
+
+DEFINE_GUARD(FILE, fclose)
+
+// A file keeps its features at the end, so one that comes through a pipe is stored first.
+static struct psym_error *spool(int fd, const char *name, struct psym_span start,
+				struct psym_file *ret)
+{
+	CLEANUP(fclose_guard) FILE *copy = tmpfile();
+	if (!copy)
+		return psym_error_system(errno, "a temporary copy of %s", name);
+	struct psym_sink sink = { .fd = fileno(copy), .name = "a temporary copy of the recording" };
+	uint8_t buffer[1 << 16];
+	for (struct psym_span piece = start; piece.size;) {
+		struct psym_error *err = psym_sink_write(&sink, piece);
+		piece.data = buffer;
+		if (err || (err = psym_read_fully(fd, name, buffer, sizeof(buffer), &piece.size)))
+			return err;
+	}
+	struct psym_error *err = map_descriptor(sink.fd, name, ret);
+	ret->status.st_mtim = (struct timespec){ 0 }; // it says nothing of the recording
+	return err;
+}
+
+static struct psym_error *open_pipe(struct psym_container *container, struct psym_part *part,
+				    int fd, struct psym_scanner *scanner)
+{
+	struct psym_header *header = &scanner->catalog->header;
+	struct psym_input *input = &part->source.stored.input;
+	input->kind = PSYM_INPUT_PIPE;
+	input->fd = fd;
+	input->end_offset = PIPE_HEADER_SIZE;
+	if (isatty(fd))
+		return psym_errorf(PSYM_ERROR_FORMAT, "%s: a terminal, not a perf recording",
+				   header->path);
+	// Only a wish: with more room, the writer and we wake each other less often.
+	fcntl(fd, F_SETPIPE_SZ, PIPE_CAPACITY);
+
+	uint8_t bytes[PIPE_HEADER_SIZE];
+	struct psym_span start = { .data = bytes };
+	struct psym_error *err =
+		psym_read_fully(fd, header->path, bytes, sizeof(bytes), &start.size);
+	if (err || (err = identify(header, start)) || header->streamed)
+		return err;
+	err = spool(fd, header->path, start, &part->file);
+	return err ? err : open_mapped(container, part, scanner);
+}
+
+static struct psym_part *add_part(struct psym_container *container, struct psym_arena *arena,
+				  const char *name)
+{
+	struct psym_part *part = name ? arena_new(arena, struct psym_part) : NULL;
+	if (!part || !vector_push(&container->parts, part))
+		return NULL;
+	part->source.stored.input.name = name;
+	return part;
+}
+
+// NULL without memory.
+static const char *path_within(struct psym_arena *arena, const char *folder, const char *name)
+{
+	AUTO_FREE char *path = psym_format("%s/%s", folder, name);
+	return path ? psym_arena_string(arena, path) : NULL;
+}
+
+static int is_thread_file(const struct dirent *entry)
+{
+	uint64_t number;
+	return starts_with(entry->d_name, "data.") &&
+	       text_to_decimal(text_of_string(entry->d_name + strlen("data.")), &number);
+}
+
+static struct psym_error *open_thread_file(struct psym_container *container, const char *path,
+					   struct psym_arena *arena)
+{
+	struct psym_part *part = add_part(container, arena, path);
+	if (!part)
+		return psym_out_of_memory();
+	struct psym_error *err = psym_file_load(path, &part->file);
+	set_records(container, part, 0, UINT64_MAX);
+	return err;
+}
+
+// `record --threads` writes data.0, data.1 and so on, which hold records and nothing else.
+static struct psym_error *open_thread_files(struct psym_container *container, const char *folder,
+					    struct psym_arena *arena)
+{
+	struct dirent **entries;
+	int count = scandir(folder, &entries, is_thread_file, versionsort);
+	if (count < 0)
+		return psym_error_system(errno, "%s", folder);
+	struct psym_error *err = NULL;
+	for (int i = 0; i < count; i++) {
+		if (!err)
+			err = open_thread_file(
+				container, path_within(arena, folder, entries[i]->d_name), arena);
+		free(entries[i]);
+	}
+	free(entries);
+	return err;
+}
+
+static struct psym_error *open_directory(struct psym_container *container, struct psym_part *part,
+					 struct psym_scanner *scanner)
+{
+	struct psym_header *header = &scanner->catalog->header;
+	struct psym_arena *arena = &scanner->catalog->arena;
+	const char *data = path_within(arena, header->path, "data");
+	const char *kcore_dir = path_within(arena, header->path, "kcore_dir");
+	if (!data || !kcore_dir)
+		return psym_out_of_memory();
+	struct stat status;
+	if (stat(data, &status) && errno == ENOENT)
+		return psym_errorf(PSYM_ERROR_FORMAT, "%s: a folder, but not a perf recording",
+				   header->path);
+	if (stat(kcore_dir, &status) == 0 && S_ISDIR(status.st_mode))
+		header->kcore_dir = kcore_dir;
+	part->source.stored.input.name = data;
+	struct psym_error *err = psym_file_load(data, &part->file);
+	if (err || (err = open_mapped(container, part, scanner)))
+		return err;
+	return open_thread_files(container, header->path, arena);
+}
+
+static struct psym_error *open_path(struct psym_container *container, struct psym_part *part,
+				    bool standard_input, struct psym_scanner *scanner)
+{
+	const struct psym_header *header = &scanner->catalog->header;
+	struct stat status;
+	if (standard_input ? fstat(STDIN_FILENO, &status) : stat(header->path, &status))
+		return psym_error_system(errno, "%s", header->path);
+	if (standard_input && !S_ISREG(status.st_mode))
+		return open_pipe(container, part, STDIN_FILENO, scanner);
+	if (S_ISDIR(status.st_mode))
+		return open_directory(container, part, scanner);
+	if (S_ISFIFO(status.st_mode)) {
+		int fd = open(header->path, O_RDONLY | O_CLOEXEC);
+		if (fd < 0)
+			return psym_error_system(errno, "%s", header->path);
+		container->owns_pipe = true;
+		return open_pipe(container, part, fd, scanner);
+	}
+	struct psym_error *err = standard_input ?
+					 map_descriptor(STDIN_FILENO, header->path, &part->file) :
+					 psym_file_load(header->path, &part->file);
+	if (err || (err = open_mapped(container, part, scanner)))
+		return err;
+	if (has_feature(header, PERF_FEATURE_DIR_FORMAT))
+		psym_warn(scanner->diag, "%s: only a part of a recording; give its folder instead",
+			  header->path);
+	return NULL;
+}
+
+struct psym_error *psym_container_open(struct psym_container *container, const char *path,
+				       struct psym_scanner *scanner)
+{
+	struct psym_catalog *catalog = scanner->catalog;
+	bool standard_input = strcmp(path, "-") == 0;
+	catalog->header.path = standard_input ? "standard input" :
+						psym_arena_string(&catalog->arena, path);
+	struct psym_part *part = add_part(container, &catalog->arena, catalog->header.path);
+	if (!part)
+		return psym_out_of_memory();
+	struct psym_error *err = open_path(container, part, standard_input, scanner);
+	struct timespec modified = part->file.status.st_mtim;
+	catalog->header.modified_ns =
+		(int64_t)((uint64_t)modified.tv_sec * 1000000000 + (uint64_t)modified.tv_nsec);
+	return err;
+}
+
+void psym_container_close(struct psym_container *container, struct psym_blocks *blocks)
+{
+	if (container->owns_pipe)
+		close(container->parts.data[0]->source.stored.input.fd);
+	vector_for_each(part, &container->parts) {
+		psym_source_close(&(*part)->source, blocks);
+		psym_file_close(&(*part)->file);
+	}
+	vector_free(&container->parts);
+	*container = (struct psym_container){ 0 };
+}

@@ -1,0 +1,56 @@
+// Puts records in order of time; equal times keep the order of arrival.
+//
+// Each CPU writes its records nearly in order, so a recording is made of long sorted runs. The
+// queue holds the runs in a heap, and nothing for each record.
+#pragma once
+
+#include "perfdata/blocks.h"
+#include "perfdata/catalog.h"
+
+// Adjacent records of the kernel's whose times do not fall.
+struct psym_run {
+	uint64_t time; // at most that of the record at `pos`
+	uint64_t arrival;
+	const uint8_t *pos, *end;
+	struct psym_block *block;
+};
+
+// Set `catalog` and `blocks`; the rest starts as zeros.
+struct psym_queue {
+	const struct psym_catalog *catalog;
+	struct psym_blocks *blocks;
+	bool unordered; // every record counts as having time 0
+	VECTOR(struct psym_run) heap;
+	uint64_t arrivals;
+	uint64_t latest; // the greatest time added since it was last empty
+};
+
+// The time that a record is sorted by. Zero means "as soon as it is read".
+static inline uint64_t queue_time(const struct psym_queue *queue, const struct psym_record *record)
+{
+	return queue->unordered ? 0 : record->time;
+}
+
+// A guess at where the next few records lie: most have about the size of the one before.
+static inline void prefetch_records(const struct psym_record *record)
+{
+	uintptr_t ahead = (uintptr_t)record->data + (uintptr_t)record->size * 8;
+	__builtin_prefetch(
+		(const void *)ahead); // NOLINT(performance-no-int-to-ptr): may lie outside
+}
+
+// Holds the run's block. `last_time` is that of its last record. False without memory.
+MUST_CHECK bool psym_queue_add(struct psym_queue *queue, struct psym_run run, uint64_t last_time);
+
+// Takes up to `max` records whose time is at most `limit`, and says how many.
+size_t psym_queue_take(struct psym_queue *queue, uint64_t limit, struct psym_record *records,
+		       size_t max);
+
+// UINT64_MAX if it is empty.
+static inline uint64_t queue_earliest(const struct psym_queue *queue)
+{
+	return queue->heap.count ? queue->heap.data[0].time : UINT64_MAX;
+}
+
+// Empties the queue, which can be used again.
+void psym_queue_clear(struct psym_queue *queue);

@@ -1,0 +1,135 @@
+// container -> input -> scan -> queue, paced by order -> assemble -> the caller
+#include "perfdata/reader.h"
+
+#include <inttypes.h>
+
+#include "perfdata/assemble.h"
+#include "perfdata/order.h"
+
+struct psym_reader {
+	struct psym_catalog catalog;
+	struct psym_reader_stats stats;
+	struct psym_blocks blocks;
+	struct psym_container container;
+	struct psym_queue queue;
+	struct psym_scanner scanner;
+	struct psym_order order;
+	struct psym_assembler assembler;
+	bool assembles, finished;
+	size_t next_ready; // in the assembler's results
+	uint64_t delivered;
+};
+
+struct psym_error *psym_reader_open(const char *path, const struct psym_diag *diag,
+				    struct psym_reader **ret)
+{
+	CLEANUP(psym_reader_close_guard) struct psym_reader *reader = calloc(1, sizeof(*reader));
+	if (!reader)
+		return psym_out_of_memory();
+	reader->queue = (struct psym_queue){ &reader->catalog, &reader->blocks };
+	reader->scanner =
+		(struct psym_scanner){ &reader->catalog, &reader->queue, &reader->stats, diag };
+	reader->order = (struct psym_order){ &reader->container, &reader->scanner };
+	reader->assembler = (struct psym_assembler){ &reader->catalog, &reader->blocks };
+
+	struct psym_error *err = psym_container_open(&reader->container, path, &reader->scanner);
+	if (err || (err = psym_order_start(&reader->order)) ||
+	    (err = psym_catalog_finish(&reader->catalog)))
+		return err;
+	reader->stats.bytes_total = reader->container.size;
+	reader->assembles = psym_assembler_needed(&reader->catalog.header);
+	*ret = take_ptr(reader);
+	return NULL;
+}
+
+void psym_reader_close(struct psym_reader *reader)
+{
+	if (!reader)
+		return;
+	psym_assembler_free(&reader->assembler);
+	psym_order_free(&reader->order);
+	psym_queue_clear(&reader->queue);
+	psym_container_close(&reader->container, &reader->blocks);
+	psym_blocks_free(&reader->blocks);
+	psym_catalog_free(&reader->catalog);
+	free(reader);
+}
+
+const struct psym_header *psym_reader_header(const struct psym_reader *reader)
+{
+	return &reader->catalog.header;
+}
+
+const struct psym_reader_stats *psym_reader_stats(const struct psym_reader *reader)
+{
+	return &reader->stats;
+}
+
+// Fills the assembler's results, unless the records have ended. `scratch` has room for `max`.
+static struct psym_error *assemble_more(struct psym_reader *reader, struct psym_record *scratch,
+					size_t max)
+{
+	struct psym_assembler *assembler = &reader->assembler;
+	assembler->ready.count = reader->next_ready = 0;
+	for (size_t count = 1; count && !assembler->ready.count;) {
+		psym_blocks_stamp(&reader->blocks, reader->delivered);
+		struct psym_error *err = psym_order_take(&reader->order, scratch, max, &count);
+		if (err)
+			return err;
+		for (size_t i = 0; i < count; i++)
+			if (!psym_assembler_add(assembler, &scratch[i]))
+				return psym_out_of_memory();
+		if (!count && !psym_assembler_flush(assembler))
+			return psym_out_of_memory();
+	}
+	return NULL;
+}
+
+static struct psym_error *take_assembled(struct psym_reader *reader, struct psym_record *records,
+					 size_t max, size_t *ret_count)
+{
+	const struct psym_assembler *assembler = &reader->assembler;
+	if (reader->next_ready == assembler->ready.count) {
+		struct psym_error *err = assemble_more(reader, records, max);
+		if (err)
+			return err;
+	}
+	*ret_count = min_u64(max, assembler->ready.count - reader->next_ready);
+	for (size_t i = 0; i < *ret_count; i++)
+		records[i] = assembler->ready.data[reader->next_ready++];
+	return NULL;
+}
+
+static void finish(struct psym_reader *reader)
+{
+	uint64_t unusable = reader->stats.unusable_samples;
+	if (unusable && !reader->finished && !reader->scanner.warned_of_damage)
+		psym_warn(reader->scanner.diag,
+			  "%s: %" PRIu64
+			  " of its samples are damaged or of an unknown event, and are skipped",
+			  reader->catalog.header.path, unusable);
+	reader->finished = true;
+}
+
+struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_record *records,
+				    size_t max, size_t *ret_count)
+{
+	size_t count = 0;
+	struct psym_error *err = reader->assembles ?
+					 take_assembled(reader, records, max, &count) :
+					 psym_order_take(&reader->order, records, max, &count);
+	if (err)
+		return err;
+	reader->delivered += count;
+	if (reader->next_ready == reader->assembler.ready.count)
+		psym_blocks_stamp(&reader->blocks, reader->delivered);
+	if (!count)
+		finish(reader);
+	*ret_count = count;
+	return NULL;
+}
+
+void psym_reader_release(struct psym_reader *reader, uint64_t count)
+{
+	psym_blocks_release(&reader->blocks, count);
+}

@@ -1,0 +1,40 @@
+// The first pass over the records: checks their sizes, counts them, acts on perf's own, and hands
+// the kernel's to the queue.
+#pragma once
+
+#include "perfdata/input.h"
+#include "perfdata/queue.h"
+#include "perfdata/reader.h"
+
+// An input, and how its scan stands.
+struct psym_track {
+	struct psym_input input;
+	bool searching; // for the records after some damage
+	bool drained; // no bytes will be added
+};
+
+// One file or pipe of records. Set `stored.input`, and the reason if there is one.
+struct psym_source {
+	struct psym_track stored, inflated;
+	const char *unfinished; // why it is known to end early, or NULL
+	bool inflating; // the last of the stored records was compressed, and is not used up
+	bool hungry; // the next step needs more bytes
+	bool ended;
+};
+
+// What the sources of a recording share.
+struct psym_scanner {
+	struct psym_catalog *catalog;
+	struct psym_queue *queue;
+	struct psym_reader_stats *stats;
+	const struct psym_diag *diag; // may be NULL
+	bool header_closed; // records no longer add to the catalog
+	bool warned_of_damage, warned_of_aux;
+};
+
+// Scans at most a block, and stops after the end of a round. On a file the steps are always the
+// same.
+struct psym_error *psym_scan_step(struct psym_scanner *scanner, struct psym_source *source,
+				  bool *ret_round_ended);
+
+void psym_source_close(struct psym_source *source, struct psym_blocks *blocks);
