@@ -63,5 +63,5 @@ struct cli_command {
 	struct psym_error *(*run)(struct cli_context *cli, const void *options);
 };
 
-// Ends with NULL.
+// In the order of their names. Ends with NULL.
 extern const struct cli_command *const cli_commands[];

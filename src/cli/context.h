@@ -1,8 +1,11 @@
 // What a running subcommand is given.
 #pragma once
 
+#include <stdio.h>
+
 #include "base/sink.h"
 #include "cli/command.h"
+#include "cli/message.h"
 #include "profile/session.h"
 
 struct cli_context {
@@ -23,9 +26,9 @@ struct cli_context {
 	// Private.
 	VECTOR(struct psym_session *) sessions;
 	struct cli_strings debug_dirs;
-	bool demangle;
-	bool no_pager;
-	pid_t pager;
+	bool no_demangle;
+	bool no_pager, help;
+	FILE *pager;
 };
 
 // Opens `input`; NULL means -i, or else perf's default. The context owns the session: when the
@@ -42,5 +45,5 @@ bool cli_wants_color(const struct cli_context *cli);
 // If standard output is a terminal, sends what follows through the user's pager.
 void cli_start_pager(struct cli_context *cli);
 
-// Prints "perfsym: MESSAGE" on standard error, escaped. Thread-safe.
-void cli_message(const char *format, ...) PRINTF_LIKE(1, 2);
+// For main(): ends the pager, prints the notes unless the command `failed`, and frees everything.
+void cli_finish(struct cli_context *cli, bool failed);

@@ -1,6 +1,113 @@
-#include <stdio.h>
+#include <errno.h>
+#include <unistd.h>
 
-int main(void)
+#include "cli/flags.h"
+#include "cli/help.h"
+#include "cli/signals.h"
+
+enum { EXIT_USAGE = 2 };
+
+static const struct cli_command *find_command(const char *name)
 {
-	return puts("perfsym " PERFSYM_VERSION) < 0;
+	const struct cli_command *const *command = cli_commands;
+	while (*command && strcmp((*command)->name, name) != 0)
+		command++;
+	return *command;
+}
+
+// Of `cli->command`, or of the whole program if there is none.
+static struct psym_error *show_help(const struct cli_context *cli)
+{
+	AUTO_BUF out = { 0 };
+	if (cli->command)
+		cli_print_help(&out, cli->command);
+	else
+		cli_print_overview(&out);
+	return psym_sink_flush(&cli->out, &out);
+}
+
+static struct psym_error *show_version(const struct cli_context *cli)
+{
+	AUTO_BUF out = { 0 };
+	buf_string(&out, "perfsym " PERFSYM_VERSION "\n");
+	return psym_sink_flush(&cli->out, &out);
+}
+
+static struct psym_error *run_command(struct cli_context *cli, const char *name, int argc,
+				      char **argv)
+{
+	const struct cli_command *command = cli->command = find_command(name);
+	if (!command)
+		return psym_errorf(PSYM_ERROR_USAGE, "'%s' is not a command", name);
+	void *options = calloc(1, command->options_size + 1);
+	if (!options)
+		return psym_out_of_memory();
+	if (command->defaults)
+		memcpy(options, command->defaults, command->options_size);
+	struct psym_error *err = cli_parse_flags(cli, argc, argv, options);
+	if (!err)
+		err = cli->help ? show_help(cli) : command->run(cli, options);
+	cli_free_options(command, options);
+	return err;
+}
+
+static bool is_one_of(const char *word, const char *a, const char *b, const char *c)
+{
+	return strcmp(word, a) == 0 || strcmp(word, b) == 0 || strcmp(word, c) == 0;
+}
+
+// Takes the flags that come before the command, as perf does.
+static struct psym_error *dispatch(struct cli_context *cli, int argc, char **argv)
+{
+	if (argc && ends_with(argv[0], "addr2line"))
+		return run_command(cli, "addr2line", argc, argv);
+	for (int i = 1; i < argc; i++) {
+		const char *word = argv[i];
+		if (is_one_of(word, "help", "--help", "-h")) {
+			cli->help = true;
+		} else if (is_one_of(word, "version", "--version", "-v")) {
+			return show_version(cli);
+		} else if (strcmp(word, "--no-pager") == 0) {
+			cli->no_pager = true;
+		} else if (starts_with(word, "--buildid-dir=")) {
+			cli->options.store.buildid_dir = strchr(word, '=') + 1;
+		} else if (strcmp(word, "--buildid-dir") == 0) {
+			if (++i == argc)
+				return psym_errorf(PSYM_ERROR_USAGE, "%s needs a value", word);
+			cli->options.store.buildid_dir = argv[i];
+		} else if (word[0] == '-') {
+			return psym_errorf(PSYM_ERROR_USAGE, "unknown flag %s", word);
+		} else {
+			return run_command(cli, word, argc - i, argv + i);
+		}
+	}
+	cli->status = cli->help ? 0 : EXIT_USAGE;
+	return show_help(cli);
+}
+
+static int explain(const struct cli_context *cli, const struct psym_error *err)
+{
+	if (err->errnum == EPIPE) // the reader has seen enough
+		return EXIT_SUCCESS;
+	if (err->code != PSYM_ERROR_USAGE) {
+		cli_message("%s", err->message);
+		return EXIT_FAILURE;
+	}
+	cli_message("%s (see `perfsym %s%s--help`)", err->message,
+		    cli->command ? cli->command->name : "", cli->command ? " " : "");
+	return EXIT_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+	struct cli_context cli = {
+		.options = { .frames.inlines = true, .diag.warn = cli_warn },
+		.out = { STDOUT_FILENO, "standard output" },
+	};
+	if (isatty(STDERR_FILENO))
+		cli.options.progress = cli_progress;
+	cli_catch_signals();
+	CLEANUP(psym_error_free_guard) struct psym_error *err = dispatch(&cli, argc, argv);
+	cli_finish(&cli, err);
+	return err ? explain(&cli, err) : cli.status;
 }

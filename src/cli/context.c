@@ -1,0 +1,78 @@
+#include "cli/context.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/notes.h"
+
+static struct psym_error *open_session(struct cli_context *cli, const char *input,
+				       struct psym_session **ret)
+{
+	struct psym_session_options options = cli->options;
+	options.input = input;
+	if (!vector_reserve(&cli->sessions, 1))
+		return psym_out_of_memory();
+	struct psym_error *err = psym_session_open(&options, ret);
+	if (!err)
+		cli->sessions.data[cli->sessions.count++] = *ret;
+	return err;
+}
+
+static const char *default_input(void)
+{
+	struct stat status;
+	return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ? "-" : "perf.data";
+}
+
+struct psym_error *cli_open_recording(struct cli_context *cli, const char *input,
+				      struct psym_session **ret)
+{
+	if (!input)
+		input = cli->options.input;
+	return open_session(cli, input ? input : default_input(), ret);
+}
+
+struct psym_error *cli_open_running(struct cli_context *cli, struct psym_session **ret)
+{
+	return open_session(cli, NULL, ret);
+}
+
+bool cli_wants_color(__attribute__((unused)) const struct cli_context *cli)
+{
+	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
+	return isatty(STDOUT_FILENO) && !(no_color && *no_color) && terminal &&
+	       strcmp(terminal, "dumb") != 0;
+}
+
+static const char *pager_command(void)
+{
+	const char *command = getenv("PERF_PAGER");
+	if (!command)
+		command = getenv("PAGER");
+	return command ? command :
+			 "if command -v less >/dev/null; then exec less; else exec cat; fi";
+}
+
+void cli_start_pager(struct cli_context *cli)
+{
+	if (cli->no_pager || cli->pager || !isatty(STDOUT_FILENO) || !*pager_command())
+		return;
+	setenv("LESS", "FRSX", false);
+	cli->pager = popen(pager_command(), "we");
+	if (cli->pager)
+		cli->out.fd = fileno(cli->pager);
+}
+
+void cli_finish(struct cli_context *cli, bool failed)
+{
+	if (cli->pager)
+		pclose(cli->pager);
+	vector_for_each(session, &cli->sessions) {
+		if (!failed && !cli->no_notes)
+			cli_print_notes(*session);
+		psym_session_close(*session);
+	}
+	vector_free(&cli->sessions);
+	vector_free(&cli->inputs.items);
+	vector_free(&cli->debug_dirs.items);
+}

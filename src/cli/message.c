@@ -1,0 +1,83 @@
+#include "cli/message.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/escape.h"
+
+#define ERASE_LINE "\r\033[K"
+
+enum { QUIET_MS = 1000, REFRESH_MS = 100 };
+
+static struct {
+	pthread_mutex_t lock;
+	uint64_t next_ms; // when to draw next; 0 before a run
+	bool shown;
+} progress = { PTHREAD_MUTEX_INITIALIZER };
+
+static void erase_progress(void)
+{
+	if (progress.shown)
+		fputs(ERASE_LINE, stderr);
+	progress.shown = false;
+}
+
+void cli_message(const char *format, ...)
+{
+	char *text;
+	va_list arguments;
+	va_start(arguments, format);
+	int length = vasprintf(&text, format, arguments);
+	va_end(arguments);
+	AUTO_BUF line = { 0 };
+	if (length >= 0) {
+		psym_escape_text(&line, text);
+		free(text);
+	}
+	pthread_mutex_lock(&progress.lock);
+	erase_progress();
+	fprintf(stderr, "perfsym: %s\n",
+		length < 0 || line.failed ? "out of memory" : psym_buf_text(&line));
+	pthread_mutex_unlock(&progress.lock);
+}
+
+void cli_warn(__attribute__((unused)) void *context, const char *message)
+{
+	cli_message("%s", message);
+}
+
+static uint64_t now_ms(void)
+{
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+static void draw_progress(const struct psym_reader_stats *stats)
+{
+	fprintf(stderr, ERASE_LINE "perfsym: read %" PRIu64 " MB", stats->bytes_read >> 20);
+	if (stats->bytes_total)
+		fprintf(stderr, " of %" PRIu64 " (%.0f%%)", stats->bytes_total >> 20,
+			100.0 * (double)stats->bytes_read / (double)stats->bytes_total);
+	progress.shown = true;
+}
+
+void cli_progress(const struct psym_reader_stats *stats, bool finished)
+{
+	uint64_t now = now_ms();
+	pthread_mutex_lock(&progress.lock);
+	if (finished) {
+		erase_progress();
+		progress.next_ms = 0;
+	} else if (!progress.next_ms) {
+		progress.next_ms = now + QUIET_MS;
+	} else if (now >= progress.next_ms) {
+		draw_progress(stats);
+		progress.next_ms = now + REFRESH_MS;
+	}
+	pthread_mutex_unlock(&progress.lock);
+}

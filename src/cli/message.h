@@ -1,0 +1,13 @@
+// Standard error: messages, and the progress line on a terminal. Thread-safe.
+#pragma once
+
+#include "perfdata/reader.h"
+
+// Prints "perfsym: MESSAGE", escaped.
+void cli_message(const char *format, ...) PRINTF_LIKE(1, 2);
+
+// For psym_diag.
+void cli_warn(void *context, const char *message);
+
+// For psym_session_options. It shows nothing during the first second.
+void cli_progress(const struct psym_reader_stats *stats, bool finished);
