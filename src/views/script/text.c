@@ -1,0 +1,287 @@
+// A sample in the layout of `perf script`.
+#include "base/escape.h"
+#include "views/names.h"
+#include "views/script/printer.h"
+
+enum { NANOSECONDS = 1000000000, COMM_WIDTH = 16, NUMBER_WIDTH = 16, LONGEST_TIME = 32 };
+
+enum {
+	FIELDS_BEFORE_FRAME = FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT |
+			      FIELD_INS_LAT | FIELD_RETIRE_LAT,
+	FIELDS_AFTER_FRAME = FIELD_IREGS | FIELD_UREGS | FIELD_BRSTACK | FIELD_BRSTACKSYM |
+			     FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE,
+};
+
+static void print_symbol(struct psym_buf *out, uint32_t fields,
+			 const struct psym_stack_entry *entry, const struct psym_function *function)
+{
+	if (!(fields & FIELD_SYM))
+		return;
+	buf_char(out, ' ');
+	psym_print_function(out, function);
+	if (fields & FIELD_SYMOFF)
+		psym_print_function_offset(out, entry->frame, entry->beyond);
+}
+
+static void print_object(struct psym_buf *out, uint32_t fields,
+			 const struct psym_stack_entry *entry)
+{
+	const struct psym_object *object = entry->frame->place.object;
+	if (!(fields & FIELD_DSO))
+		return;
+	buf_string(out, " (");
+	psym_print_object(out, entry->frame);
+	if (fields & FIELD_DSOFF && object &&
+	    (object->kind == PSYM_OBJECT_USER || object->kind == PSYM_OBJECT_MODULE)) {
+		buf_string(out, "+0x");
+		psym_buf_hex(out, entry->frame->place.offset + entry->beyond, 0);
+	}
+	buf_char(out, ')');
+}
+
+static void print_source(struct psym_buf *out, const struct psym_frame_style *style,
+			 const struct psym_stack_entry *entry, const struct psym_level *level)
+{
+	const struct psym_place *place = &entry->frame->place;
+	if (!(style->fields & FIELD_SRCLINE) || !place->object)
+		return;
+	buf_string(out, "\n  ");
+	if (level->file) {
+		psym_escape_text(out, shown_source_path(style, level->file));
+		buf_char(out, ':');
+		psym_buf_unsigned(out, level->line, 0);
+	} else {
+		psym_escape_text(out, place->object->short_name);
+		buf_char(out, '[');
+		psym_buf_hex(out, place->offset + entry->beyond, 0);
+		buf_char(out, ']');
+	}
+}
+
+void psym_script_text_frame(struct psym_frame_texts *texts, const struct psym_stack_entry *entry)
+{
+	const struct psym_frame_style *style = texts->style;
+	const struct psym_frame *frame = entry->frame;
+	struct psym_buf *out = &texts->scratch;
+	// A sample without a stack is one line: the real function, at the innermost position.
+	uint32_t count = style->in_stack ? frame->level_count : 1;
+	for (uint32_t i = 0; i < count; i++) {
+		bool inlined = i + 1 < count;
+		buf_string(out, style->in_stack ? "\t" : "  ");
+		psym_frame_texts_stamp(texts);
+		print_symbol(out, style->fields, entry,
+			     inlined ? frame->levels[i].function : frame->function);
+		if (!inlined)
+			print_object(out, style->fields, entry);
+		print_source(out, style, entry, &frame->levels[i]);
+		if (inlined)
+			buf_string(out, " (inlined)");
+		if (style->in_stack)
+			buf_char(out, '\n');
+	}
+}
+
+static void print_thread(struct psym_buf *out, const struct psym_event_style *style,
+			 const struct psym_line_key *key)
+{
+	size_t start = out->size;
+	if (style->fields & FIELD_COMM) {
+		psym_escape_text(out, key->comm);
+		psym_buf_align_right(out, start, style->stacks ? 0 : COMM_WIDTH);
+		buf_char(out, ' ');
+	}
+	if (style->fields & (FIELD_PID | FIELD_TID)) {
+		psym_buf_signed(out, style->fields & FIELD_PID ? key->pid : key->tid, 7);
+		if (style->fields & FIELD_PID && style->fields & FIELD_TID) {
+			buf_char(out, '/');
+			start = out->size;
+			psym_buf_signed(out, key->tid, 0);
+			psym_buf_align_left(out, start, 7);
+		}
+		buf_char(out, ' ');
+	}
+	if (style->fields & FIELD_CPU) {
+		uint64_t cpu = (uint64_t)llabs(key->cpu);
+		buf_string(out, key->cpu < 0 ? "[-" : cpu < 100 ? "[0" : "[");
+		psym_buf_fill(out, '0', cpu < 10);
+		psym_buf_unsigned(out, cpu, 0);
+		buf_string(out, "] ");
+	}
+}
+
+// Writes `count` digits that end at `end`, and returns their start.
+static inline char *put_digits(char *end, uint32_t value, unsigned int count)
+{
+	for (; count; count--, value /= 10)
+		*--end = (char)('0' + value % 10);
+	return end;
+}
+
+// "SECONDS.FRACTION: ", with the seconds at least five columns wide.
+static void print_time(struct psym_buf *out, uint64_t time, bool nanoseconds)
+{
+	char text[2 * LONGEST_TIME], *end = text + LONGEST_TIME, *start = end - 2;
+	memset(text, ' ', sizeof(text));
+	*start = ':';
+	uint64_t seconds = time / NANOSECONDS;
+	uint32_t fraction = (uint32_t)(time % NANOSECONDS);
+	start = nanoseconds ? put_digits(start, fraction, 9) :
+			      put_digits(start, fraction / 1000, 6);
+	*--start = '.';
+	const char *column = start - 5;
+	do
+		*--start = (char)('0' + seconds % 10);
+	while (seconds /= 10);
+	const char *first = column < start ? column : start;
+	char *to = buf_reserve(out, LONGEST_TIME);
+	if (to) {
+		memcpy(to, first, LONGEST_TIME);
+		out->size += (size_t)(end - first);
+	}
+}
+
+static void print_start(struct psym_script_printer *printer, const struct psym_event_style *style,
+			const struct psym_sample *sample, const char *comm, struct psym_buf *out)
+{
+	struct psym_line_key key = { sample->event, comm, sample->pid, sample->tid, sample->cpu };
+	if (key.event != printer->key.event || sample->period != printer->period) {
+		printer->period = sample->period;
+		printer->after_time.size = 0;
+		if (style->fields & FIELD_PERIOD) {
+			psym_buf_unsigned(&printer->after_time, sample->period, 10);
+			buf_char(&printer->after_time, ' ');
+		}
+		if (style->fields & FIELD_EVENT)
+			buf_bytes(&printer->after_time, style->label.data, style->label.size);
+	}
+	if (!same_line_key(&key, &printer->key)) {
+		printer->key = key;
+		printer->before_time.size = 0;
+		print_thread(&printer->before_time, style, &key);
+	}
+	buf_bytes(out, printer->before_time.data, printer->before_time.size);
+	if (style->fields & FIELD_TIME)
+		print_time(out, script_time(printer->script, sample->time),
+			   printer->script->options->nanoseconds);
+	buf_bytes(out, printer->after_time.data, printer->after_time.size);
+}
+
+// Only a page fault's address is known to be one that a symbol may cover.
+static bool is_page_fault(const struct psym_event *event)
+{
+	enum { PAGE_FAULTS = 2, MINOR_FAULTS = 5, MAJOR_FAULTS = 6 };
+	return event->type == PERF_TYPE_SOFTWARE &&
+	       (event->config == PAGE_FAULTS || event->config == MINOR_FAULTS ||
+		event->config == MAJOR_FAULTS);
+}
+
+static void print_data_address(struct psym_buf *out, uint32_t fields,
+			       const struct psym_resolved *resolved)
+{
+	const struct psym_sample *sample = &resolved->sample;
+	psym_buf_hex(out, sample->addr, NUMBER_WIDTH);
+	if (!is_page_fault(sample->event) || !(fields & (FIELD_SYM | FIELD_DSO)))
+		return;
+	struct psym_stack_entry entry = {
+		sample->addr, psym_resolve_any(resolved->resolver, sample->cpumode, sample->addr)
+	};
+	print_symbol(out, fields, &entry, entry.frame->function);
+	print_object(out, fields, &entry);
+}
+
+static NOINLINE void print_before_frame(struct psym_buf *out, const struct psym_script *script,
+					uint32_t fields, const struct psym_resolved *resolved)
+{
+	const struct psym_sample *sample = &resolved->sample;
+	if (fields & FIELD_TRACE && sample->raw.size)
+		psym_print_trace(out, script->trace, resolved);
+	if (fields & FIELD_ADDR)
+		print_data_address(out, fields, resolved);
+	if (fields & FIELD_DATA_SRC)
+		psym_print_data_src(out, sample->data_src);
+	if (fields & FIELD_WEIGHT)
+		psym_buf_unsigned(out, sample->weight, NUMBER_WIDTH);
+	if (fields & FIELD_INS_LAT)
+		psym_buf_unsigned(out, sample->ins_lat, NUMBER_WIDTH);
+	if (fields & FIELD_RETIRE_LAT)
+		psym_buf_unsigned(out, sample->retire_lat, NUMBER_WIDTH);
+}
+
+static void print_page_size(struct psym_buf *out, uint64_t size)
+{
+	const char *unit = "BKMG";
+	buf_char(out, ' ');
+	if (!size) {
+		buf_string(out, "N/A");
+		return;
+	}
+	for (; size >= 1024 && unit[1]; unit++)
+		size /= 1024;
+	psym_buf_unsigned(out, size, 0);
+	buf_char(out, *unit);
+}
+
+static NOINLINE void print_after_frame(struct psym_buf *out, const struct psym_script *script,
+				       uint32_t fields, const struct psym_resolved *resolved)
+{
+	const struct psym_sample *sample = &resolved->sample;
+	if (fields & FIELD_IREGS)
+		psym_print_regs(out, resolved->resolver->arch, &sample->interrupt_regs);
+	if (fields & FIELD_UREGS)
+		psym_print_regs(out, resolved->resolver->arch, &sample->user_regs);
+	if (fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM)) {
+		struct psym_branch_style style = { .symbols = !(fields & FIELD_BRSTACK),
+						   .dso = fields & FIELD_DSO,
+						   .dso_offset = fields & FIELD_DSOFF };
+		psym_print_branches(out, script->session->header, resolved, style);
+	}
+	if (fields & FIELD_PHYS_ADDR)
+		psym_buf_hex(out, sample->phys_addr, NUMBER_WIDTH);
+	if (fields & FIELD_DATA_PAGE_SIZE)
+		print_page_size(out, sample->data_page_size);
+	if (fields & FIELD_CODE_PAGE_SIZE)
+		print_page_size(out, sample->code_page_size);
+}
+
+bool psym_script_text_sample(void *worker, const struct psym_resolved *resolved,
+			     struct psym_buf *out)
+{
+	struct psym_script_printer *printer = worker;
+	const struct psym_event_style *style =
+		&printer->script->events[resolved->sample.event->index];
+	if (!style->fields)
+		return true;
+	print_start(printer, style, &resolved->sample, resolved->comm, out);
+	if (unlikely(style->fields & FIELDS_BEFORE_FRAME))
+		print_before_frame(out, printer->script, style->fields, resolved);
+	struct psym_frame_texts *texts = &printer->texts[style->frame_style];
+	if (style->stacks) {
+		buf_char(out, '\n');
+		psym_frame_texts_print(texts, resolved->stack.entries, resolved->stack.count, out);
+	} else if (style->fields & FIELD_IP) {
+		psym_frame_texts_print(texts, &resolved->own, 1, out);
+	}
+	if (unlikely(style->fields & FIELDS_AFTER_FRAME))
+		print_after_frame(out, printer->script, style->fields, resolved);
+	buf_char(out, '\n');
+	return !printer->before_time.failed && !printer->after_time.failed;
+}
+
+bool psym_script_text_record(void *worker, const struct psym_record *record, const char *comm,
+			     struct psym_buf *out)
+{
+	struct psym_script *script = ((struct psym_script_printer *)worker)->script;
+	const struct psym_header *header = script->session->header;
+	if (header->events.count) {
+		const struct psym_event_style *style =
+			&script->events[record->event ? record->event->index : 0];
+		struct psym_line_key key = { NULL, comm, record->pid, record->tid,
+					     psym_record_cpu(header, record) };
+		print_thread(out, style, &key);
+		if (style->fields & FIELD_TIME)
+			print_time(out, script_time(script, record->time),
+				   script->options->nanoseconds);
+	}
+	psym_print_record(out, header, record);
+	return true;
+}
