@@ -126,6 +126,7 @@ struct psym_object *psym_catalog_file(struct psym_catalog *catalog, const struct
 		.map_start = mmap->start,
 		.map_offset = mmap->offset,
 		.map_size = mmap->size,
+		.map_time = catalog->now,
 		.executable = mmap->executable,
 	};
 	uint64_t inode[] = { (uint64_t)mmap->major << 32 | mmap->minor, mmap->inode };

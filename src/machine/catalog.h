@@ -11,6 +11,7 @@ struct psym_catalog {
 	struct psym_store *store;
 	const struct psym_header *header; // or NULL
 	VECTOR(struct psym_object *) objects; // in the order of the records
+	uint64_t now; // the time of the record at hand, set by the owner
 
 	// Private.
 	struct psym_intern keys;

@@ -187,6 +187,7 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 	case PERF_RECORD_MMAP2:
 		if (!psym_decode_mmap(machine->header, record, &mmap))
 			return skip_damaged(machine, record);
+		machine->catalog.now = record->time;
 		return apply_map(machine, record_cpumode(record), &mmap);
 	case PERF_RECORD_COMM:
 		if (!psym_decode_comm(machine->header, record, &comm))

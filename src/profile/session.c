@@ -10,6 +10,7 @@ static struct psym_origin origin_of(const struct psym_header *header)
 		.kcore_dir = header->kcore_dir,
 		.machine = header->arch ? header->arch->machine : EM_NONE,
 		.recorded_ns = header->modified_ns,
+		.last_sample_time = header->last_sample_time,
 	};
 	// A copy has a later modification time, so the recording's own clock is better.
 	if (header->clock_to_epoch_ns && header->last_sample_time)
