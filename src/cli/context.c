@@ -37,6 +37,18 @@ struct psym_error *cli_open_running(struct cli_context *cli, struct psym_session
 	return open_session(cli, NULL, ret);
 }
 
+void cli_close_recording(struct cli_context *cli, struct psym_session *session)
+{
+	size_t kept = 0;
+	vector_for_each(open, &cli->sessions)
+		if (*open != session)
+			cli->sessions.data[kept++] = *open;
+	cli->sessions.count = kept;
+	if (!cli->no_notes)
+		cli_print_notes(session);
+	psym_session_close(session);
+}
+
 bool cli_wants_color(__attribute__((unused)) const struct cli_context *cli)
 {
 	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
@@ -67,11 +79,9 @@ void cli_finish(struct cli_context *cli, bool failed)
 {
 	if (cli->pager)
 		pclose(cli->pager);
-	vector_for_each(session, &cli->sessions) {
-		if (!failed && !cli->no_notes)
-			cli_print_notes(*session);
-		psym_session_close(*session);
-	}
+	cli->no_notes |= failed;
+	while (cli->sessions.count)
+		cli_close_recording(cli, cli->sessions.data[0]);
 	vector_free(&cli->sessions);
 	vector_free(&cli->inputs.items);
 	vector_free(&cli->debug_dirs.items);

@@ -39,6 +39,9 @@ struct psym_error *cli_open_recording(struct cli_context *cli, const char *input
 // The same for the running system.
 struct psym_error *cli_open_running(struct cli_context *cli, struct psym_session **ret);
 
+// Prints a session's notes and closes it now, for a command that reads many.
+void cli_close_recording(struct cli_context *cli, struct psym_session *session);
+
 // Whether standard output is a terminal that wants colour, be it through the pager.
 bool cli_wants_color(const struct cli_context *cli);
 

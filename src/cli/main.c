@@ -101,7 +101,9 @@ static int explain(const struct cli_context *cli, const struct psym_error *err)
 int main(int argc, char **argv)
 {
 	struct cli_context cli = {
-		.options = { .frames.inlines = true, .diag.warn = cli_warn },
+		.options = { .frames.inlines = true,
+			     .diag.warn = cli_warn,
+			     .store.scratch_made = cli_remove_on_signal },
 		.out = { STDOUT_FILENO, "standard output" },
 	};
 	if (isatty(STDERR_FILENO))

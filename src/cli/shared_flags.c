@@ -12,7 +12,7 @@ static const struct {
 	    "the recording, an archive, or - for a pipe (default: perf.data)" } },
 	{ CLI_INPUT,
 	  { 'f', "force", CLI_BOOL, IN(options.store.force), NULL,
-	    "use JIT maps that belong to another user" } },
+	    "use another user's JIT maps, and archives that grow very much" } },
 	{ CLI_INPUT,
 	  { 0, "jobs", CLI_UNSIGNED, IN(options.jobs), "N",
 	    "threads to use (default: one for each CPU, up to 16)" } },

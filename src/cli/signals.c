@@ -1,8 +1,47 @@
 #include "cli/signals.h"
 
 #include <signal.h>
-#include <stdlib.h>
+#include <stdatomic.h>
 #include <unistd.h>
+
+#include "store/folder.h"
+
+// Kept until the process ends, since a handler may be reading the list at any time.
+static struct scratch {
+	struct scratch *next;
+	char folder[];
+} * _Atomic scratches;
+
+static void remove_scratches(void)
+{
+	for (const struct scratch *scratch = scratches; scratch; scratch = scratch->next)
+		psym_remove_tree(scratch->folder);
+}
+
+static void on_termination(int number)
+{
+	remove_scratches();
+	raise(number);
+}
+
+void cli_remove_on_signal(const char *folder)
+{
+	size_t size = strlen(folder) + 1;
+	struct scratch *scratch = malloc(sizeof(*scratch) + size);
+	if (!scratch)
+		return;
+	memcpy(scratch->folder, folder, size);
+	scratch->next = scratches;
+	while (!atomic_compare_exchange_weak(&scratches, &scratch->next, scratch))
+		continue;
+
+	static const int endings[] = { SIGHUP, SIGINT, SIGTERM };
+	struct sigaction action = { .sa_handler = on_termination, .sa_flags = (int)SA_RESETHAND },
+			 old;
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+			sigaction(endings[i], &action, NULL);
+}
 
 static void on_bus_error(__attribute__((unused)) int number)
 {
@@ -10,6 +49,7 @@ static void on_bus_error(__attribute__((unused)) int number)
 		"perfsym: a file shrank or became unreadable while it was being read\n";
 	__attribute__((unused))
 	ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+	remove_scratches();
 	_exit(EXIT_FAILURE);
 }
 

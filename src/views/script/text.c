@@ -67,7 +67,7 @@ void psym_script_text_frame(struct psym_frame_texts *texts, const struct psym_st
 	uint32_t count = style->in_stack ? frame->level_count : 1;
 	for (uint32_t i = 0; i < count; i++) {
 		bool inlined = i + 1 < count;
-		buf_string(out, style->in_stack ? "\t" : "  ");
+		buf_string(out, style->in_stack ? "\t" : " ");
 		psym_frame_texts_stamp(texts);
 		print_symbol(out, style->fields, entry,
 			     inlined ? frame->levels[i].function : frame->function);
