@@ -18,7 +18,7 @@ struct psym_machine {
 	const struct psym_header *header;
 	const struct psym_arch *arch; // NULL until it is known
 	struct psym_space_pool pool;
-	struct psym_catalog catalog;
+	struct psym_inventory inventory;
 	struct psym_kernel *kernel;
 	struct psym_table threads; // by tid
 	struct psym_intern comms;
@@ -87,7 +87,7 @@ struct psym_error *psym_machine_create(struct psym_store *store, const struct ps
 {
 	CLEANUP(psym_machine_destroy_guard)
 	struct psym_machine *machine = calloc(1, sizeof(*machine));
-	if (!machine || !psym_catalog_init(&machine->catalog, store, header) ||
+	if (!machine || !psym_inventory_init(&machine->inventory, store, header) ||
 	    !start_thread(machine, psym_process_create(0, NULL), 0, "swapper"))
 		return psym_out_of_memory();
 	machine->header = header;
@@ -110,7 +110,7 @@ void psym_machine_destroy(struct psym_machine *machine)
 	if (machine->kernel)
 		psym_kernel_destroy(machine->kernel);
 	psym_table_free(&machine->threads);
-	psym_catalog_free(&machine->catalog);
+	psym_inventory_free(&machine->inventory);
 	psym_space_pool_free(&machine->pool);
 	psym_intern_free(&machine->comms);
 	psym_arena_free(&machine->arena);
@@ -147,7 +147,8 @@ static bool apply_comm(struct psym_machine *machine, const struct psym_comm *com
 struct psym_error *psym_machine_add_map(struct psym_machine *machine, const struct psym_mmap *mmap)
 {
 	struct thread *thread = get_thread(machine, mmap->pid, mmap->tid);
-	if (!thread || !psym_process_map(&machine->pool, &machine->catalog, thread->process, mmap))
+	if (!thread ||
+	    !psym_process_map(&machine->pool, &machine->inventory, thread->process, mmap))
 		return psym_out_of_memory();
 	return NULL;
 }
@@ -160,7 +161,7 @@ static struct psym_error *apply_map(struct psym_machine *machine, enum psym_cpum
 	if (cpumode != PERF_CPUMODE_KERNEL)
 		return psym_machine_add_map(machine, mmap);
 	if (!mmap->build_id.size)
-		mmap->build_id = psym_catalog_kernel_id(&machine->catalog, mmap->path);
+		mmap->build_id = psym_inventory_kernel_id(&machine->inventory, mmap->path);
 	return psym_kernel_add_map(machine->kernel, mmap);
 }
 
@@ -168,7 +169,7 @@ static struct psym_error *skip_damaged(struct psym_machine *machine,
 				       const struct psym_record *record)
 {
 	if (!machine->saw_damage)
-		psym_warn(psym_store_diag(machine->catalog.store),
+		psym_warn(psym_store_diag(machine->inventory.store),
 			  "%s: skipping a damaged %s record", machine->header->path,
 			  psym_record_name(record->type));
 	machine->saw_damage = true;
@@ -187,7 +188,7 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 	case PERF_RECORD_MMAP2:
 		if (!psym_decode_mmap(machine->header, record, &mmap))
 			return skip_damaged(machine, record);
-		machine->catalog.now = record->time;
+		machine->inventory.now = record->time;
 		return apply_map(machine, record_cpumode(record), &mmap);
 	case PERF_RECORD_COMM:
 		if (!psym_decode_comm(machine->header, record, &comm))
@@ -247,8 +248,8 @@ struct psym_space_pool *psym_machine_pool(struct psym_machine *machine)
 
 const struct psym_arch *psym_machine_arch(struct psym_machine *machine)
 {
-	for (size_t i = 0; !machine->arch && i < machine->catalog.objects.count; i++) {
-		struct psym_object *object = machine->catalog.objects.data[i];
+	for (size_t i = 0; !machine->arch && i < machine->inventory.objects.count; i++) {
+		struct psym_object *object = machine->inventory.objects.data[i];
 		if (object->kind != PSYM_OBJECT_USER || !object->identity.executable)
 			continue;
 		const struct psym_elf *elf = psym_file_object_binary(object);
@@ -265,6 +266,6 @@ void psym_machine_each_object(struct psym_machine *machine,
 			      void *context)
 {
 	psym_kernel_each_object(machine->kernel, visit, context);
-	vector_for_each(object, &machine->catalog.objects)
+	vector_for_each(object, &machine->inventory.objects)
 		visit(context, *object);
 }

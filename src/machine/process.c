@@ -68,20 +68,20 @@ static bool is_jitdump(const char *path)
 }
 
 // Generated code is named by its address.
-static struct psym_map jit_map(struct psym_catalog *catalog, struct psym_process *process,
+static struct psym_map jit_map(struct psym_inventory *inventory, struct psym_process *process,
 			       const struct psym_map *range)
 {
 	if (!process->jit)
-		process->jit = psym_catalog_new_jit(catalog, process->pid, NULL);
+		process->jit = psym_inventory_new_jit(inventory, process->pid, NULL);
 	return (struct psym_map){ range->start, range->end, { process->jit, range->start } };
 }
 
 // A program may copy its own text to anonymous memory in place, to get huge pages. Generated code
 // where a library once lay looks the same, so only the main executable keeps its names.
-static bool map_anonymous_code(struct psym_space_pool *pool, struct psym_catalog *catalog,
+static bool map_anonymous_code(struct psym_space_pool *pool, struct psym_inventory *inventory,
 			       struct psym_process *process, const struct psym_map *range)
 {
-	struct psym_map map = jit_map(catalog, process, range);
+	struct psym_map map = jit_map(inventory, process, range);
 	if (!insert(pool, process, &map))
 		return false;
 	for (const struct psym_map *text = psym_space_next(&process->program_text, map.start);
@@ -98,11 +98,11 @@ static bool map_anonymous_code(struct psym_space_pool *pool, struct psym_catalog
 
 // Objects never change once workers can see them, so the dump gets a new one, which takes over the
 // maps of the old.
-static bool announce_jitdump(struct psym_space_pool *pool, struct psym_catalog *catalog,
+static bool announce_jitdump(struct psym_space_pool *pool, struct psym_inventory *inventory,
 			     struct psym_process *process, const char *path)
 {
 	struct psym_object *old = process->jit;
-	process->jit = psym_catalog_new_jit(catalog, process->pid, path);
+	process->jit = psym_inventory_new_jit(inventory, process->pid, path);
 	bool good = process->jit;
 	struct psym_space before = psym_space_snapshot(&process->space);
 	space_for_each(map, &before) {
@@ -117,26 +117,27 @@ static bool announce_jitdump(struct psym_space_pool *pool, struct psym_catalog *
 	return good;
 }
 
-static bool map_vdso(struct psym_space_pool *pool, struct psym_catalog *catalog,
+static bool map_vdso(struct psym_space_pool *pool, struct psym_inventory *inventory,
 		     struct psym_process *process, struct psym_mmap mmap, struct psym_map map)
 {
 	// A 32-bit task's vdso is another file, which the record calls by the same name.
-	const struct psym_arch *arch = catalog->header ? catalog->header->arch : psym_arch_host();
+	const struct psym_arch *arch = inventory->header ? inventory->header->arch :
+							   psym_arch_host();
 	if (arch && arch->machine == EM_X86_64 && map.end <= 1ULL << 32)
 		mmap.path = "[vdso32]";
 	mmap.offset = 0;
-	map.place = (struct psym_place){ psym_catalog_file(catalog, &mmap), 0 };
+	map.place = (struct psym_place){ psym_inventory_file(inventory, &mmap), 0 };
 	// It is the last thing that exec maps.
 	if (process->phase == PROCESS_IN_EXEC)
 		process->phase = PROCESS_LOADED;
 	return insert(pool, process, &map);
 }
 
-static bool map_file(struct psym_space_pool *pool, struct psym_catalog *catalog,
+static bool map_file(struct psym_space_pool *pool, struct psym_inventory *inventory,
 		     struct psym_process *process, const struct psym_mmap *mmap,
 		     struct psym_map map)
 {
-	map.place = (struct psym_place){ psym_catalog_file(catalog, mmap), mmap->offset };
+	map.place = (struct psym_place){ psym_inventory_file(inventory, mmap), mmap->offset };
 	if (!map.place.object)
 		return false;
 	if (!mmap->executable)
@@ -149,29 +150,29 @@ static bool map_file(struct psym_space_pool *pool, struct psym_catalog *catalog,
 	// A memfd holds either generated code or a copy of an ELF file.
 	if (starts_with(mmap->path, "/memfd:") && !map.place.object->identity.build_id.size) {
 		struct psym_place file = map.place;
-		map = jit_map(catalog, process, &map);
+		map = jit_map(inventory, process, &map);
 		map.fallback = file;
 	}
 	return insert(pool, process, &map);
 }
 
-bool psym_process_map(struct psym_space_pool *pool, struct psym_catalog *catalog,
+bool psym_process_map(struct psym_space_pool *pool, struct psym_inventory *inventory,
 		      struct psym_process *process, const struct psym_mmap *mmap)
 {
 	if (process->phase == PROCESS_LOADED && mmap->path[0] == '/')
 		psym_process_ran(pool, process);
 	struct psym_map map = { mmap->start, add_saturated(mmap->start, mmap->size) };
 	if (strcmp(mmap->path, "[vdso]") == 0)
-		return map_vdso(pool, catalog, process, *mmap, map);
+		return map_vdso(pool, inventory, process, *mmap, map);
 	if (is_anonymous(mmap)) {
 		if (mmap->executable)
-			return map_anonymous_code(pool, catalog, process, &map);
+			return map_anonymous_code(pool, inventory, process, &map);
 	} else if (is_jitdump(mmap->path)) {
-		if (!announce_jitdump(pool, catalog, process, mmap->path))
+		if (!announce_jitdump(pool, inventory, process, mmap->path))
 			return false;
 	} else if (mmap->path[0] != '[') {
-		return map_file(pool, catalog, process, mmap, map);
+		return map_file(pool, inventory, process, mmap, map);
 	}
-	map.place = (struct psym_place){ psym_catalog_plain(catalog, mmap->path), map.start };
+	map.place = (struct psym_place){ psym_inventory_plain(inventory, mmap->path), map.start };
 	return insert(pool, process, &map);
 }

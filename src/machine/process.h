@@ -1,7 +1,7 @@
 // One process's address space, as its map records and execs change it. Not thread-safe.
 #pragma once
 
-#include "machine/catalog.h"
+#include "machine/inventory.h"
 #include "object/space.h"
 
 struct psym_process {
@@ -30,5 +30,5 @@ void psym_process_exec(struct psym_space_pool *pool, struct psym_process *proces
 void psym_process_ran(struct psym_space_pool *pool, struct psym_process *process);
 
 // False without memory.
-MUST_CHECK bool psym_process_map(struct psym_space_pool *pool, struct psym_catalog *catalog,
+MUST_CHECK bool psym_process_map(struct psym_space_pool *pool, struct psym_inventory *inventory,
 				 struct psym_process *process, const struct psym_mmap *mmap);

@@ -7,7 +7,7 @@
 #include "object/object.h"
 #include "perfdata/record.h"
 
-struct psym_catalog {
+struct psym_inventory {
 	struct psym_store *store;
 	const struct psym_header *header; // or NULL
 	VECTOR(struct psym_object *) objects; // in the order of the records
@@ -21,15 +21,17 @@ struct psym_catalog {
 	VECTOR(struct psym_listed_path) listed; // by path
 };
 
-MUST_CHECK bool psym_catalog_init(struct psym_catalog *catalog, struct psym_store *store,
-				  const struct psym_header *header);
-void psym_catalog_free(struct psym_catalog *catalog);
+MUST_CHECK bool psym_inventory_init(struct psym_inventory *inventory, struct psym_store *store,
+				    const struct psym_header *header);
+void psym_inventory_free(struct psym_inventory *inventory);
 
 // The build id that the header's table has for a kernel map, or none.
-struct psym_build_id psym_catalog_kernel_id(const struct psym_catalog *catalog, const char *path);
+struct psym_build_id psym_inventory_kernel_id(const struct psym_inventory *inventory,
+					      const char *path);
 
 // Each returns NULL without memory.
-struct psym_object *psym_catalog_file(struct psym_catalog *catalog, const struct psym_mmap *mmap);
-struct psym_object *psym_catalog_plain(struct psym_catalog *catalog, const char *name);
-struct psym_object *psym_catalog_new_jit(struct psym_catalog *catalog, int32_t pid,
-					 const char *dump_path);
+struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
+					const struct psym_mmap *mmap);
+struct psym_object *psym_inventory_plain(struct psym_inventory *inventory, const char *name);
+struct psym_object *psym_inventory_new_jit(struct psym_inventory *inventory, int32_t pid,
+					   const char *dump_path);

@@ -1,0 +1,169 @@
+#include "machine/inventory.h"
+
+#include "object/file_object.h"
+#include "object/jit_object.h"
+#include "object/plain_object.h"
+
+#define KERNEL_NAME "[kernel.kallsyms]"
+
+// What the header's table says of one path.
+struct psym_listed_path {
+	struct psym_build_id id; // none if it lists several: nothing says which map is which
+	bool warned;
+};
+
+static bool list_id(struct psym_inventory *inventory, const char *path,
+		    const struct psym_build_id *id)
+{
+	uint32_t index = psym_intern(&inventory->listed_paths, path, strlen(path));
+	if (index == PSYM_NO_ID)
+		return false;
+	if (index == inventory->listed.count)
+		return vector_push(&inventory->listed, (struct psym_listed_path){ *id });
+	if (!build_id_equal(&inventory->listed.data[index].id, id))
+		inventory->listed.data[index].id = (struct psym_build_id){ 0 };
+	return true;
+}
+
+// The table names the kernel by its vmlinux if the recorder found one.
+static bool is_vmlinux(const struct psym_listed_id *entry)
+{
+	return entry->cpumode == PERF_CPUMODE_KERNEL && entry->path[0] != '[' &&
+	       !strstr(base_name(entry->path), ".ko") && !starts_with(entry->path, "bpf_");
+}
+
+bool psym_inventory_init(struct psym_inventory *inventory, struct psym_store *store,
+			 const struct psym_header *header)
+{
+	*inventory = (struct psym_inventory){ .store = store, .header = header };
+	if (!header)
+		return true;
+	vector_for_each(entry, &header->build_ids) {
+		if (entry->cpumode == PERF_CPUMODE_GUEST_KERNEL ||
+		    entry->cpumode == PERF_CPUMODE_GUEST_USER || !entry->id.size)
+			continue;
+		if (!list_id(inventory, is_vmlinux(entry) ? KERNEL_NAME : entry->path, &entry->id))
+			return false;
+	}
+	return true;
+}
+
+void psym_inventory_free(struct psym_inventory *inventory)
+{
+	vector_for_each(object, &inventory->objects)
+		(*object)->ops->destroy(*object);
+	vector_free(&inventory->objects);
+	vector_free(&inventory->by_key);
+	vector_free(&inventory->listed);
+	psym_intern_free(&inventory->keys);
+	psym_intern_free(&inventory->listed_paths);
+	psym_buf_free(&inventory->key);
+}
+
+static struct psym_listed_path *find_listed(const struct psym_inventory *inventory,
+					    const char *path)
+{
+	uint32_t index = psym_intern_find(&inventory->listed_paths, path, strlen(path));
+	return index == PSYM_NO_ID ? NULL : &inventory->listed.data[index];
+}
+
+struct psym_build_id psym_inventory_kernel_id(const struct psym_inventory *inventory,
+					      const char *path)
+{
+	const struct psym_listed_path *listed =
+		find_listed(inventory, starts_with(path, KERNEL_NAME) ? KERNEL_NAME : path);
+	return listed ? listed->id : (struct psym_build_id){ 0 };
+}
+
+static struct psym_object *adopt(struct psym_inventory *inventory, struct psym_object *object)
+{
+	if (!object || vector_push(&inventory->objects, object))
+		return object;
+	object->ops->destroy(object);
+	return NULL;
+}
+
+// Where the object for `path` and `detail` is kept; it holds NULL at first. NULL without memory.
+static struct psym_object **slot_for(struct psym_inventory *inventory, const char *path,
+				     const void *detail, size_t detail_size)
+{
+	inventory->key.size = 0;
+	buf_bytes(&inventory->key, path, strlen(path) + 1);
+	buf_bytes(&inventory->key, detail, detail_size);
+	if (inventory->key.failed || !vector_reserve(&inventory->by_key, 1))
+		return NULL;
+	uint32_t index = psym_intern(&inventory->keys, inventory->key.data, inventory->key.size);
+	if (index == PSYM_NO_ID)
+		return NULL;
+	if (index == inventory->by_key.count)
+		inventory->by_key.data[inventory->by_key.count++] = NULL;
+	return &inventory->by_key.data[index];
+}
+
+// Maps that perf read from /proc have no generation.
+static bool inode_was_reused(const struct psym_identity *a, const struct psym_identity *b)
+{
+	return a->inode_generation && b->inode_generation &&
+	       a->inode_generation != b->inode_generation;
+}
+
+static bool was_replaced(const struct psym_identity *a, const struct psym_identity *b)
+{
+	return a->has_inode && b->has_inode && a->major == b->major && a->minor == b->minor &&
+	       (a->inode != b->inode || inode_was_reused(a, b));
+}
+
+struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
+					const struct psym_mmap *mmap)
+{
+	struct psym_listed_path *listed = mmap->build_id.size ? NULL :
+								find_listed(inventory, mmap->path);
+	struct psym_identity identity = {
+		.path = mmap->path,
+		.build_id = listed ? listed->id : mmap->build_id,
+		.has_inode = mmap->has_inode,
+		.major = mmap->major,
+		.minor = mmap->minor,
+		.inode = mmap->inode,
+		.inode_generation = mmap->inode_generation,
+		.pid = mmap->pid,
+		.map_start = mmap->start,
+		.map_offset = mmap->offset,
+		.map_size = mmap->size,
+		.map_time = inventory->now,
+		.executable = mmap->executable,
+	};
+	uint64_t inode[] = { (uint64_t)mmap->major << 32 | mmap->minor, mmap->inode };
+	struct psym_object **slot = identity.build_id.size ?
+					    slot_for(inventory, mmap->path, identity.build_id.bytes,
+						     PSYM_BUILD_ID_MAX) :
+					    slot_for(inventory, mmap->path, inode, sizeof(inode));
+	if (!slot)
+		return NULL;
+	if (!*slot ||
+	    (!identity.build_id.size && inode_was_reused(&(*slot)->identity, &identity))) {
+		*slot = adopt(inventory, psym_file_object_create(inventory->store, &identity));
+	} else if (listed && !listed->warned && was_replaced(&(*slot)->identity, &identity)) {
+		listed->warned = true;
+		psym_warn(
+			psym_store_diag(inventory->store),
+			"%s: replaced during the recording, which has only the last build id; record with --buildid-mmap to tell the builds apart",
+			mmap->path);
+	}
+	return *slot;
+}
+
+struct psym_object *psym_inventory_plain(struct psym_inventory *inventory, const char *name)
+{
+	struct psym_object **slot = slot_for(inventory, name, NULL, 0);
+	if (slot && !*slot)
+		*slot = adopt(inventory, psym_plain_object_create(name));
+	return slot ? *slot : NULL;
+}
+
+struct psym_object *psym_inventory_new_jit(struct psym_inventory *inventory, int32_t pid,
+					   const char *dump_path)
+{
+	return adopt(inventory,
+		     psym_jit_object_create(inventory->store, inventory->header, pid, dump_path));
+}
