@@ -5,11 +5,11 @@
 #pragma once
 
 #include "perfdata/blocks.h"
-#include "perfdata/catalog.h"
+#include "perfdata/preamble.h"
 
-// Set `catalog` and `blocks`; the rest starts as zeros.
+// Set `preamble` and `blocks`; the rest starts as zeros.
 struct psym_assembler {
-	const struct psym_catalog *catalog;
+	const struct psym_preamble *preamble;
 	struct psym_blocks *blocks;
 	VECTOR(struct psym_record) ready; // the results, for the owner to take
 

@@ -70,6 +70,7 @@ void psym_attr_parse(const struct psym_header *header, struct psym_event *event)
 	event->sample_regs_user = psym_attr_member(header, attr, PERF_ATTR_REGS_USER, 8);
 	event->sample_stack_user =
 		(uint32_t)psym_attr_member(header, attr, PERF_ATTR_STACK_USER, 4);
+	event->sample_max_stack = (uint16_t)psym_attr_member(header, attr, PERF_ATTR_MAX_STACK, 2);
 	event->clockid = (int32_t)psym_attr_member(header, attr, PERF_ATTR_CLOCKID, 4);
 	event->sample_regs_intr = psym_attr_member(header, attr, PERF_ATTR_REGS_INTR, 8);
 

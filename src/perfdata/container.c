@@ -45,15 +45,15 @@ static struct psym_span read_section(struct psym_cursor *cur, struct psym_span f
 	return cur->failed ? (struct psym_span){ 0 } : span_slice(file, offset, size);
 }
 
-static struct psym_error *read_events(struct psym_catalog *catalog, struct psym_span file,
+static struct psym_error *read_events(struct psym_preamble *preamble, struct psym_span file,
 				      struct psym_span table, uint64_t entry_size)
 {
 	if (entry_size < PERF_ATTR_FIRST_SIZE + SECTION_SIZE || entry_size > table.size)
 		return psym_errorf(PSYM_ERROR_FORMAT,
 				   "%s: its table of events is damaged or cut short",
-				   catalog->header.path);
+				   preamble->header.path);
 	uint64_t id_bytes = 0;
-	for (struct psym_cursor cur = cursor_of(table, catalog->header.swap);
+	for (struct psym_cursor cur = cursor_of(table, preamble->header.swap);
 	     cursor_left(&cur) >= entry_size;) {
 		struct psym_span attr = cursor_span(&cur, entry_size - SECTION_SIZE);
 		struct psym_span ids = read_section(&cur, file);
@@ -61,8 +61,8 @@ static struct psym_error *read_events(struct psym_catalog *catalog, struct psym_
 		if (id_bytes > file.size)
 			return psym_errorf(PSYM_ERROR_FORMAT,
 					   "%s: its events have more ids than it can hold",
-					   catalog->header.path);
-		struct psym_error *err = psym_catalog_add_event(catalog, attr, ids);
+					   preamble->header.path);
+		struct psym_error *err = psym_preamble_add_event(preamble, attr, ids);
 		if (err)
 			return err;
 	}
@@ -83,16 +83,16 @@ static uint64_t read_feature_mask(struct psym_cursor *cur, bool big_endian, unsi
 }
 
 // Says whether all of them lie within the file.
-static bool read_features(struct psym_catalog *catalog, struct psym_span file, uint64_t mask)
+static bool read_features(struct psym_preamble *preamble, struct psym_span file, uint64_t mask)
 {
-	const struct psym_header *header = &catalog->header;
+	const struct psym_header *header = &preamble->header;
 	struct psym_cursor table =
 		cursor_at(file, header->data_offset + header->data_size, header->swap);
 	bool whole = true;
 	for (; mask; mask &= mask - 1) {
 		struct psym_span bytes = read_section(&table, file);
 		if (bytes.data)
-			psym_catalog_set_feature(catalog, (uint64_t)__builtin_ctzll(mask), bytes);
+			psym_preamble_set_feature(preamble, (uint64_t)__builtin_ctzll(mask), bytes);
 		else
 			whole = false;
 	}
@@ -122,7 +122,7 @@ static void set_records(struct psym_container *container, struct psym_part *part
 static struct psym_error *read_file_header(struct psym_container *container, struct psym_part *part,
 					   struct psym_scanner *scanner)
 {
-	struct psym_header *header = &scanner->catalog->header;
+	struct psym_header *header = &scanner->preamble->header;
 	struct psym_span file = part->file.bytes;
 	struct psym_cursor cur = cursor_at(file, 8, header->swap);
 	uint64_t header_size = cursor_u64(&cur), entry_size = cursor_u64(&cur);
@@ -145,17 +145,17 @@ static struct psym_error *read_file_header(struct psym_container *container, str
 		part->source.unfinished = "its recorder did not finish; it ends";
 	} else if (end > file.size) {
 		part->source.unfinished = "cut short";
-	} else if (!read_features(scanner->catalog, file, mask)) {
+	} else if (!read_features(scanner->preamble, file, mask)) {
 		part->source.unfinished = "the description of its machine is damaged or cut short";
 	}
 	set_records(container, part, header->data_offset, end);
-	return read_events(scanner->catalog, file, events, entry_size);
+	return read_events(scanner->preamble, file, events, entry_size);
 }
 
 static struct psym_error *open_mapped(struct psym_container *container, struct psym_part *part,
 				      struct psym_scanner *scanner)
 {
-	struct psym_header *header = &scanner->catalog->header;
+	struct psym_header *header = &scanner->preamble->header;
 	struct psym_error *err = identify(header, part->file.bytes);
 	if (err)
 		return err;
@@ -205,7 +205,7 @@ static struct psym_error *spool(int fd, const char *name, struct psym_span start
 static struct psym_error *open_pipe(struct psym_container *container, struct psym_part *part,
 				    int fd, struct psym_scanner *scanner)
 {
-	struct psym_header *header = &scanner->catalog->header;
+	struct psym_header *header = &scanner->preamble->header;
 	struct psym_input *input = &part->source.stored.input;
 	input->kind = PSYM_INPUT_PIPE;
 	input->fd = fd;
@@ -283,8 +283,8 @@ static struct psym_error *open_thread_files(struct psym_container *container, co
 static struct psym_error *open_directory(struct psym_container *container, struct psym_part *part,
 					 struct psym_scanner *scanner)
 {
-	struct psym_header *header = &scanner->catalog->header;
-	struct psym_arena *arena = &scanner->catalog->arena;
+	struct psym_header *header = &scanner->preamble->header;
+	struct psym_arena *arena = &scanner->preamble->arena;
 	const char *data = path_within(arena, header->path, "data");
 	const char *kcore_dir = path_within(arena, header->path, "kcore_dir");
 	if (!data || !kcore_dir)
@@ -305,7 +305,7 @@ static struct psym_error *open_directory(struct psym_container *container, struc
 static struct psym_error *open_path(struct psym_container *container, struct psym_part *part,
 				    bool standard_input, struct psym_scanner *scanner)
 {
-	const struct psym_header *header = &scanner->catalog->header;
+	const struct psym_header *header = &scanner->preamble->header;
 	struct stat status;
 	if (standard_input ? fstat(STDIN_FILENO, &status) : stat(header->path, &status))
 		return psym_error_system(errno, "%s", header->path);
@@ -334,16 +334,16 @@ static struct psym_error *open_path(struct psym_container *container, struct psy
 struct psym_error *psym_container_open(struct psym_container *container, const char *path,
 				       struct psym_scanner *scanner)
 {
-	struct psym_catalog *catalog = scanner->catalog;
+	struct psym_preamble *preamble = scanner->preamble;
 	bool standard_input = strcmp(path, "-") == 0;
-	catalog->header.path = standard_input ? "standard input" :
-						psym_arena_string(&catalog->arena, path);
-	struct psym_part *part = add_part(container, &catalog->arena, catalog->header.path);
+	preamble->header.path = standard_input ? "standard input" :
+						 psym_arena_string(&preamble->arena, path);
+	struct psym_part *part = add_part(container, &preamble->arena, preamble->header.path);
 	if (!part)
 		return psym_out_of_memory();
 	struct psym_error *err = open_path(container, part, standard_input, scanner);
 	struct timespec modified = part->file.status.st_mtim;
-	catalog->header.modified_ns =
+	preamble->header.modified_ns =
 		(int64_t)((uint64_t)modified.tv_sec * 1000000000 + (uint64_t)modified.tv_nsec);
 	return err;
 }

@@ -17,7 +17,7 @@ struct psym_container {
 	uint64_t size; // of all records; 0 for a pipe
 };
 
-// Adds the events and features to the scanner's catalog, which also owns the parts. The container
+// Adds the events and features to the scanner's preamble, which also owns the parts. The container
 // must be closed after a failure too.
 struct psym_error *psym_container_open(struct psym_container *container, const char *path,
 				       struct psym_scanner *scanner);

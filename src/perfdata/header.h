@@ -28,6 +28,7 @@ struct psym_event {
 	uint64_t sample_type, read_format, branch_sample_type;
 	uint64_t sample_regs_user, sample_regs_intr;
 	uint32_t sample_stack_user;
+	uint16_t sample_max_stack; // 0 if the kernel's own limit applied
 	int32_t clockid; // if use_clockid
 	bool freq, sample_id_all, use_clockid, exclude_kernel, exclude_user, exclude_callchain_user;
 

@@ -24,7 +24,7 @@ static struct psym_error *scan_rounds(struct psym_order *order, bool *ret_round_
 struct psym_error *psym_order_start(struct psym_order *order)
 {
 	struct psym_scanner *scanner = order->scanner;
-	const struct psym_header *header = &scanner->catalog->header;
+	const struct psym_header *header = &scanner->preamble->header;
 	// Where only samples have times, sorting them would part them from their maps.
 	scanner->queue->unordered = !header->streamed && !header->events.data[0]->sample_id_all;
 	struct psym_error *err = NULL;
@@ -41,11 +41,11 @@ static struct psym_error *survey_source(const struct psym_order *order, struct p
 					struct psym_survey *survey)
 {
 	struct psym_queue *real = order->scanner->queue;
-	struct psym_queue queue = { .catalog = real->catalog,
+	struct psym_queue queue = { .preamble = real->preamble,
 				    .blocks = real->blocks,
 				    .unordered = real->unordered };
 	struct psym_reader_stats stats = { 0 };
-	struct psym_scanner scanner = { order->scanner->catalog, &queue, &stats,
+	struct psym_scanner scanner = { order->scanner->preamble, &queue, &stats,
 					.header_closed = true };
 	struct psym_error *err = NULL;
 	for (bool round_ended; !err && !source.ended;) {
@@ -113,7 +113,7 @@ static void relieve_queue(struct psym_order *order)
 	if (!order->warned_of_overflow)
 		psym_warn(order->scanner->diag,
 			  "%s: too many records wait to be sorted; some may come out of order",
-			  queue->catalog->header.path);
+			  queue->preamble->header.path);
 	order->warned_of_overflow = true;
 }
 

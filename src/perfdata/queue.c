@@ -56,13 +56,13 @@ static size_t take_from_run(const struct psym_queue *queue, struct psym_run *run
 		size_t left = (size_t)(run->end - pos);
 		size_t size = left < PERF_RECORD_HEADER_SIZE ?
 				      0 :
-				      load_u16(pos + 6, queue->catalog->header.swap);
+				      load_u16(pos + 6, queue->preamble->header.swap);
 		if (unlikely(size < PERF_RECORD_HEADER_SIZE || size > left)) {
 			pos = run->end;
 			break;
 		}
 		struct psym_record *record = &records[count];
-		catalog_describe(queue->catalog, pos, record);
+		preamble_describe(queue->preamble, pos, record);
 		if (queue_time(queue, record) > limit) {
 			run->time = record->time;
 			break;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "perfdata/blocks.h"
-#include "perfdata/catalog.h"
+#include "perfdata/preamble.h"
 
 // Adjacent records of the kernel's whose times do not fall.
 struct psym_run {
@@ -15,9 +15,9 @@ struct psym_run {
 	struct psym_block *block;
 };
 
-// Set `catalog` and `blocks`; the rest starts as zeros.
+// Set `preamble` and `blocks`; the rest starts as zeros.
 struct psym_queue {
-	const struct psym_catalog *catalog;
+	const struct psym_preamble *preamble;
 	struct psym_blocks *blocks;
 	bool unordered; // every record counts as having time 0
 	VECTOR(struct psym_run) heap;

@@ -7,7 +7,7 @@
 #include "perfdata/order.h"
 
 struct psym_reader {
-	struct psym_catalog catalog;
+	struct psym_preamble preamble;
 	struct psym_reader_stats stats;
 	struct psym_blocks blocks;
 	struct psym_container container;
@@ -26,18 +26,18 @@ struct psym_error *psym_reader_open(const char *path, const struct psym_diag *di
 	CLEANUP(psym_reader_close_guard) struct psym_reader *reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return psym_out_of_memory();
-	reader->queue = (struct psym_queue){ &reader->catalog, &reader->blocks };
+	reader->queue = (struct psym_queue){ &reader->preamble, &reader->blocks };
 	reader->scanner =
-		(struct psym_scanner){ &reader->catalog, &reader->queue, &reader->stats, diag };
+		(struct psym_scanner){ &reader->preamble, &reader->queue, &reader->stats, diag };
 	reader->order = (struct psym_order){ &reader->container, &reader->scanner };
-	reader->assembler = (struct psym_assembler){ &reader->catalog, &reader->blocks };
+	reader->assembler = (struct psym_assembler){ &reader->preamble, &reader->blocks };
 
 	struct psym_error *err = psym_container_open(&reader->container, path, &reader->scanner);
 	if (err || (err = psym_order_start(&reader->order)) ||
-	    (err = psym_catalog_finish(&reader->catalog)))
+	    (err = psym_preamble_finish(&reader->preamble)))
 		return err;
 	reader->stats.bytes_total = reader->container.size;
-	reader->assembles = psym_assembler_needed(&reader->catalog.header);
+	reader->assembles = psym_assembler_needed(&reader->preamble.header);
 	*ret = take_ptr(reader);
 	return NULL;
 }
@@ -51,13 +51,13 @@ void psym_reader_close(struct psym_reader *reader)
 	psym_queue_clear(&reader->queue);
 	psym_container_close(&reader->container, &reader->blocks);
 	psym_blocks_free(&reader->blocks);
-	psym_catalog_free(&reader->catalog);
+	psym_preamble_free(&reader->preamble);
 	free(reader);
 }
 
 const struct psym_header *psym_reader_header(const struct psym_reader *reader)
 {
-	return &reader->catalog.header;
+	return &reader->preamble.header;
 }
 
 const struct psym_reader_stats *psym_reader_stats(const struct psym_reader *reader)
@@ -107,7 +107,7 @@ static void finish(struct psym_reader *reader)
 		psym_warn(reader->scanner.diag,
 			  "%s: %" PRIu64
 			  " of its samples are damaged or of an unknown event, and are skipped",
-			  reader->catalog.header.path, unusable);
+			  reader->preamble.header.path, unusable);
 	reader->finished = true;
 }
 

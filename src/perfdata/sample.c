@@ -6,7 +6,8 @@ enum {
 	// What follows the call chain. Most recordings have none of it.
 	LATE_FIELDS = PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER |
 		      PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT |
-		      PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_REGS_INTR,
+		      PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_PHYS_ADDR |
+		      PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE,
 };
 
 static inline struct psym_words take_words(struct psym_cursor *cur, uint64_t count)
@@ -72,7 +73,14 @@ static bool unpack_off_cpu(struct psym_sample *sample, bool swap)
 	return !cur.failed;
 }
 
-// The fields after the interrupt registers are of no use here, and are not read.
+static void split_weight(uint64_t weights, struct psym_sample *sample)
+{
+	sample->weight = (uint32_t)weights;
+	sample->ins_lat = (uint16_t)(weights >> 32);
+	sample->retire_lat = (uint16_t)(weights >> 48);
+}
+
+// An AUX sample comes last, and is not read.
 static NOINLINE bool decode_late_fields(struct psym_cursor cur, const struct psym_event *sampler,
 					struct psym_sample *ret)
 {
@@ -88,7 +96,7 @@ static NOINLINE bool decode_late_fields(struct psym_cursor cur, const struct psy
 	if (layout->fields & PERF_SAMPLE_WEIGHT)
 		ret->weight = cursor_u64(&cur);
 	else if (layout->fields & PERF_SAMPLE_WEIGHT_STRUCT)
-		ret->weight = (uint32_t)cursor_u64(&cur);
+		split_weight(cursor_u64(&cur), ret);
 	if (layout->fields & PERF_SAMPLE_DATA_SRC)
 		ret->data_src = cursor_u64(&cur);
 	if (layout->fields & PERF_SAMPLE_TRANSACTION)
@@ -96,6 +104,14 @@ static NOINLINE bool decode_late_fields(struct psym_cursor cur, const struct psy
 	if (layout->fields & PERF_SAMPLE_REGS_INTR)
 		take_regs(&cur, sampler->sample_regs_intr, layout->interrupt_reg_count,
 			  &ret->interrupt_regs);
+	if (layout->fields & PERF_SAMPLE_PHYS_ADDR)
+		ret->phys_addr = cursor_u64(&cur);
+	if (layout->fields & PERF_SAMPLE_CGROUP)
+		cursor_skip(&cur, 8);
+	if (layout->fields & PERF_SAMPLE_DATA_PAGE_SIZE)
+		ret->data_page_size = cursor_u64(&cur);
+	if (layout->fields & PERF_SAMPLE_CODE_PAGE_SIZE)
+		ret->code_page_size = cursor_u64(&cur);
 	return !cur.failed && (!sampler->off_cpu || unpack_off_cpu(ret, cur.swap));
 }
 
@@ -107,6 +123,8 @@ static inline void clear_optional_fields(struct psym_sample *sample)
 	sample->user_regs = sample->interrupt_regs = (struct psym_regs){ 0 };
 	sample->stack = sample->raw = (struct psym_span){ 0 };
 	sample->stack_limit = sample->weight = 0;
+	sample->phys_addr = sample->data_page_size = sample->code_page_size = 0;
+	sample->ins_lat = sample->retire_lat = 0;
 	sample->data_src = PERF_DATA_SRC_NONE;
 }
 

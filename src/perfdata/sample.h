@@ -51,6 +51,8 @@ struct psym_sample {
 	uint64_t stack_limit; // the size of the whole copy
 
 	uint64_t addr, weight, data_src;
+	uint64_t phys_addr, data_page_size, code_page_size;
+	uint16_t ins_lat, retire_lat; // the other parts of PERF_SAMPLE_WEIGHT_STRUCT
 	struct psym_span raw;
 	struct psym_words counts; // PERF_SAMPLE_READ, in the sampler's read_format
 	struct psym_words branches; // three words each

@@ -11,7 +11,7 @@ enum stop { STOP_NONE, STOP_HUNGRY, STOP_ROUND, STOP_COMPRESSED };
 
 static bool swapped(const struct psym_scanner *scanner)
 {
-	return scanner->catalog->header.swap;
+	return scanner->preamble->header.swap;
 }
 
 static struct psym_span unused_bytes(const struct psym_input *input)
@@ -89,7 +89,7 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 		    size > end - pos)
 			break;
 		struct psym_record record;
-		catalog_describe(scanner->catalog, pos, &record);
+		preamble_describe(scanner->preamble, pos, &record);
 		prefetch_records(&record);
 		uint64_t time = queue_time(scanner->queue, &record);
 		if (time < last_time)
@@ -153,11 +153,11 @@ static struct psym_error *take_payload(struct psym_scanner *scanner, struct psym
 		source->unfinished = "cut short";
 	if (!copy.data)
 		return NULL;
-	const uint8_t *kept = psym_arena_copy(&scanner->catalog->arena, copy.data, copy.size);
+	const uint8_t *kept = psym_arena_copy(&scanner->preamble->arena, copy.data, copy.size);
 	if (!kept || copy.failed)
 		return psym_out_of_memory();
-	psym_catalog_set_feature(scanner->catalog, PERF_FEATURE_TRACING_DATA,
-				 (struct psym_span){ kept, copy.size });
+	psym_preamble_set_feature(scanner->preamble, PERF_FEATURE_TRACING_DATA,
+				  (struct psym_span){ kept, copy.size });
 	return NULL;
 }
 
@@ -193,7 +193,7 @@ static struct psym_error *scan_other(struct psym_scanner *scanner, struct psym_s
 		scanner->warned_of_aux = true;
 		return take_payload(scanner, source, type, cursor_u64(&body));
 	}
-	return header_is_open(scanner) ? psym_catalog_add_record(scanner->catalog, type, record) :
+	return header_is_open(scanner) ? psym_preamble_add_record(scanner->preamble, type, record) :
 					 NULL;
 }
 

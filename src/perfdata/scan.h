@@ -24,11 +24,11 @@ struct psym_source {
 
 // What the sources of a recording share.
 struct psym_scanner {
-	struct psym_catalog *catalog;
+	struct psym_preamble *preamble;
 	struct psym_queue *queue;
 	struct psym_reader_stats *stats;
 	const struct psym_diag *diag; // may be NULL
-	bool header_closed; // records no longer add to the catalog
+	bool header_closed; // records no longer add to the preamble
 	bool warned_of_damage, warned_of_aux;
 };
 

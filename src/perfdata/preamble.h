@@ -8,35 +8,35 @@
 #include "perfdata/record.h"
 
 // All zeros is an empty one.
-struct psym_catalog {
+struct psym_preamble {
 	struct psym_header header;
 	struct psym_table events_by_id;
 	struct psym_arena arena;
 };
 
-void psym_catalog_free(struct psym_catalog *catalog);
+void psym_preamble_free(struct psym_preamble *preamble);
 
-// `attr` and `ids` must outlive the catalog.
-struct psym_error *psym_catalog_add_event(struct psym_catalog *catalog, struct psym_span attr,
-					  struct psym_span ids);
+// `attr` and `ids` must outlive the preamble.
+struct psym_error *psym_preamble_add_event(struct psym_preamble *preamble, struct psym_span attr,
+					   struct psym_span ids);
 
-// `bytes` must outlive the catalog. An unknown feature is ignored.
-void psym_catalog_set_feature(struct psym_catalog *catalog, uint64_t feature,
-			      struct psym_span bytes);
+// `bytes` must outlive the preamble. An unknown feature is ignored.
+void psym_preamble_set_feature(struct psym_preamble *preamble, uint64_t feature,
+			       struct psym_span bytes);
 
 // Copies what one of perf's own records adds to the header, if anything.
-struct psym_error *psym_catalog_add_record(struct psym_catalog *catalog, uint32_t type,
-					   struct psym_span record);
+struct psym_error *psym_preamble_add_record(struct psym_preamble *preamble, uint32_t type,
+					    struct psym_span record);
 
 // Completes the header. Nothing may be added afterwards.
-struct psym_error *psym_catalog_finish(struct psym_catalog *catalog);
+struct psym_error *psym_preamble_finish(struct psym_preamble *preamble);
 
 // All events keep the id in the same place. perf's own records have none, and count as the first
 // event's. NULL if the id is unknown.
-static inline const struct psym_event *catalog_find_event(const struct psym_catalog *catalog,
-							  const struct psym_record *record)
+static inline const struct psym_event *preamble_find_event(const struct psym_preamble *preamble,
+							   const struct psym_record *record)
 {
-	const struct psym_header *header = &catalog->header;
+	const struct psym_header *header = &preamble->header;
 	if (likely(header->events.count <= 1))
 		return header->events.count ? header->events.data[0] : NULL;
 	const struct psym_event *first = header->events.data[0];
@@ -46,16 +46,16 @@ static inline const struct psym_event *catalog_find_event(const struct psym_cata
 		return first;
 	uint64_t id =
 		load_u64(record->data + (sample ? place : record->size - place), header->swap);
-	const struct psym_event *event = table_pointer(&catalog->events_by_id, id);
+	const struct psym_event *event = table_pointer(&preamble->events_by_id, id);
 	return event ? event : sample && id ? NULL : first;
 }
 
 // The kernel's record at `data`, whose size is known to be sound. `event` is NULL in a sample that
 // cannot be used.
-static inline __attribute__((always_inline)) void catalog_describe(
-	const struct psym_catalog *catalog, const uint8_t *data, struct psym_record *ret)
+static inline __attribute__((always_inline)) void preamble_describe(
+	const struct psym_preamble *preamble, const uint8_t *data, struct psym_record *ret)
 {
-	bool swap = catalog->header.swap;
+	bool swap = preamble->header.swap;
 	struct psym_record record = {
 		.data = data,
 		.pid = -1,
@@ -64,7 +64,7 @@ static inline __attribute__((always_inline)) void catalog_describe(
 		.misc = load_u16(data + 4, swap),
 		.size = load_u16(data + 6, swap),
 	};
-	record.event = catalog_find_event(catalog, &record);
+	record.event = preamble_find_event(preamble, &record);
 	uint32_t tid = 0, time = 0;
 	if (likely(record.event)) {
 		const struct psym_record_layout *layout = &record.event->layout;

@@ -1,4 +1,4 @@
-#include "perfdata/catalog.h"
+#include "perfdata/preamble.h"
 
 #include "perfdata/attr.h"
 #include "perfdata/features.h"
@@ -6,24 +6,24 @@
 
 enum { EVENT_LIMIT = 1 << 16, UPDATE_NAME = 2 };
 
-void psym_catalog_free(struct psym_catalog *catalog)
+void psym_preamble_free(struct psym_preamble *preamble)
 {
-	vector_free(&catalog->header.events);
-	vector_free(&catalog->header.build_ids);
-	vector_free(&catalog->header.bpf_images);
-	vector_free(&catalog->header.command_line);
-	psym_table_free(&catalog->events_by_id);
-	psym_arena_free(&catalog->arena);
+	vector_free(&preamble->header.events);
+	vector_free(&preamble->header.build_ids);
+	vector_free(&preamble->header.bpf_images);
+	vector_free(&preamble->header.command_line);
+	psym_table_free(&preamble->events_by_id);
+	psym_arena_free(&preamble->arena);
 }
 
-struct psym_error *psym_catalog_add_event(struct psym_catalog *catalog, struct psym_span attr,
-					  struct psym_span ids)
+struct psym_error *psym_preamble_add_event(struct psym_preamble *preamble, struct psym_span attr,
+					   struct psym_span ids)
 {
-	struct psym_header *header = &catalog->header;
+	struct psym_header *header = &preamble->header;
 	if (header->events.count == EVENT_LIMIT)
 		return psym_errorf(PSYM_ERROR_LIMIT, "%s: more than %d events", header->path,
 				   EVENT_LIMIT);
-	struct psym_event *event = arena_new(&catalog->arena, struct psym_event);
+	struct psym_event *event = arena_new(&preamble->arena, struct psym_event);
 	if (!event || !vector_push(&header->events, event))
 		return psym_out_of_memory();
 	event->index = event->leader = (uint32_t)header->events.count - 1;
@@ -32,36 +32,36 @@ struct psym_error *psym_catalog_add_event(struct psym_catalog *catalog, struct p
 	psym_attr_parse(header, event);
 	for (struct psym_cursor cur = cursor_of(ids, header->swap); cursor_left(&cur) >= 8;) {
 		uint64_t id = cursor_u64(&cur);
-		if (id && !psym_table_set_pointer(&catalog->events_by_id, id, event))
+		if (id && !psym_table_set_pointer(&preamble->events_by_id, id, event))
 			return psym_out_of_memory();
 	}
 	return NULL;
 }
 
-void psym_catalog_set_feature(struct psym_catalog *catalog, uint64_t feature,
-			      struct psym_span bytes)
+void psym_preamble_set_feature(struct psym_preamble *preamble, uint64_t feature,
+			       struct psym_span bytes)
 {
 	if (feature < PERF_FEATURE_COUNT) {
-		catalog->header.feature_mask |= 1ULL << feature;
-		catalog->header.features[feature] = bytes;
+		preamble->header.feature_mask |= 1ULL << feature;
+		preamble->header.features[feature] = bytes;
 	}
 }
 
-static struct psym_error *read_attr(struct psym_catalog *catalog, struct psym_cursor *body)
+static struct psym_error *read_attr(struct psym_preamble *preamble, struct psym_cursor *body)
 {
 	struct psym_span rest = { body->pos, cursor_left(body) };
-	uint64_t size = psym_attr_member(&catalog->header, rest, PERF_ATTR_SIZE, 4);
+	uint64_t size = psym_attr_member(&preamble->header, rest, PERF_ATTR_SIZE, 4);
 	struct psym_span attr = cursor_span(body, size ? size : PERF_ATTR_FIRST_SIZE);
 	if (attr.size < PERF_ATTR_FIRST_SIZE)
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: the description of an event is damaged",
-				   catalog->header.path);
-	return psym_catalog_add_event(catalog, attr, cursor_span(body, cursor_left(body)));
+				   preamble->header.path);
+	return psym_preamble_add_event(preamble, attr, cursor_span(body, cursor_left(body)));
 }
 
-static void read_event_update(struct psym_catalog *catalog, struct psym_cursor *body)
+static void read_event_update(struct psym_preamble *preamble, struct psym_cursor *body)
 {
 	uint64_t kind = cursor_u64(body);
-	struct psym_event *event = table_pointer(&catalog->events_by_id, cursor_u64(body));
+	struct psym_event *event = table_pointer(&preamble->events_by_id, cursor_u64(body));
 	const char *name = cursor_string(body);
 	if (event && kind == UPDATE_NAME && *name)
 		event->name = name;
@@ -80,21 +80,21 @@ static void read_time_conversion(struct psym_time_conversion *conversion, struct
 	conversion->wraps = cursor_u8(body);
 }
 
-struct psym_error *psym_catalog_add_record(struct psym_catalog *catalog, uint32_t type,
-					   struct psym_span record)
+struct psym_error *psym_preamble_add_record(struct psym_preamble *preamble, uint32_t type,
+					    struct psym_span record)
 {
-	struct psym_header *header = &catalog->header;
-	record.data = psym_arena_copy(&catalog->arena, record.data, record.size);
+	struct psym_header *header = &preamble->header;
+	record.data = psym_arena_copy(&preamble->arena, record.data, record.size);
 	if (!record.data)
 		return psym_out_of_memory();
 	struct psym_cursor body = cursor_at(record, PERF_RECORD_HEADER_SIZE, header->swap);
 	switch (type) {
 	case PERF_RECORD_ATTR:
-		return header->streamed ? read_attr(catalog, &body) : NULL;
+		return header->streamed ? read_attr(preamble, &body) : NULL;
 	case PERF_RECORD_BUILD_ID:
 		return psym_features_add_build_ids(header, record) ? NULL : psym_out_of_memory();
 	case PERF_RECORD_EVENT_UPDATE:
-		read_event_update(catalog, &body);
+		read_event_update(preamble, &body);
 		return NULL;
 	case PERF_RECORD_TIME_CONV:
 		read_time_conversion(&header->time_conversion, &body);
@@ -103,8 +103,8 @@ struct psym_error *psym_catalog_add_record(struct psym_catalog *catalog, uint32_
 		uint64_t feature = cursor_u64(&body);
 		// An empty one that is unknown to its writer ends the list.
 		if (cursor_left(&body) || feature <= PERF_FEATURE_STAT)
-			psym_catalog_set_feature(catalog, feature,
-						 cursor_span(&body, cursor_left(&body)));
+			psym_preamble_set_feature(preamble, feature,
+						  cursor_span(&body, cursor_left(&body)));
 		return NULL;
 	}
 	default:
@@ -112,7 +112,7 @@ struct psym_error *psym_catalog_add_record(struct psym_catalog *catalog, uint32_
 	}
 }
 
-static bool name_event(struct psym_catalog *catalog, const struct psym_tracing *tracing,
+static bool name_event(struct psym_preamble *preamble, const struct psym_tracing *tracing,
 		       struct psym_event *event)
 {
 	AUTO_BUF name = { 0 };
@@ -123,8 +123,8 @@ static bool name_event(struct psym_catalog *catalog, const struct psym_tracing *
 		psym_buf_printf(&name, "%.255s:%.*s", format->system,
 				(int)min_u64(text_length(format->name), 255), format->name.pos);
 	else
-		psym_attr_invent_name(&catalog->header, event, &name);
-	event->name = psym_arena_string(&catalog->arena, psym_buf_text(&name));
+		psym_attr_invent_name(&preamble->header, event, &name);
+	event->name = psym_arena_string(&preamble->arena, psym_buf_text(&name));
 	return event->name && !name.failed;
 }
 
@@ -134,9 +134,9 @@ static bool is_off_cpu(const struct psym_event *event)
 	       (event->sample_type & PERF_SAMPLE_RAW) && strcmp(event->name, "offcpu-time") == 0;
 }
 
-struct psym_error *psym_catalog_finish(struct psym_catalog *catalog)
+struct psym_error *psym_preamble_finish(struct psym_preamble *preamble)
 {
-	struct psym_header *header = &catalog->header;
+	struct psym_header *header = &preamble->header;
 	if (!header->events.count)
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: the recording describes no events",
 				   header->path);
@@ -145,7 +145,7 @@ struct psym_error *psym_catalog_finish(struct psym_catalog *catalog)
 		return psym_out_of_memory();
 	for (size_t i = 0; i < header->events.count; i++) {
 		struct psym_event *event = header->events.data[i];
-		if (!event->name && !name_event(catalog, &tracing, event))
+		if (!event->name && !name_event(preamble, &tracing, event))
 			return psym_out_of_memory();
 		event->off_cpu = is_off_cpu(event);
 		if (event->off_cpu)
