@@ -1,0 +1,27 @@
+// What the commands share that read several recordings and write one result.
+#pragma once
+
+#include "cli/context.h"
+#include "views/merged/merged.h"
+
+// Moves the operands into `cli->inputs`, after every -i.
+struct psym_error *cli_take_inputs(struct cli_context *cli);
+
+// Reads all inputs, or else the default one, into `merged`.
+struct psym_error *cli_merge_inputs(struct cli_context *cli, struct psym_merged *merged);
+
+static inline bool cli_is_stdout(const char *output)
+{
+	return !output || strcmp(output, "-") == 0;
+}
+
+// Starts the file `output`, which must not be an input, or else gives standard output. Either is
+// to be committed and closed.
+struct psym_error *cli_create_output(struct cli_context *cli, const struct psym_merged *merged,
+				     const char *output, struct psym_sink *ret);
+
+// Commits it, and tells someone at a terminal which file that made.
+struct psym_error *cli_commit_output(struct psym_sink *out);
+
+// Whether `path` ends in `extension`, in either case. It may be NULL.
+bool cli_has_extension(const char *path, const char *extension);
