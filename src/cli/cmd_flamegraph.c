@@ -1,0 +1,57 @@
+#include "cli/merging.h"
+#include "views/flamegraph/flamegraph.h"
+#include "views/merged/events.h"
+
+struct options {
+	const char *output, *event, *title;
+};
+
+#define AT(member) offsetof(struct options, member)
+
+static const struct cli_flag flags[] = {
+	{ 'o', "output", CLI_STRING, AT(output), "FILE",
+	  "the page, or a static picture if it ends in .svg (default: flamegraph.html)" },
+	{ 'e', "event", CLI_STRING, AT(event), "NAME", "only this event" },
+	{ 0, "title", CLI_STRING, AT(title), "TEXT",
+	  "the heading (default: the recording's name)" },
+	{ 0 },
+};
+
+static struct psym_error *run(struct cli_context *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	bool svg = cli_has_extension(options->output, ".svg");
+	AUTO_MERGED merged = { .options = { .grain = svg ? PSYM_GRAIN_FUNCTION : PSYM_GRAIN_LINE,
+					    .event = options->event,
+					    .threads = !svg,
+					    .thread_roots = true } };
+	AUTO_SINK out = { 0 };
+	struct psym_error *err;
+	if ((err = cli_take_inputs(cli)) || (err = cli_merge_inputs(cli, &merged)) ||
+	    (err = cli_create_output(cli, &merged, options->output, &out)))
+		return err;
+	struct psym_flamegraph graph = { &merged, options->title };
+	if (svg)
+		err = psym_flamegraph_svg(
+			&graph, psym_merged_single_event(&merged, &cli->options.diag), &out);
+	else
+		err = psym_flamegraph_page(&graph, &out);
+	return err ? err : cli_commit_output(&out);
+}
+
+const struct cli_command cmd_flamegraph = {
+	.name = "flamegraph",
+	.summary = "write an interactive flame graph as one HTML file",
+	.operands = "[RECORDING...]",
+	.description =
+		"The page needs no network. It has zoom, search, a bottom-up view, a table of "
+		"functions, and a choice of event and thread. Several recordings are added up.",
+	.examples = "perf record -g ./app && perfsym flamegraph\n"
+		    "perfsym flamegraph --comms app -o app.svg\n"
+		    "perfsym flamegraph -o fleet.html host1.data host2.data",
+	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS,
+	.flags = flags,
+	.options_size = sizeof(struct options),
+	.defaults = &(const struct options){ .output = "flamegraph.html" },
+	.run = run,
+};
