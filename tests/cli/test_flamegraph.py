@@ -1,0 +1,301 @@
+"""`flamegraph`, and the page of `diff`: in headless Chromium, with real clicks and keys."""
+import os
+import re
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.support.select import Select
+from selenium.webdriver.support.wait import WebDriverWait
+
+from support.perfdata import KERNEL, USER
+from support.stacks import HOSTILE, InlinedProgram, Program, record, record_hostile, recording
+
+ROW = 19  # pixels
+SVG = "{http://www.w3.org/2000/svg}"
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    flags = """headless disable-gpu disable-quic no-first-run disable-background-networking
+        disable-component-update disable-sync window-size=1200,800""".split()
+    flags += [f"user-data-dir={tmp_path_factory.mktemp('chromium')}"] + ["no-sandbox"] * (os.geteuid() == 0)
+    for flag in flags:
+        options.add_argument(f"--{flag}")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+class Page:
+    """A place in the graph is a row, and a fraction of the width."""
+
+    def __init__(self, browser, path):
+        self.browser = browser
+        browser.get(path.as_uri())
+        self.settle()
+        self.canvas = self.find("canvas").rect
+
+    def settle(self):
+        WebDriverWait(self.browser, 60, 0.02).until(lambda b: b.execute_script("return !app.graph.pending"))
+
+    def find(self, selector):
+        return self.browser.find_element(By.CSS_SELECTOR, selector)
+
+    def text(self, selector):
+        return self.find(selector).text
+
+    def mouse(self, row, fraction):
+        actions = ActionChains(self.browser, duration=0)
+        actions.w3c_actions.pointer_action.move_to_location(
+            int(self.canvas["x"] + self.canvas["width"] * fraction), int(self.canvas["y"] + (row + .5) * ROW))
+        return actions
+
+    def hover(self, row, fraction):
+        """The lines of the tooltip."""
+        self.mouse(row, fraction).perform()
+        return self.text("#tooltip").split("\n")
+
+    def click(self, row, fraction):
+        self.mouse(row, fraction).click().perform()
+        self.settle()
+
+    def press(self, *keys):
+        ActionChains(self.browser).send_keys(*keys).perform()
+        self.settle()
+        return self.text("#status")
+
+    def choose(self, menu, start):
+        next(option for option in Select(self.find(menu)).options if option.text.startswith(start)).click()
+        self.settle()
+
+    def colour(self, row, fraction):
+        """Read from a copy, since Chromium warns of a canvas that is read again and again."""
+        self.settle()
+        return tuple(self.browser.execute_script("""
+            const canvas = document.querySelector("canvas");
+            const copy = new OffscreenCanvas(1, 1).getContext("2d");
+            copy.drawImage(canvas, -Math.round(canvas.width * arguments[0]), -arguments[1]);
+            return [...copy.getImageData(0, 0, 1, 1).data];""", fraction, row * ROW + 1))
+
+    def table(self):
+        return self.browser.execute_script("""
+            return [...document.querySelector("tbody").rows]
+                .map(row => [...row.cells].map(cell => cell.textContent));""")
+
+
+@pytest.fixture
+def show(browser, perfsym, tmp_path):
+    def run(*arguments):
+        perfsym(*arguments or ["flamegraph"])
+        return Page(browser, tmp_path / "flamegraph.html")
+    yield run
+    assert browser.get_log("browser") == []
+
+
+@pytest.fixture
+def app(tmp_path):
+    program = Program(tmp_path / "app", ["main", "run", "parse", "lex", "idle"])
+    rec = recording("cpu-clock", "faults")
+    program.start(rec)
+    rec.fork(10, 10, tid=11)
+    program.sample(rec, {"main run run": 4, "main run lex": 2, "main parse lex": 2, "main parse": 1})
+    program.sample(rec, {"main idle": 1}, tid=11)
+    program.sample(rec, {"main parse": 3}, event=rec.events[1])
+    rec.write(tmp_path / "perf.data")
+    return program
+
+
+def test_zoom_by_click(show, app):
+    page = show()
+    assert page.text("#summary") == "10 samples · 10.0 µs"
+    assert [page.hover(3, fraction)[0] for fraction in (0.58, 0.62, 0.92)] == ["run", "parse", "idle"]
+    assert page.hover(4, 0.85) == [""] and page.colour(4, 0.85)[3] == 0
+    assert page.hover(3, 0.7) == [
+        "parse", "Total", "3.00 µs · 30.00% · 3 samples", "Self", "1.00 µs · 10.00%", "Object", "app · User"]
+    page.click(3, 0.7)
+    assert page.hover(3, 0.02)[0] == "parse" and page.hover(4, 0.6)[0] == "lex"
+    assert page.colour(4, 0.6)[3] == 255 and page.colour(4, 0.7)[3] == 0
+    page.find("#reset").click()
+    page.settle()
+    assert page.hover(3, 0.02)[0] == "run"
+
+
+def test_search_counts_a_stack_once(show, app):
+    page = show()
+    plain = page.colour(4, 0.5)
+    page.press("/", "run")
+    assert page.text("#matched") == "Matched 60.00%" and [row[2] for row in page.table()] == ["run"]
+    page.press(Keys.ESCAPE, "/", "^(LEX|idle)$", Keys.ENTER)
+    assert page.text("#matched") == "Matched 50.00%"
+    assert plain != page.colour(4, 0.5) == page.colour(3, 0.95) != page.colour(3, 0.5)
+    page.click(3, 0.7)
+    assert page.text("#matched") == "Matched 50.00% (66.67% of the zoom)"
+    page.press("/", "((")
+    assert page.text("#matched").startswith("Matched 0.00%")
+    page.press(Keys.ESCAPE, Keys.ESCAPE)
+    assert page.text("#matched") == "" and page.colour(4, 0.5) == plain
+
+
+def test_bottom_up(show, app):
+    page = show()
+    page.find("#bottom-up").click()
+    page.settle()
+    leaves = [page.hover(1, fraction) for fraction in (0.2, 0.6, 0.85, 0.95)]
+    assert sorted((lines[0], lines[2].split(" · ")[1]) for lines in leaves) == [
+        ("idle", "10.00%"), ("lex", "40.00%"), ("parse", "10.00%"), ("run", "40.00%")]
+    start = 0 if leaves[0][0] == "lex" else 0.4
+    assert {page.hover(2, start + fraction)[0] for fraction in (0.1, 0.3)} == {"run", "parse"}
+    page.press("b")
+    assert page.hover(1, 0.5)[0] == "app"
+
+
+def test_table(show, app):
+    page = show()
+    assert page.table()[0] == ["4.00 µs 40.00%", "6.00 µs 60.00%", "run", "app"]
+    for column, order in [(2, "main run lex parse idle"), (2, "idle parse lex run main"),
+                          (3, "idle lex main parse run")]:
+        page.find(f"th:nth-child({column}) button").click()
+        assert [row[2] for row in page.table()] == order.split()
+    page.find("tbody tr:nth-child(2)").click()
+    assert page.text("#matched") == "Matched 40.00%"
+    page.press("f")
+    assert not page.find("table").is_displayed()
+
+
+def test_choice_of_event_and_thread(show, app):
+    page = show()
+    assert [option.text for option in Select(page.find("#thread")).options] == [
+        "All threads", "app (2 threads) · 100.00%", "app 10/10 · 90.00%", "app 10/11 · 10.00%"]
+    page.choose("#thread", "app 10/11")
+    assert page.hover(3, 0.1)[0] == "idle" and [row[2] for row in page.table()] == ["idle", "main"]
+    page.choose("#event", "faults")
+    assert page.text("#summary") == "3 samples · 3.00 k" and page.hover(3, 0.1)[0] == "parse"
+
+
+def test_keyboard(show, app):
+    page = show()
+    assert page.press(Keys.DOWN * 3) == "run · 60.00%"
+    assert page.press(Keys.DOWN, Keys.RIGHT, Keys.RIGHT, Keys.RIGHT) == "lex · 20.00%"
+    assert page.press(Keys.UP) == "parse · 30.00%" and page.text("#tooltip").startswith("parse")
+    assert page.press(Keys.ENTER, Keys.LEFT) == "parse · 30.00%" and page.colour(4, 0.1)[3] == 255
+    assert page.press(Keys.BACKSPACE) == "Zoomed to main · 100.00%"
+    assert page.press(Keys.ESCAPE) == ""
+    page.press("?")
+    assert "Zoom out one level" in page.text("#help")
+
+
+def test_kinds_have_the_legends_colours_in_both_themes(show, tmp_path):
+    program, rec = InlinedProgram(tmp_path), recording()
+    rec.kernel_mmap(0xffffffff81000000, 0x1000)
+    rec.kernel_mmap(0xffffffffa0000000, 0x1000, "/lib/modules/6.1.0-test/ext4.ko")
+    rec.ksymbol(0xffffffffc0000000, 0x100, "bpf_prog_filter")
+    program.start(rec)
+    rec.mmap(10, 0x7000000, 0x1000, "//anon")
+    chain = [KERNEL, 0xffffffffc0000010, 0xffffffffa0000010, 0xffffffff81000010,
+             USER, program.address("spot"), 0x7000010, program.address("call")]
+    rec.sample(10, chain[1], chain)
+    rec.write(tmp_path / "perf.data")
+    page = show("flamegraph", "--max-stack", 6)
+    rows = {"Truncated": 2, "JIT": 4, "User": 5, "Inlined": 6, "Kernel": 7, "Module": 8, "BPF": 9}
+    assert page.hover(6, 0.5)[-6:] == ["Object", "inlined · Inlined", "Source", f"{tmp_path}/inlined.c:2",
+                                       "Inlined at", f"{tmp_path}/inlined.c:5"]
+    assert "No name" in page.hover(8, 0.5) and page.hover(2, 0.5)[0] == "[truncated]"
+
+    backgrounds = set()
+    for _ in range(2):
+        swatches = page.browser.execute_script("""
+            return [...document.querySelectorAll("#legend .swatch")]
+                .map(swatch => [swatch.nextSibling.data, getComputedStyle(swatch).backgroundColor]);""")
+        legend = {title: [*map(int, re.findall(r"\d+", colour))] for title, colour in swatches}
+        for kind, row in rows.items():
+            drawn = page.colour(row, 0.9)
+            assert min(legend, key=lambda k: sum((a - b)**2 for a, b in zip(legend[k], drawn))) == kind
+        backgrounds.add(page.find("body").value_of_css_property("background-color"))
+        page.press("t")
+    assert len(backgrounds) == 2
+
+
+def test_hostile_names_stay_text(show, tmp_path):
+    record_hostile(tmp_path)
+    page = show("flamegraph", "--title", "</title><b>")
+    assert {row[2] for row in page.table()} == {"main", *HOSTILE.values()}
+    assert {page.hover(3, (i + 0.5) / len(HOSTILE))[0] for i in range(len(HOSTILE))} == set(HOSTILE.values())
+    assert page.browser.title == "</title><b> – perfsym" and page.table()[0][3] == r"a<b>&\x1b"
+    assert page.browser.execute_script("return [document.scripts.length, document.images.length]") == [2, 0]
+
+
+def test_the_page_refers_to_nothing_else(perfsym, app):
+    page = perfsym("flamegraph", "-o", "-")
+    assert "default-src 'none'" in page
+    assert not re.search(r"https?:|\bsrc=|href=\"(?!data:)|url\(|@import", page)
+
+
+def test_no_samples(show, app):
+    page = show("flamegraph", "--comms", "nobody")
+    page.press(Keys.DOWN, Keys.ENTER, "b", "/", "x")
+    assert page.text("#empty") == "No samples."
+
+
+def test_a_large_tree_is_built_only_where_it_shows(show, tmp_path):
+    names = [f"f{i}" for i in range(2000)]
+    stacks = {(names[i % 5], name, *names[:100]): 1 for i, name in enumerate(names)}
+    record(tmp_path / "perf.data", Program(tmp_path / "app", names), stacks)
+    page = show()
+    assert page.browser.execute_script("""
+        const count = node => (node.children || []).reduce((sum, child) => sum + count(child), 1);
+        return count(app.tree.root);""") < 2100  # of 202,007
+    page.click(2, 0.1)
+    assert page.hover(10, 0.5)[0] == "f6"
+    assert page.press(Keys.DOWN * 30).startswith("f36 ") and page.find("#graph").get_property("scrollTop") > 0
+
+
+def test_differential_page(show, tmp_path):
+    names = ["main", "steady", "hot", "dropped"]
+    record(tmp_path / "perf.data.old", Program(tmp_path / "app-1", names),
+           {"main steady": 6, "main hot": 4, "main dropped": 2})
+    record(tmp_path / "perf.data", Program(tmp_path / "app-2", names[::-1]),
+           {"main steady": 6, "main hot": 12})
+    page = show("diff", "-o", "flamegraph.html")
+    assert page.text("h1") == "perf.data.old → perf.data" and page.text("#summary").endswith("+50.0%")
+    assert page.table()[0] == [
+        "+8.00 µs +200.0%", "4.00 µs 33.33%", "12.0 µs 66.67%", "+8.00 µs +200.0%", "hot", "app-2"]
+
+    def tint(fraction):
+        red, _, blue, _ = page.colour(2, fraction)
+        return "red" if red > blue + 15 else "blue" if blue > red + 15 else "grey"
+    assert [tint(fraction) for fraction in (0.3, 0.7, 0.97)] == ["red", "grey", "blue"]
+    assert page.hover(2, 0.7)[:7] == ["steady", "Old", "6.00 µs · 50.00% · 6 samples",
+                                      "New", "6.00 µs · 33.33% · 6 samples", "Change", "0 · same"]
+    page.choose("#basis", "by share")
+    assert tint(0.7) == "blue"
+    page.choose("#width", "old")
+    assert page.hover(2, 0.3)[0] == "steady"
+
+
+def svg_boxes(path):
+    """x, y and width, by tooltip."""
+    root = ElementTree.parse(path).getroot()
+    assert {node.tag[len(SVG):] for node in root.iter()} <= {"svg", "g", "title", "rect", "text", "tspan"}
+    return {g[0].text: [float(g[1].get(key)) for key in ("x", "y", "width")] for g in root.iter(f"{SVG}g")}
+
+
+def test_svg(perfsym, app, tmp_path):
+    assert "--event can choose: faults" in perfsym.run("flamegraph", "-o", "x.svg").stderr
+    boxes = svg_boxes(tmp_path / "x.svg")
+    x, y, width = boxes["all (10 samples, 100.00%)"]
+    assert boxes["parse (app, 3 samples, 30.00%)"] == [x + 118, y - 3 * 17, 353] and width == 1179
+    assert boxes["run (app, 4 samples, 40.00%)"] == [x + 708, y - 4 * 17, 471]
+    perfsym("flamegraph", "-o", "x.SVG", "--comms", "nobody")
+    assert svg_boxes(tmp_path / "x.SVG") == {}
+
+    record_hostile(tmp_path)
+    perfsym("flamegraph", "-o", "x.svg", "--title", "</text>&")
+    titles = {rf"{name} (a<b>&\x1b, 1 sample, 10.00%)" for name in HOSTILE.values()}
+    assert titles < set(svg_boxes(tmp_path / "x.svg"))
