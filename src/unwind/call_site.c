@@ -40,7 +40,7 @@ static enum psym_call decode_call(const struct psym_cfi *cfi, uint64_t elf_addr,
 
 static enum psym_call_site examine(struct psym_frame *caller)
 {
-	if (!caller->place.object)
+	if (!place_may_be_code(caller->place))
 		return PSYM_SITE_NO_CALL;
 	// Interpreters push return addresses of their own choosing.
 	if (caller->place.object->kind == PSYM_OBJECT_JIT)
@@ -48,7 +48,7 @@ static enum psym_call_site examine(struct psym_frame *caller)
 	uint64_t elf_addr;
 	struct psym_cfi *cfi = place_cfi(caller->place, &elf_addr);
 	if (!cfi)
-		return PSYM_SITE_NO_CALL;
+		return PSYM_SITE_UNREADABLE;
 
 	int64_t target;
 	struct psym_cfi_row row;

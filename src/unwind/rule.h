@@ -52,3 +52,9 @@ static inline struct psym_cfi *place_cfi(struct psym_place place, uint64_t *ret_
 		return NULL;
 	return place.object->ops->cfi(place.object, place.offset, ret_elf_addr);
 }
+
+// A file or generated code, as opposed to nothing, the heap or a stack.
+static inline bool place_may_be_code(struct psym_place place)
+{
+	return place.object && (place.object->ops->cfi || place.object->kind == PSYM_OBJECT_JIT);
+}

@@ -52,6 +52,11 @@ static inline struct position locate(struct walk *walk, bool interrupted)
 	return (struct position){ pc, frame, interrupted };
 }
 
+static enum psym_call_site find_call_site(struct walk *walk)
+{
+	return psym_call_site(locate(walk, false).frame);
+}
+
 static NOINLINE bool step_by_table(struct walk *walk, const struct psym_frame *frame)
 {
 	uint64_t elf_addr;
@@ -74,7 +79,7 @@ static bool step_without_frame(struct walk *walk, const struct position *at)
 		return false;
 	struct psym_stopped_task before = walk->task;
 	if (psym_step_from_entry(&walk->task)) {
-		if (is_at_start && psym_call_site(locate(walk, false).frame) != PSYM_SITE_NO_CALL)
+		if (is_at_start && site_is_call(find_call_site(walk)))
 			return true;
 		// A pushed return address is on top for as long as nothing else is. One in a
 		// register does not tell whether the stack pointer has moved.
@@ -91,7 +96,7 @@ static bool step_without_frame(struct walk *walk, const struct position *at)
 
 // If the function has no frame of its own, the pointer is that of one of its callers, and leads to
 // the call of that other function.
-static bool step_by_checked_record(struct walk *walk, bool is_described)
+static bool step_by_checked_record(struct walk *walk, const struct position *at)
 {
 	struct psym_stopped_task *task = &walk->task;
 	uint64_t sp = task->registers.values[task->abi->sp];
@@ -100,8 +105,16 @@ static bool step_by_checked_record(struct walk *walk, bool is_described)
 			task->lacked_stack = 0;
 		return false;
 	}
-	enum psym_call_site site = psym_call_site(locate(walk, false).frame);
-	return site == PSYM_SITE_CALL || (site == PSYM_SITE_CALLS_DESCRIBED && is_described);
+	switch (find_call_site(walk)) {
+	case PSYM_SITE_CALL:
+		return true;
+	case PSYM_SITE_CALLS_DESCRIBED:
+		return frame_rule(at->frame).kind != PSYM_RULE_NO_TABLE;
+	case PSYM_SITE_UNREADABLE:
+		return at->frame->place.object->kind == PSYM_OBJECT_JIT;
+	default:
+		return false;
+	}
 }
 
 static NOINLINE bool step_without_table(struct walk *walk, const struct position *at)
@@ -109,7 +122,7 @@ static NOINLINE bool step_without_table(struct walk *walk, const struct position
 	if (step_without_frame(walk, at))
 		return true;
 	walk->by_record = true;
-	return step_by_checked_record(walk, false);
+	return step_by_checked_record(walk, at);
 }
 
 // Exidx does not describe a prologue, so its first instruction needs no table.
@@ -117,7 +130,7 @@ static NOINLINE bool step_with_doubt(struct walk *walk, const struct position *a
 {
 	return (is_at_function_start(at) ? psym_step_from_entry(&walk->task) :
 					   step_by_table(walk, at->frame)) &&
-	       psym_call_site(locate(walk, false).frame) != PSYM_SITE_NO_CALL;
+	       site_is_call(find_call_site(walk));
 }
 
 static inline bool step(struct walk *walk, const struct position *at, struct psym_rule rule)
@@ -136,7 +149,7 @@ static inline bool step(struct walk *walk, const struct position *at, struct psy
 		return true;
 	// A leaf may have saved the frame pointer below the copy. The back chain does without.
 	return walk->task.abi->saves_below_sp && rule.cfa_from_fp && rule.return_is_saved &&
-	       step_by_checked_record(walk, true);
+	       step_by_checked_record(walk, at);
 }
 
 // perf prints a caller as its return address minus one, unless no call was made from there.
@@ -195,7 +208,7 @@ static enum psym_stack_end walk_frames(struct walk *walk)
 		     (*sp == callee_sp && rule.return_is_saved && rule.has_frame)))
 			return PSYM_STACK_NO_UNWIND_DATA;
 		at = locate(walk, rule.is_signal_frame);
-		if (unlikely(!at.frame->place.object))
+		if (unlikely(!place_may_be_code(at.frame->place)))
 			return at.pc ? PSYM_STACK_NO_UNWIND_DATA : PSYM_STACK_WHOLE;
 	}
 }
