@@ -33,6 +33,7 @@ static const struct psym_abi abi = {
 	.sp = 2,
 	.fp = 8,
 	.link = 1,
+	.pc_column = 64, // as libgcc numbers it in signal frames
 	.code_alignment = 2,
 	.sampled = registers,
 	.signal_context = registers,
