@@ -25,7 +25,7 @@ struct psym_recovery {
 enum psym_cfi_source {
 	PSYM_FROM_EH_FRAME,
 	PSYM_FROM_DEBUG_FRAME,
-	PSYM_FROM_EXIDX, // true only in a function's body, not in its prologue or epilogue
+	PSYM_FROM_EXIDX, // sure only at calls
 	PSYM_FROM_CODE,
 };
 

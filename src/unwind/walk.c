@@ -125,21 +125,13 @@ static NOINLINE bool step_without_table(struct walk *walk, const struct position
 	return step_by_checked_record(walk, at);
 }
 
-// Exidx does not describe a prologue, so its first instruction needs no table.
-static NOINLINE bool step_with_doubt(struct walk *walk, const struct position *at)
-{
-	return (is_at_function_start(at) ? psym_step_from_entry(&walk->task) :
-					   step_by_table(walk, at->frame)) &&
-	       site_is_call(find_call_site(walk));
-}
-
 static inline bool step(struct walk *walk, const struct position *at, struct psym_rule rule)
 {
 	walk->by_record = false;
 	if (unlikely(rule.kind == PSYM_RULE_NO_TABLE))
 		return step_without_table(walk, at);
 	if (unlikely(rule.is_doubtful))
-		return step_with_doubt(walk, at);
+		return step_by_table(walk, at->frame) && site_is_call(find_call_site(walk));
 	if (likely(rule.kind == PSYM_RULE_SIMPLE && walk->stack->count > walk->plain_until) &&
 	    step_by_rule(&walk->task, rule)) {
 		walk->forgot_registers = true;

@@ -363,7 +363,23 @@ def test_exidx(unwind):
     callers = " ".join([*EXIDX][::-1]) + " sized _start"
     assert unwind(task) == (callers, "whole")
 
-    task.call(starts["large"])
-    assert unwind(task) == ("large " + callers, "whole")
     task.pc = body["opaque"]
     assert unwind(task) == ("opaque", "no unwind data")
+
+
+@pytest.mark.parametrize("mode", [".thumb", ".arm"])
+def test_exidx_in_prologue_and_epilogue(unwind, mode):
+    wide = ".w" * (mode == ".thumb")
+    steps = [("push {r4, lr}", 8), ("vpush {d8}", 8), ("sub sp, sp, #1024", 1024), ("sub sp, #8", 8),
+             ("bl _start", 0), ("add sp, #8", -8), ("add sp, sp, #1024", -1024), ("vpop {d8}", -8),
+             (f"pop{wide} {{r4, lr}}", -8), ("bx lr", 0)]
+    text = f"{mode}\n.save {{r4, lr}}\n.vsave {{d8}}\n.pad #1032\n" + "\n".join(step for step, _ in steps)
+    starts = link_thumb(unwind.path, {"_start": ".cantunwind\nnop\nblx r3\nnop", "edges": text + "\nbx lr" * 3})
+    task = Task(Program(ARCHES["arm"]))
+    task.pc = task.memory[task.sp - 4] = starts["_start"] + 5
+    task.call(starts["edges"])
+    for step, pushed in steps:
+        assert unwind(task) == ("edges _start", "whole"), step
+        task.sp -= pushed
+        task.pc += 2 if wide and step.endswith(("#8", "push {r4, lr}")) else 4
+        task.registers[14] = starts["_start"] + 5 if step.startswith("pop") else 0
