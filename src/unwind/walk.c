@@ -173,6 +173,16 @@ static bool has_null_record(const struct walk *walk)
 	return walk->by_record && walk->task.registers.values[walk->task.abi->record.base] == 0;
 }
 
+// Only a signal's handler may run on another stack, and a function that has called another and
+// stored its own return address has a frame.
+static inline bool went_up(const struct psym_stopped_task *task, const struct position *callee, struct psym_rule rule, uint64_t callee_sp)
+{
+	uint64_t sp = task->registers.values[task->abi->sp];
+	if (likely(sp > callee_sp) || rule.is_signal_frame)
+		return true;
+	return sp == callee_sp && task->registers.values[PSYM_SLOT_PC] != callee->pc && (callee->interrupted || !rule.return_is_saved);
+}
+
 static enum psym_stack_end walk_frames(struct walk *walk)
 {
 	struct psym_stopped_task *task = &walk->task;
@@ -194,10 +204,7 @@ static enum psym_stack_end walk_frames(struct walk *walk)
 		task->lacked_register = false;
 		if (!step(walk, &at, rule))
 			return end_of_failed_step(walk);
-		// Only a signal's handler may run on another stack, and only a leaf may have none.
-		if (!rule.is_signal_frame &&
-		    (*sp < callee_sp ||
-		     (*sp == callee_sp && rule.return_is_saved && rule.has_frame)))
+		if (!went_up(task, &at, rule, callee_sp))
 			return PSYM_STACK_NO_UNWIND_DATA;
 		at = locate(walk, rule.is_signal_frame);
 		if (unlikely(!place_may_be_code(at.frame->place)))
