@@ -31,6 +31,13 @@ static inline bool role_is_elf(enum psym_role role)
 	return role <= PSYM_ROLE_SUPPLEMENT;
 }
 
+// A kallsyms of zeros names nothing, but it is what tells why.
+static inline bool is_worth_packing(enum psym_role role, enum psym_verdict verdict)
+{
+	return verdict_is_usable(verdict) ||
+	       (role == PSYM_ROLE_KALLSYMS && verdict == PSYM_UNREADABLE);
+}
+
 // Copies `question`. NULL without memory.
 struct psym_answer *psym_answer_create(enum psym_role role, const char *question);
 void psym_answer_destroy(struct psym_answer *answer);
@@ -49,9 +56,8 @@ const struct psym_answer *psym_trail_recall(struct psym_trail *trail, enum psym_
 // Consumes `answer`. False if it was dropped: another thread was first, or there is no memory.
 bool psym_trail_keep(struct psym_trail *trail, struct psym_answer *answer);
 
-// Later verdicts on `path` will show `shown` in its place.
-void psym_trail_alias(struct psym_trail *trail, enum psym_role role, const char *path,
-		      const char *shown);
+// The same for a search that keeps no file, and may be made again and go further.
+void psym_trail_keep_longest(struct psym_trail *trail, struct psym_answer *answer);
 
 // The latest word on a file; PSYM_ABSENT if there is none. `detail` lasts until the next word.
 struct psym_attempt psym_trail_find(struct psym_trail *trail, enum psym_role role,

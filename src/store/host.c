@@ -61,7 +61,9 @@ int64_t psym_host_boot_time(void)
 
 bool psym_host_is_this_boot(const struct psym_origin *origin)
 {
-	if (origin->live)
+	// An archive has files of a running kernel only if they passed this test when it was
+	// packed.
+	if (origin->live || origin->archived)
 		return true;
 	struct utsname own;
 	if (psym_host_of(origin) == PSYM_HOST_OTHER || uname(&own))

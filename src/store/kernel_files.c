@@ -29,18 +29,19 @@ static bool offer(struct kernel_search *kernel, struct psym_kernel_candidate can
 static bool replay_step(struct kernel_search *kernel, const struct psym_step *step)
 {
 	struct psym_search *search = &kernel->search;
-	AUTO_FREE char *copy = step->offered && verdict_is_usable(step->verdict) ?
+	AUTO_FREE char *copy = step->offered && is_worth_packing(search->role, step->verdict) ?
 				       psym_mount_locate(&search->store->input, step->path) :
 				       NULL;
 	if (!copy) {
-		psym_search_note(search, step->path,
-				 verdict_is_usable(step->verdict) ? PSYM_ABSENT : step->verdict,
-				 step->detail);
+		if (!step->offered || step->verdict != PSYM_ABSENT)
+			psym_search_note(search, step->path,
+					 verdict_is_usable(step->verdict) ? PSYM_ABSENT :
+									    step->verdict,
+					 step->detail);
 		return false;
 	}
 	AUTO_FREE char *kallsyms = psym_mount_locate(&search->store->input, step->kallsyms);
 	AUTO_FREE char *modules = psym_mount_locate(&search->store->input, step->module_list);
-	psym_trail_alias(search->trail, search->role, copy, step->path);
 	psym_answer_add(search->answer, step);
 	return kernel->accept(kernel->context, &(struct psym_kernel_candidate){
 						       copy, step->source, step->build_verified,
@@ -254,6 +255,6 @@ bool psym_store_kernel_files(struct psym_store *store, struct psym_trail *trail,
 	vector_for_each(step, &answer->steps)
 		if (!step->offered)
 			psym_trail_add(trail, role, step->path, step->verdict, step->detail);
-	psym_trail_keep(trail, answer);
+	psym_trail_keep_longest(trail, answer);
 	return accepted;
 }

@@ -30,6 +30,21 @@ struct psym_error *psym_mount_open(struct psym_mount *mount, const char *archive
 	return err ? err : psym_unpack(archive, mount->folder, options->force, diag);
 }
 
+static bool index_copies(struct psym_mount *mount)
+{
+	vector_for_each(path, &mount->manifest.paths.items) {
+		const char *original = (const char *)path->data;
+		AUTO_FREE char *copy = psym_mount_locate(mount, original);
+		if (!copy)
+			continue;
+		uint32_t id = psym_intern(&mount->copies, copy, strlen(copy));
+		if (id == PSYM_NO_ID ||
+		    (id == mount->originals.count && !vector_push(&mount->originals, original)))
+			return false;
+	}
+	return true;
+}
+
 struct psym_error *psym_mount_load(struct psym_mount *mount, const char *archive)
 {
 	AUTO_FREE char *path = psym_unpacked_path(mount->folder, PSYM_MANIFEST_MEMBER);
@@ -48,13 +63,19 @@ struct psym_error *psym_mount_load(struct psym_mount *mount, const char *archive
 	if (access(recording, F_OK))
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: it holds no recording", archive);
 	mount->recording = take_ptr(recording);
-	return NULL;
+	return index_copies(mount) ? NULL : psym_out_of_memory();
 }
 
 char *psym_mount_locate(const struct psym_mount *mount, const char *path)
 {
 	const char *member = path ? psym_manifest_member(&mount->manifest, path) : NULL;
 	return member ? psym_unpacked_path(mount->folder, member) : NULL;
+}
+
+const char *psym_mount_original(const struct psym_mount *mount, const char *copy)
+{
+	uint32_t id = psym_intern_find(&mount->copies, copy, strlen(copy));
+	return id == PSYM_NO_ID ? NULL : mount->originals.data[id];
 }
 
 void psym_mount_close(struct psym_mount *mount)
@@ -64,5 +85,7 @@ void psym_mount_close(struct psym_mount *mount)
 	free(mount->folder);
 	free(mount->recording);
 	psym_manifest_free(&mount->manifest);
+	psym_intern_free(&mount->copies);
+	vector_free(&mount->originals);
 	*mount = (struct psym_mount){ 0 };
 }

@@ -10,7 +10,7 @@ struct packer {
 	struct psym_store *store;
 	const struct psym_pack_request *request;
 	struct psym_tar tar;
-	time_t date; // the recording's, which every member gets
+	time_t date; // the recording's, for members that have none of their own
 	struct psym_manifest manifest;
 	struct psym_intern members;
 	struct psym_intern ids; // of the cache's entries
@@ -24,6 +24,7 @@ struct item {
 	const char *path;
 	const char *home; // the PATH of its cache entry, if it is the first of its id
 	struct psym_build_id id;
+	bool may_be_missing;
 };
 
 static void packer_free(struct packer *packer)
@@ -37,9 +38,9 @@ static void packer_free(struct packer *packer)
 	vector_free(&packer->entries);
 }
 
-// A symbolic link if there is a `target`, else a file.
-static struct psym_error *write_header(struct packer *packer, const char *member, size_t size,
-				       const char *target)
+// A symbolic link if there is a `target`, else `file`.
+static struct psym_error *write_header(struct packer *packer, const char *member,
+				       const struct psym_file *file, const char *target)
 {
 	const struct psym_tar *tar = &packer->tar;
 	struct archive_entry *entry = tar->archive_entry_new();
@@ -47,8 +48,8 @@ static struct psym_error *write_header(struct packer *packer, const char *member
 		return psym_out_of_memory();
 	tar->archive_entry_set_pathname(entry, member);
 	tar->archive_entry_set_mode(entry, target ? AE_IFLNK | 0777 : AE_IFREG | 0600);
-	tar->archive_entry_set_size(entry, (la_int64_t)size);
-	tar->archive_entry_set_mtime(entry, packer->date, 0);
+	tar->archive_entry_set_size(entry, (la_int64_t)file->bytes.size);
+	tar->archive_entry_set_mtime(entry, file->mapped ? file->status.st_mtime : packer->date, 0);
 	if (target)
 		tar->archive_entry_set_symlink(entry, target);
 	int result = tar->archive_write_header(tar->archive, entry);
@@ -62,7 +63,7 @@ static struct psym_error *write_file(struct packer *packer, const char *member,
 	enum { PIECE = 4 << 20 };
 	const struct psym_tar *tar = &packer->tar;
 	struct psym_span bytes = file->bytes;
-	struct psym_error *err = write_header(packer, member, bytes.size, NULL);
+	struct psym_error *err = write_header(packer, member, file, NULL);
 	for (size_t done = 0; !err && done < bytes.size; done += PIECE) {
 		struct psym_span piece = span_slice(bytes, done, min_u64(PIECE, bytes.size - done));
 		if (tar->archive_write_data(tar->archive, piece.data, piece.size) < 0)
@@ -80,7 +81,7 @@ static struct psym_error *write_link(struct packer *packer, const struct psym_bu
 	AUTO_FREE char *link = psym_cache_link(".", id), *target = psym_format("../../%s", entry);
 	if (!link || !target)
 		return psym_out_of_memory();
-	return write_header(packer, link + strlen("./"), 0, target);
+	return write_header(packer, link + strlen("./"), &(struct psym_file){ 0 }, target);
 }
 
 // The cache entry for the item's id, which is made at first sight.
@@ -169,8 +170,7 @@ static struct psym_error *pack_kernel_file(struct packer *packer, const struct i
 	if (!item->path || psym_manifest_member(&packer->manifest, item->path))
 		return NULL;
 	AUTO_FREE char *unpacked = psym_mount_locate(&packer->store->input, item->path);
-	const char *path = unpacked ? unpacked : item->path,
-		   *recording = packer->request->recording;
+	const char *path = unpacked ? unpacked : item->path, *recording = packer->store->recording;
 	if (starts_with(path, recording) && starts_with(path + strlen(recording), "/kcore_dir/")) {
 		AUTO_FREE char *member =
 			psym_format(PSYM_RECORDING_MEMBER "%s", path + strlen(recording));
@@ -182,6 +182,10 @@ static struct psym_error *pack_kernel_file(struct packer *packer, const struct i
 	struct psym_error *err = strcmp(path, "/proc/kcore") == 0 ?
 					 load_running_kcore(packer, path, &file) :
 					 psym_file_load(path, &file);
+	if (err && item->may_be_missing) {
+		psym_error_free(err);
+		return NULL;
+	}
 	return err ? err : pack_item(packer, item, &file);
 }
 
@@ -194,12 +198,14 @@ static struct psym_error *pack_offer(struct packer *packer, const struct psym_pa
 		psym_trail_find(object->trail, role, unpacked ? unpacked : step->path);
 	step->verdict = attempt.verdict;
 	step->detail = attempt.detail;
-	if (!verdict_is_usable(step->verdict))
+	if (!is_worth_packing(role, step->verdict))
 		return NULL;
+	bool usable = verdict_is_usable(step->verdict);
 	struct item items[] = {
-		{ role, step->path, PSYM_CACHE_KALLSYMS, object->identity->build_id },
-		{ PSYM_ROLE_KALLSYMS, step->kallsyms },
-		{ PSYM_ROLE_MODULE_LIST, step->module_list },
+		{ role, step->path, PSYM_CACHE_KALLSYMS,
+		  usable ? object->identity->build_id : (struct psym_build_id){ 0 }, !usable },
+		{ PSYM_ROLE_KALLSYMS, step->kallsyms, .may_be_missing = !usable },
+		{ PSYM_ROLE_MODULE_LIST, step->module_list, .may_be_missing = true },
 	};
 	struct psym_error *err = NULL;
 	for (size_t i = 0; !err && i < ARRAY_SIZE(items); i++)
@@ -271,7 +277,7 @@ static struct psym_error *pack_object(struct packer *packer, const struct psym_p
 static struct psym_error *pack_recording_part(struct packer *packer, const char *path)
 {
 	AUTO_FREE char *member =
-		psym_format(PSYM_RECORDING_MEMBER "%s", path + strlen(packer->request->recording));
+		psym_format(PSYM_RECORDING_MEMBER "%s", path + strlen(packer->store->recording));
 	AUTO_FILE file = { 0 };
 	struct psym_error *err = member ? psym_file_load(path, &file) : psym_out_of_memory();
 	if (err)
@@ -284,7 +290,7 @@ static struct psym_error *pack_recording_part(struct packer *packer, const char 
 static struct psym_error *pack_recording(struct packer *packer)
 {
 	static const char *const patterns[] = { "data", "data.[0-9]*", "kcore_dir/*" };
-	const char *recording = packer->request->recording;
+	const char *recording = packer->store->recording;
 	struct stat status;
 	if (stat(recording, &status) || !S_ISDIR(status.st_mode))
 		return pack_recording_part(packer, recording);

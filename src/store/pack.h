@@ -9,7 +9,6 @@ struct psym_pack_object {
 };
 
 struct psym_pack_request {
-	const char *recording; // a file or a folder
 	const struct psym_pack_object *objects;
 	size_t object_count;
 
@@ -22,6 +21,7 @@ struct psym_pack_totals {
 	uint64_t bytes; // before compression
 };
 
-// The file appears whole or not at all, and only its owner can read it.
+// Packs what psym_store_open_input() gave, which must be a file or a folder. The archive appears
+// whole or not at all, and only its owner can read it.
 struct psym_error *psym_pack(struct psym_store *store, const struct psym_pack_request *request,
 			     const char *output, struct psym_pack_totals *ret);

@@ -25,6 +25,7 @@ struct psym_store {
 	VECTOR(struct psym_tree) module_trees; // of the recorded release
 	struct psym_debuginfod debuginfod;
 	struct psym_mount input, perf_archive;
+	const char *recording;
 };
 
 // Whether an archive has taken the machine's place.

@@ -105,7 +105,7 @@ struct psym_error *psym_store_open_input(struct psym_store *store, const char *i
 					 const char **ret_recording)
 {
 	if (strcmp(input, "-") == 0 || !psym_looks_like_archive(input)) {
-		*ret_recording = input;
+		*ret_recording = store->recording = input;
 		return NULL;
 	}
 	struct psym_error *err =
@@ -116,7 +116,7 @@ struct psym_error *psym_store_open_input(struct psym_store *store, const char *i
 	if (!store->options.buildid_dir)
 		memmove(store->caches.data, store->caches.data + 1,
 			--store->caches.count * sizeof(*store->caches.data));
-	*ret_recording = store->input.recording;
+	*ret_recording = store->recording = store->input.recording;
 	return NULL;
 }
 
@@ -135,6 +135,7 @@ static void add_module_trees(struct psym_store *store, const char *release)
 void psym_store_set_origin(struct psym_store *store, const struct psym_origin *origin)
 {
 	store->origin = *origin;
+	store->origin.archived = store_is_sealed(store);
 	struct utsname own;
 	if (origin->live && !origin->os_release && !uname(&own))
 		store->origin.os_release = psym_arena_string(&store->strings, own.release);
@@ -144,6 +145,22 @@ void psym_store_set_origin(struct psym_store *store, const struct psym_origin *o
 		store->origin.os_release = NULL;
 	if (store->origin.os_release && (!store_is_sealed(store) || store->options.symfs))
 		add_module_trees(store, release);
+}
+
+const char *psym_store_shown_path(const struct psym_store *store, const char *path)
+{
+	const char *original = psym_mount_original(&store->input, path);
+	return original ? original : path;
+}
+
+const struct psym_store_options *psym_store_options(const struct psym_store *store)
+{
+	return &store->options;
+}
+
+const struct psym_origin *psym_store_origin(const struct psym_store *store)
+{
+	return &store->origin;
 }
 
 const struct psym_diag *psym_store_diag(const struct psym_store *store)

@@ -40,6 +40,7 @@ struct psym_store_options {
 // Where and when the recording was made. Strings may be NULL, and must outlive the store.
 struct psym_origin {
 	bool live; // there is no recording: the running system is meant
+	bool archived; // set by the store: an archive stands for the machine
 	const char *hostname, *os_release, *kcore_dir;
 	uint16_t machine; // EM_*, or EM_NONE
 	int64_t recorded_ns; // when it ended, since the epoch; 0 if unknown
@@ -65,6 +66,11 @@ struct psym_error *psym_store_open_input(struct psym_store *store, const char *i
 // Call it before any search.
 void psym_store_set_origin(struct psym_store *store, const struct psym_origin *origin);
 
+// For output: where a file that was unpacked from the archive used to be. Else `path` itself.
+const char *psym_store_shown_path(const struct psym_store *store, const char *path);
+
+const struct psym_store_options *psym_store_options(const struct psym_store *store);
+const struct psym_origin *psym_store_origin(const struct psym_store *store);
 const struct psym_diag *psym_store_diag(const struct psym_store *store);
 
 // The file that was mapped: a program, a library, the vdso or a kernel module.

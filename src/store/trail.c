@@ -34,9 +34,9 @@ const char *psym_verdict_name(enum psym_verdict verdict)
 
 // The attempt on `path`, which is made if it is the first. NULL without memory.
 static struct psym_attempt *attempt_on(struct psym_trail *trail, enum psym_role role,
-				       const char *path, const char *shown)
+				       const char *path)
 {
-	AUTO_FREE char *own_path = strdup(shown);
+	AUTO_FREE char *own_path = strdup(path);
 	if (!own_path || !vector_reserve(&trail->attempts, 1))
 		return NULL;
 	uint32_t index = psym_role_key(&trail->attempt_index, role, path, true);
@@ -52,20 +52,12 @@ void psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *p
 		    enum psym_verdict verdict, const char *detail)
 {
 	pthread_mutex_lock(&trail->lock);
-	struct psym_attempt *attempt = attempt_on(trail, role, path, path);
+	struct psym_attempt *attempt = attempt_on(trail, role, path);
 	if (attempt) {
 		AUTO_FREE char *earlier = attempt->detail;
 		attempt->verdict = verdict;
 		attempt->detail = detail ? strdup(detail) : NULL;
 	}
-	pthread_mutex_unlock(&trail->lock);
-}
-
-void psym_trail_alias(struct psym_trail *trail, enum psym_role role, const char *path,
-		      const char *shown)
-{
-	pthread_mutex_lock(&trail->lock);
-	attempt_on(trail, role, path, shown);
 	pthread_mutex_unlock(&trail->lock);
 }
 
@@ -113,6 +105,19 @@ bool psym_trail_keep(struct psym_trail *trail, struct psym_answer *answer)
 	if (!kept)
 		psym_answer_destroy(answer);
 	return kept;
+}
+
+void psym_trail_keep_longest(struct psym_trail *trail, struct psym_answer *answer)
+{
+	pthread_mutex_lock(&trail->lock);
+	uint32_t index = psym_role_key(&trail->answer_index, answer->role, answer->question, false);
+	if (index != PSYM_NO_ID && trail->answers.data[index]->steps.count < answer->steps.count) {
+		struct psym_answer *shorter = trail->answers.data[index];
+		trail->answers.data[index] = answer;
+		answer = shorter;
+	}
+	pthread_mutex_unlock(&trail->lock);
+	psym_trail_keep(trail, answer);
 }
 
 void psym_trail_free(struct psym_trail *trail)

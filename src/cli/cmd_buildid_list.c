@@ -1,0 +1,67 @@
+#include "cli/context.h"
+#include "store/host.h"
+#include "views/build_ids.h"
+
+struct options {
+	struct psym_build_id_options list;
+	bool kernel, kernel_maps;
+};
+
+#define AT(member) offsetof(struct options, member)
+
+static const struct cli_flag flags[] = {
+	{ 'H', "with-hits", CLI_BOOL, AT(list.with_hits), NULL,
+	  "only objects that samples or their callers are in" },
+	{ 'k', "kernel", CLI_BOOL, AT(kernel), NULL, "the build id of the running kernel" },
+	{ 'm', "kernel-maps", CLI_BOOL, AT(kernel_maps), NULL,
+	  "the running kernel and its modules, with their addresses" },
+	{ 0 },
+};
+
+static struct psym_error *print_id(const struct cli_context *cli, struct psym_build_id id,
+				   const char *owner)
+{
+	if (!id.size)
+		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no build id", owner);
+	char text[PSYM_BUILD_ID_TEXT];
+	AUTO_BUF out = { 0 };
+	psym_buf_printf(&out, "%s\n", psym_build_id_format(&id, text));
+	return psym_sink_flush(&cli->out, &out);
+}
+
+static struct psym_error *run(struct cli_context *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	struct psym_session *session;
+	struct psym_error *err;
+	if (options->kernel)
+		return print_id(cli, psym_host_kernel_id(), "the running kernel");
+	if (options->kernel_maps)
+		return (err = cli_open_running(cli, &session)) ?
+			       err :
+			       psym_view_kernel_build_ids(session, &cli->out);
+	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
+	if (cli->options.input && !strstr(base_name(cli->options.input), ".tar"))
+		psym_error_free(psym_elf_open(cli->options.input, NULL, &elf));
+	if (elf)
+		return print_id(cli, elf->build_id, elf->path);
+	cli->options.frames = (struct psym_frame_options){ .no_names = true };
+	cli->no_notes = true;
+	if ((err = cli_open_recording(cli, NULL, &session)))
+		return err;
+	return psym_view_build_ids(session, &options->list, &cli->out);
+}
+
+const struct cli_command cmd_buildid_list = {
+	.name = "buildid-list",
+	.summary = "list the build ids in a recording, an ELF file or the running kernel",
+	.description = "Ids that only map records hold are listed too.",
+	.examples = "perfsym buildid-list --with-hits\n"
+		    "perfsym buildid-list -i ./app\n"
+		    "perfsym buildid-list --kernel-maps",
+	.groups = CLI_INPUT | CLI_SEARCH,
+	.flags = flags,
+	.options_size = sizeof(struct options),
+	.refused = "-v,--verbose",
+	.run = run,
+};

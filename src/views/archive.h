@@ -1,0 +1,16 @@
+// One file that holds a recording and all that its frames need.
+#pragma once
+
+#include "profile/session.h"
+#include "store/pack.h"
+
+struct psym_archive_options {
+	const char *output;
+	bool sources; // of the functions that samples were taken in
+	const char *source_dir; // may be NULL
+};
+
+// Runs the session, which must find inlines and lines, and whose recording must not be a stream.
+struct psym_error *psym_view_archive(struct psym_session *session,
+				     const struct psym_archive_options *options,
+				     struct psym_pack_totals *ret);

@@ -1,0 +1,149 @@
+// The checkup, for people.
+#include "base/escape.h"
+#include "views/doctor/advice.h"
+#include "views/names.h"
+
+enum { PATHS_SHOWN = 12 };
+
+// Never rounds a part to none or to all.
+static void print_percent(struct psym_buf *out, uint64_t part, uint64_t whole, int width)
+{
+	double percent = 100 * share_of(part, whole);
+	if (part && percent < 0.05)
+		psym_buf_printf(out, "%*s%%", width, "<0.1");
+	else
+		psym_buf_printf(out, "%*.1f%%", width,
+				part < whole && percent > 99.9 ? 99.9 : percent);
+}
+
+static void print_measure(struct psym_buf *out, const char *name, uint64_t part, uint64_t whole)
+{
+	psym_buf_printf(out, "%-22s", name);
+	print_percent(out, part, whole, 5);
+	psym_buf_printf(out, "  %ju of %ju\n", (uintmax_t)part, (uintmax_t)whole);
+}
+
+static void print_stacks(const struct psym_run_stats *stats, struct psym_buf *out)
+{
+	if (!stats->unwound_stacks) {
+		psym_buf_printf(out, "%-22s%6s  only stack copies show where a stack ends\n",
+				"Whole stacks", "-");
+		return;
+	}
+	print_measure(out, "Whole stacks", stats->stack_ends[PSYM_STACK_WHOLE],
+		      stats->unwound_stacks);
+	for (int end = PSYM_STACK_WHOLE + 1; end < PSYM_STACK_END_COUNT; end++) {
+		AUTO_FREE char *name = psym_format("  %s", psym_stack_end_text(end));
+		if (name && stats->stack_ends[end])
+			print_measure(out, name, stats->stack_ends[end], stats->unwound_stacks);
+	}
+}
+
+static void print_summary(const struct checkup *checkup, struct psym_buf *out)
+{
+	const struct psym_run_stats *stats = &checkup->session->stats;
+	psym_buf_printf(out, "%-22s%6ju\n", "Samples", (uintmax_t)stats->samples);
+	print_measure(out, "Lost samples", checkup->lost_samples,
+		      add_saturated(stats->samples, checkup->lost_samples));
+	print_stacks(stats, out);
+	print_measure(out, "Named frames", checkup->named_frames, checkup->frames);
+	if (checkup->uncertain_frames)
+		print_measure(out, "  uncertain", checkup->uncertain_frames, checkup->frames);
+	if (checkup->unverified_frames)
+		print_measure(out, "  unverified", checkup->unverified_frames, checkup->frames);
+	print_measure(out, "Frames with lines", checkup->frames_with_lines, checkup->frames);
+	psym_buf_printf(out, "%-22s", "Named weight");
+	print_percent(out, checkup->named_weight, checkup->weight, 5);
+	buf_string(out, "  by each sample's own address\n");
+}
+
+static void print_advice(const struct advice *advice, struct psym_buf *out)
+{
+	out->failed |= advice->failed;
+	buf_string(out, "    ");
+	psym_escape_text(out, advice->why);
+	buf_char(out, '\n');
+	for (size_t i = 0; i < advice->remedy_count; i++) {
+		const struct remedy *remedy = &advice->remedies[i];
+		buf_string(out, "    - ");
+		psym_escape_text(out, remedy->text);
+		buf_string(out, remedy->command ? ":\n        " : ".");
+		if (remedy->command)
+			psym_escape_text(out, remedy->command);
+		buf_char(out, '\n');
+	}
+}
+
+static void print_attempts(const struct patient *patient, bool every_path, struct psym_buf *out)
+{
+	size_t shown = 0, hidden = 0;
+	vector_for_each(attempt, &patient->attempts) {
+		bool telling = attempt->verdict != PSYM_ABSENT && attempt->role != PSYM_ROLE_DWO;
+		if (!every_path && shown >= PATHS_SHOWN && !telling) {
+			hidden++;
+			continue;
+		}
+		psym_buf_printf(out, "%s    %-10s %-12s ", shown++ ? "" : "  Tried:\n",
+				psym_role_name(attempt->role), psym_verdict_name(attempt->verdict));
+		psym_escape_text(out, attempt->path);
+		if (attempt->detail) {
+			buf_string(out, ": ");
+			psym_escape_text(out, attempt->detail);
+		}
+		buf_char(out, '\n');
+	}
+	if (hidden)
+		psym_buf_printf(out, "    and %zu more, which -v lists\n", hidden);
+}
+
+static void print_title(const struct psym_object *object, struct psym_buf *out)
+{
+	char id[PSYM_BUILD_ID_TEXT];
+	buf_char(out, '\n');
+	psym_escape_text(out, object ? object->name : PSYM_UNKNOWN);
+	if (object && object->identity.build_id.size)
+		psym_buf_printf(out, " (build id %s)",
+				psym_build_id_format(&object->identity.build_id, id));
+	buf_char(out, '\n');
+}
+
+static void print_lacks(const struct checkup *checkup, const struct patient *patient,
+			struct psym_buf *out)
+{
+	for (int lack = 0; lack < LACK_COUNT; lack++) {
+		const struct extent *extent = &patient->lacks[lack];
+		if (!extent->anywhere)
+			continue;
+		psym_buf_printf(out, "  %s%s: in ", lack_is_of_name(lack) ? "no name, " : "",
+				psym_lack_text(lack));
+		print_percent(out, extent->anywhere, checkup->weight, 0);
+		buf_string(out, " of the weight, ");
+		print_percent(out, extent->self, checkup->weight, 0);
+		buf_string(out, " self\n");
+		AUTO_ADVICE advice = { 0 };
+		psym_advise_patient(&advice, checkup, patient, lack);
+		print_advice(&advice, out);
+	}
+}
+
+void psym_checkup_print_text(const struct checkup *checkup, bool every_path, struct psym_buf *out)
+{
+	print_summary(checkup, out);
+	bool flawed = false;
+	for (int flaw = 0; flaw < FLAW_COUNT; flaw++) {
+		AUTO_ADVICE advice = { 0 };
+		if (!psym_advise_recording(&advice, checkup, flaw))
+			continue;
+		psym_buf_printf(out, "%s  %s\n", flawed ? "" : "\nThe recording\n",
+				psym_flaw_text(flaw));
+		print_advice(&advice, out);
+		flawed = true;
+	}
+	vector_for_each(patient, &checkup->patients) {
+		print_title(patient->object, out);
+		print_lacks(checkup, patient, out);
+		print_attempts(patient, every_path, out);
+	}
+	if (!flawed && !checkup->patients.count)
+		buf_string(out, "\nNothing is lacking.\n");
+}
