@@ -9,6 +9,9 @@ static const char *const roots[] = {
 	"runtime.clone*",  "__start_context",  "__startcontext",    NULL,
 };
 
+// The one call that these make is a new thread's first.
+static const char *const clones[] = { "clone", "clone@*", "__clone*", "clone3", NULL };
+
 // Go's tables do not follow these to the other stack.
 static const char *const stack_switchers[] = {
 	"runtime.systemstack*", "runtime.asmcgocall*", "runtime.cgocallback*",
@@ -77,7 +80,7 @@ static struct psym_rule find_rule(struct psym_place place)
 	    psym_name_is_listed(roots, name) || psym_cfi_is_entry_code(cfi, elf_addr))
 		return (struct psym_rule){ .kind = PSYM_RULE_ROOT };
 	if (!has_row)
-		return (struct psym_rule){ .kind = PSYM_RULE_NO_TABLE };
+		return (struct psym_rule){ .kind = PSYM_RULE_NO_TABLE, .starts_threads = psym_name_is_listed(clones, name) };
 	struct psym_rule rule = psym_rule_of_row(psym_cfi_abi(cfi), &row);
 	if (psym_name_is_listed(stack_switchers, name))
 		rule.is_doubtful = true;

@@ -22,6 +22,7 @@ struct psym_rule {
 	bool return_is_saved : 1, fp_is_saved : 1, sp_is_saved : 1;
 	bool has_frame : 1; // the stack pointer is not the caller's
 	bool is_signal_frame : 1;
+	bool starts_threads : 1; // as a caller it is a root
 	bool is_doubtful : 1; // the table may be wrong here, so its result must be checked
 };
 

@@ -7,6 +7,8 @@
 // A frame pointer that leads further than this is taken for some other value.
 enum { LARGEST_FRAME = 1 << 20 };
 
+enum { MOST_FRAMELESS = 4 };
+
 // The one function that the walk stands in.
 struct position {
 	uint64_t pc;
@@ -20,6 +22,7 @@ struct walk {
 	struct psym_stack *stack;
 	struct psym_stopped_task task;
 	uint32_t plain_until; // the steps from entries before this one keep every register
+	uint32_t frameless; // how many steps in a row have not moved the stack pointer
 	bool forgot_registers;
 	bool by_record; // of the last step
 };
@@ -173,14 +176,16 @@ static bool has_null_record(const struct walk *walk)
 	return walk->by_record && walk->task.registers.values[walk->task.abi->record.base] == 0;
 }
 
-// Only a signal's handler may run on another stack, and a function that has called another and
-// stored its own return address has a frame.
-static inline bool went_up(const struct psym_stopped_task *task, const struct position *callee, struct psym_rule rule, uint64_t callee_sp)
+// Only a signal's handler may run on another stack, and few functions in a row can have no frame.
+static inline bool went_up(struct walk *walk, uint64_t callee_pc, uint64_t callee_sp)
 {
-	uint64_t sp = task->registers.values[task->abi->sp];
-	if (likely(sp > callee_sp) || rule.is_signal_frame)
+	const uint64_t *values = walk->task.registers.values;
+	uint64_t sp = values[walk->task.abi->sp];
+	if (likely(sp > callee_sp)) {
+		walk->frameless = 0;
 		return true;
-	return sp == callee_sp && task->registers.values[PSYM_SLOT_PC] != callee->pc && (callee->interrupted || !rule.return_is_saved);
+	}
+	return sp == callee_sp && values[PSYM_SLOT_PC] != callee_pc && ++walk->frameless <= MOST_FRAMELESS;
 }
 
 static enum psym_stack_end walk_frames(struct walk *walk)
@@ -197,14 +202,14 @@ static enum psym_stack_end walk_frames(struct walk *walk)
 			return PSYM_STACK_WHOLE;
 		if (rule.kind == PSYM_RULE_NO_OBJECT)
 			return PSYM_STACK_OBJECT_MISSING;
-		if (rule.kind == PSYM_RULE_NO_TABLE && has_null_record(walk))
+		if (rule.kind == PSYM_RULE_NO_TABLE && (has_null_record(walk) || (rule.starts_threads && !at.interrupted)))
 			return PSYM_STACK_WHOLE;
 
 		uint64_t callee_sp = *sp;
 		task->lacked_register = false;
 		if (!step(walk, &at, rule))
 			return end_of_failed_step(walk);
-		if (!went_up(task, &at, rule, callee_sp))
+		if (!rule.is_signal_frame && !went_up(walk, at.pc, callee_sp))
 			return PSYM_STACK_NO_UNWIND_DATA;
 		at = locate(walk, rule.is_signal_frame);
 		if (unlikely(!place_may_be_code(at.frame->place)))
@@ -241,6 +246,8 @@ static bool start_task(struct walk *walk, const struct psym_sample *sample)
 	uint64_t wanted = 1ULL << PSYM_SLOT_PC | 1ULL << abi->sp | 1ULL << abi->fp |
 			  1ULL << abi->link;
 	walk->forgot_registers = !walk->plain_until;
+	walk->by_record = false;
+	walk->frameless = 0;
 	load_registers(task, abi, &sample->user_regs, walk->plain_until ? UINT64_MAX : wanted);
 	// Older arm64 kernels give a 32-bit task's program counter only under their own number.
 	if (walk->arch != walk->resolver->arch)
@@ -270,7 +277,6 @@ bool psym_walk_stack(struct psym_resolver *resolver, const struct psym_sample *s
 	for (;;) {
 		if (!start_task(&walk, sample))
 			return false;
-		walk.by_record = false;
 		stack->end = walk_frames(&walk);
 		if (stack->end == PSYM_STACK_WHOLE || !walk.task.lacked_register ||
 		    !walk.forgot_registers)

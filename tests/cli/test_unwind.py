@@ -79,7 +79,8 @@ def test_debug_frame_in_a_separate_file(unwind, perfsym):
     task = plain_task(X86)
     debug = perfsym.home / ".debug/.build-id/11" / ("11" * 19) / "debug"
     task.program.elf(".debug_frame").write(debug, debug_only=True)
-    assert unwind(task, elf=task.program.elf(tables=None)) == PLAIN
+    task.program.elf(tables=None).write(unwind.path, strip=True)
+    assert unwind(task) == PLAIN
 
 
 @arches()
@@ -96,6 +97,15 @@ def test_a_sample_before_the_prologue(unwind, arch):
     task = Task(p).enter(p.root(), p.function("main"))
     task.call(p.function("fresh").start + 4)
     assert unwind(task) == ("fresh main start", "whole")
+
+
+def test_a_caller_without_a_frame(unwind):
+    """As the C library calls the vdso on ppc64."""
+    p = Program(ARCHES["ppc64le"])
+    task = Task(p).enter(p.root(), p.function("main"))
+    task.memory[task.sp + 16] = task.pc
+    task.call(p.add("wrapper", saved_at(65, 16)).body)
+    assert unwind(task.enter(p.function("vdso"))) == ("vdso wrapper main start", "whole")
 
 
 def test_a_register_that_the_epilogue_has_popped(unwind):
@@ -285,10 +295,10 @@ def test_the_frame_pointer_of_a_caller_skips_no_frame(unwind):
     assert unwind(task) == ("bare framed main start", "whole")
 
 
-@pytest.mark.parametrize("root", ["entry", "runtime.goexit.abi0", "null"])
+@pytest.mark.parametrize("root", ["entry", "__clone", "runtime.goexit.abi0", "null"])
 def test_roots_that_no_rule_marks(unwind, root):
     p = Program(X86)
-    first = p.add(root, None) if root == "entry" else p.function(root)
+    first = p.add(root, None) if root in ("entry", "__clone") else p.function(root)
     p.entry = first.addr if root == "entry" else 0
     task = Task(p)
     task.pc = 0 if root == "null" else first.body + 8
