@@ -54,9 +54,10 @@ void psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *p
 	pthread_mutex_lock(&trail->lock);
 	struct psym_attempt *attempt = attempt_on(trail, role, path);
 	if (attempt) {
-		AUTO_FREE char *earlier = attempt->detail;
+		char *own_detail = detail ? strdup(detail) : NULL;
+		free(attempt->detail);
+		attempt->detail = own_detail;
 		attempt->verdict = verdict;
-		attempt->detail = detail ? strdup(detail) : NULL;
 	}
 	pthread_mutex_unlock(&trail->lock);
 }

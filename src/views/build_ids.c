@@ -63,7 +63,7 @@ static struct psym_error *list_hits(struct listing *listing, struct psym_session
 		for (uint32_t i = 0; i < row->frame_count; i++) {
 			const struct psym_object *object =
 				psym_frames_by_id(session->frames, row->frames[i])->place.object;
-			if (!object)
+			if (!object || object->kind == PSYM_OBJECT_BPF)
 				continue;
 			bool has_file = object->kind != PSYM_OBJECT_JIT && object->identity.path;
 			list(listing, &object->identity.build_id,
@@ -123,14 +123,16 @@ struct psym_error *psym_view_kernel_build_ids(struct psym_session *session,
 					      const struct psym_sink *sink)
 {
 	AUTO_BUF out = { 0 };
-	space_for_each(map, psym_kernel_space(psym_machine_kernel(session->machine))) {
-		const struct psym_object *object = map->place.object;
-		if (object->kind == PSYM_OBJECT_BPF)
+	struct psym_kernel *kernel = psym_machine_kernel(session->machine);
+	for (struct psym_map map = { 0 };
+	     psym_kernel_next_map(kernel, psym_kernel_space(kernel), map.end, &map);) {
+		const struct psym_object *object = map.place.object;
+		if (!object || !object->identity.build_id.size)
 			continue;
 		char id[PSYM_BUILD_ID_TEXT];
 		psym_buf_printf(&out, "%s %16jx %16jx ",
 				psym_build_id_format(&object->identity.build_id, id),
-				(uintmax_t)map->start, (uintmax_t)map->end);
+				(uintmax_t)map.start, (uintmax_t)map.end);
 		psym_escape_text(&out, object->name);
 		buf_char(&out, '\n');
 	}

@@ -107,7 +107,8 @@ static void suggest_debug_file(struct advice *advice, const struct psym_object *
 		return;
 	}
 	const char *word = quoted(advice, "", path, "");
-	suggest(advice, "On Debian or Ubuntu",
+	suggest(advice,
+		"Install the debug package of the very version that ran. On Debian or Ubuntu",
 		is_glibc(base_name(path)) ?
 			"apt install libc6-dbg" :
 			keep(advice, psym_format("find-dbgsym-packages --install %s", word)));

@@ -57,12 +57,16 @@ static void print_summary(const struct checkup *checkup, struct psym_buf *out)
 	buf_string(out, "  by each sample's own address\n");
 }
 
-static void print_advice(const struct advice *advice, struct psym_buf *out)
+static void print_why(const struct advice *advice, struct psym_buf *out)
 {
 	out->failed |= advice->failed;
 	buf_string(out, "    ");
 	psym_escape_text(out, advice->why);
 	buf_char(out, '\n');
+}
+
+static void print_remedies(const struct advice *advice, struct psym_buf *out)
+{
 	for (size_t i = 0; i < advice->remedy_count; i++) {
 		const struct remedy *remedy = &advice->remedies[i];
 		buf_string(out, "    - ");
@@ -110,6 +114,7 @@ static void print_title(const struct psym_object *object, struct psym_buf *out)
 static void print_lacks(const struct checkup *checkup, const struct patient *patient,
 			struct psym_buf *out)
 {
+	const char *last_remedy = NULL;
 	for (int lack = 0; lack < LACK_COUNT; lack++) {
 		const struct extent *extent = &patient->lacks[lack];
 		if (!extent->anywhere)
@@ -122,7 +127,12 @@ static void print_lacks(const struct checkup *checkup, const struct patient *pat
 		buf_string(out, " self\n");
 		AUTO_ADVICE advice = { 0 };
 		psym_advise_patient(&advice, checkup, patient, lack);
-		print_advice(&advice, out);
+		print_why(&advice, out);
+		// A missing debug file costs both names and lines.
+		if (advice.remedies[0].text != last_remedy)
+			print_remedies(&advice, out);
+		if (advice.remedy_count)
+			last_remedy = advice.remedies[0].text;
 	}
 }
 
@@ -136,7 +146,8 @@ void psym_checkup_print_text(const struct checkup *checkup, bool every_path, str
 			continue;
 		psym_buf_printf(out, "%s  %s\n", flawed ? "" : "\nThe recording\n",
 				psym_flaw_text(flaw));
-		print_advice(&advice, out);
+		print_why(&advice, out);
+		print_remedies(&advice, out);
 		flawed = true;
 	}
 	vector_for_each(patient, &checkup->patients) {
