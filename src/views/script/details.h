@@ -7,6 +7,9 @@
 // --header. `verbose` is -I.
 void psym_print_header(struct psym_buf *out, const struct psym_header *header, bool verbose);
 
+// The members of a perf_event_attr that are set, each as ", name = value".
+void psym_print_attr(struct psym_buf *out, const struct psym_header *header, struct psym_span attr);
+
 // --show-*-events: the line after its thread and time, with the newline.
 void psym_print_record(struct psym_buf *out, const struct psym_header *header,
 		       const struct psym_record *record);
@@ -14,6 +17,10 @@ void psym_print_record(struct psym_buf *out, const struct psym_header *header,
 void psym_print_data_src(struct psym_buf *out, uint64_t data_src);
 void psym_print_regs(struct psym_buf *out, const struct psym_arch *arch,
 		     const struct psym_regs *regs);
+
+// " (object)", or " (object+0x1f)" for an address `beyond` bytes past the frame's place in a file.
+void psym_print_place(struct psym_buf *out, const struct psym_frame *frame, unsigned int beyond,
+		      bool with_offset);
 
 struct psym_branch_style {
 	bool symbols; // brstacksym

@@ -1,0 +1,319 @@
+#include "views/script/trace_check.h"
+
+#include <ctype.h>
+#include <event-parse.h>
+
+enum {
+	LENGTH_LIMIT = UINT16_MAX,
+	FORMAT_LIMIT = 1 << 20,
+	DEPTH_LIMIT = 256,
+	OPERATOR_LIMIT = 2000
+};
+
+#define UNKNOWN UINT64_MAX
+
+static bool is_word(char c)
+{
+	return c == '_' || (c > 0 && isalnum(c));
+}
+
+static bool take(struct psym_text *text, const char *expected)
+{
+	size_t length = strlen(expected);
+	if (text_length(*text) < length || memcmp(text->pos, expected, length) != 0)
+		return false;
+	text->pos += length;
+	return true;
+}
+
+static bool take_word(struct psym_text *text)
+{
+	const char *start = text->pos;
+	while (text->pos < text->end && is_word(*text->pos))
+		text->pos++;
+	return text->pos > start;
+}
+
+static bool take_number(struct psym_text *text, const char *before, const char *after)
+{
+	if (!take(text, before))
+		return false;
+	const char *start = text->pos;
+	uint64_t value;
+	return take_word(text) && text_to_decimal((struct psym_text){ start, text->pos }, &value) &&
+	       value <= LENGTH_LIMIT && take(text, after);
+}
+
+// "unsigned long name[2 * N];" or "__data_loc char[] name;"
+static bool take_declaration(struct psym_text *text)
+{
+	if (!take_word(text))
+		return false;
+	bool named = false;
+	for (unsigned int brackets = 0; !take(text, ";");) {
+		if (take(text, "[")) {
+			while (take_word(text) || (text->pos < text->end && *text->pos &&
+						   strchr(" +-*/()<>", *text->pos) && text->pos++))
+				;
+			if (!take(text, "]") || brackets++)
+				return false;
+		} else if (take_word(text)) {
+			named = true;
+		} else if (take(text, "*")) {
+			named = false;
+		} else if (!take(text, " ")) {
+			return false;
+		}
+	}
+	return named;
+}
+
+struct psym_text psym_trace_checked_fields(struct psym_text format)
+{
+	struct psym_text text = format, none = { format.pos, format.pos };
+	if (text_length(text) > FORMAT_LIMIT || !take(&text, "name: ") || !take_word(&text) ||
+	    !take_number(&text, "\nID: ", "\nformat:\n"))
+		return none;
+	struct psym_text first = text;
+	if (!take(&first, "\tfield:unsigned short common_type;\toffset:0;\tsize:2;"))
+		return none;
+	// The common fields, and the event's own.
+	for (int list = 0; list < 2; list++) {
+		while (take(&text, "\tfield:"))
+			if (!take_declaration(&text) || !take_number(&text, "\toffset:", ";") ||
+			    !take_number(&text, "\tsize:", ";") ||
+			    !take_number(&text, "\tsigned:", ";\n"))
+				return none;
+		if (!take(&text, "\n"))
+			return none;
+	}
+	return (struct psym_text){ format.pos, text.pos };
+}
+
+static bool take_quoted(struct psym_text *text)
+{
+	if (text->pos == text->end || (*text->pos != '"' && *text->pos != '\''))
+		return false;
+	for (const char *c = text->pos + 1; c < text->end && *c; c++) {
+		if (*c == *text->pos) {
+			text->pos = c + 1;
+			return true;
+		}
+		c += *c == '\\' && c + 1 < text->end && c[1];
+	}
+	return false;
+}
+
+// A print format is a list of C expressions. Its brackets must match, and no operand may be
+// missing.
+bool psym_trace_check_print_format(struct psym_text text)
+{
+	char closers[DEPTH_LIMIT];
+	size_t depth = 0, operators = 0;
+	char last = '"';
+	if (!take(&text, "print fmt: ") || !take_quoted(&text))
+		return false;
+	while (text.pos < text.end) {
+		if (take(&text, " ") || take(&text, "\n"))
+			continue;
+		if (take_word(&text) || take_quoted(&text)) {
+			last = '"';
+			continue;
+		}
+		char c = *text.pos++;
+		const char *opener = c ? strchr("([{?", c) : NULL;
+		if (!c || !strchr("([{?)]}:,+-*/%&|^~!<>=.", c))
+			return false;
+		if (strchr("?)]}:,", c) && !strchr("\")]}", last) && !(c == ')' && last == '*') &&
+		    !(c == '}' && strchr("{,", last)))
+			return false;
+		if (opener && depth == DEPTH_LIMIT)
+			return false;
+		if (strchr(")]}:", c) && (!depth || closers[--depth] != c))
+			return false;
+		if (opener)
+			closers[depth++] = c == '(' ? ')' : c == '[' ? ']' : c == '{' ? '}' : ':';
+		operators = c == ',' ? 0 : operators + 1;
+		if (operators > OPERATOR_LIMIT)
+			return false;
+		last = c;
+	}
+	return !depth && strchr("\")]", last);
+}
+
+static uint64_t value_of(const struct tep_format_field *field, const uint8_t *payload)
+{
+	return tep_read_number(field->event->tep, payload + field->offset, field->size);
+}
+
+static bool holds_fields(const struct tep_format_field *field, struct psym_span payload)
+{
+	for (; field; field = field->next) {
+		uint64_t end = (uint64_t)field->offset + (uint64_t)field->size;
+		if (end > payload.size)
+			return false;
+		if (!(field->flags & TEP_FIELD_IS_DYNAMIC))
+			continue;
+		// Its value is a length and an offset.
+		uint64_t place = value_of(field, payload.data);
+		uint64_t start =
+			(place & LENGTH_LIMIT) + (field->flags & TEP_FIELD_IS_RELATIVE ? end : 0);
+		if (start + (place >> 16) > payload.size)
+			return false;
+	}
+	return true;
+}
+
+bool psym_trace_check_payload(const struct tep_event *event, struct psym_span payload)
+{
+	return holds_fields(event->format.common_fields, payload) &&
+	       holds_fields(event->format.fields, payload) &&
+	       tep_read_number(event->tep, payload.data, 2) == (uint64_t)event->id;
+}
+
+struct evaluation {
+	const struct tep_event *event;
+	const uint8_t *payload;
+};
+
+static bool is_operator(const struct tep_print_arg *arg, const char *name)
+{
+	return arg && arg->type == TEP_PRINT_OP && arg->op.op && strcmp(arg->op.op, name) == 0;
+}
+
+// NOLINTBEGIN(misc-no-recursion): the check of the text has limited the depth
+
+// The value of a constant or a field, else UNKNOWN.
+static uint64_t exact_value(const struct evaluation *eval, const struct tep_print_arg *arg)
+{
+	if (arg && arg->type == TEP_PRINT_ATOM && arg->atom.atom)
+		return strtoull(arg->atom.atom, NULL, 0);
+	if (arg && arg->type == TEP_PRINT_DYNAMIC_ARRAY_LEN && arg->dynarray.field)
+		return value_of(arg->dynarray.field, eval->payload) >> 16;
+	if (arg && arg->type == TEP_PRINT_FIELD && arg->field.name) {
+		const struct tep_format_field *field =
+			tep_find_any_field((struct tep_event *)eval->event, arg->field.name);
+		return field ? value_of(field, eval->payload) : UNKNOWN;
+	}
+	bool shift = is_operator(arg, "<<");
+	if (shift || is_operator(arg, "*")) {
+		uint64_t left = exact_value(eval, arg->op.left),
+			 right = exact_value(eval, arg->op.right);
+		if (left <= UINT32_MAX && right <= (shift ? 31 : UINT32_MAX))
+			return shift ? left << right : left * right;
+	}
+	if (arg && arg->type == TEP_PRINT_TYPE) { // a cast keeps at least the lowest byte
+		uint64_t value = exact_value(eval, arg->typecast.item);
+		return value <= INT8_MAX ||
+				       (arg->typecast.type && strstr(arg->typecast.type, "long") &&
+					value <= INT32_MAX) ?
+			       value :
+			       UNKNOWN;
+	}
+	return UNKNOWN;
+}
+
+static uint64_t upper_bound(const struct evaluation *eval, const struct tep_print_arg *arg)
+{
+	if (arg && arg->type == TEP_PRINT_TYPE)
+		return upper_bound(eval, arg->typecast.item);
+	if (is_operator(arg, "?"))
+		return upper_bound(eval, arg->op.right);
+	if (is_operator(arg, ":"))
+		return max_u64(upper_bound(eval, arg->op.left), upper_bound(eval, arg->op.right));
+	if (is_operator(arg, "+"))
+		return add_saturated(upper_bound(eval, arg->op.left),
+				     upper_bound(eval, arg->op.right));
+	if (is_operator(arg, "/") || is_operator(arg, ">>") || is_operator(arg, "&"))
+		return upper_bound(eval, arg->op.left);
+	return exact_value(eval, arg);
+}
+
+static bool is_safe(const struct evaluation *eval, const struct tep_print_arg *arg);
+
+static bool is_safe_length(const struct evaluation *eval, const struct tep_print_arg *arg,
+			   uint64_t item_size)
+{
+	return is_safe(eval, arg) && upper_bound(eval, arg) <= LENGTH_LIMIT / item_size;
+}
+
+static bool is_safe_operation(const struct evaluation *eval, const struct tep_print_arg *arg)
+{
+	const struct tep_print_arg *right = arg->op.right;
+	if (!arg->op.op || !is_safe(eval, arg->op.left) || !is_safe(eval, right))
+		return false;
+	if (arg->op.op[0] == '/' || arg->op.op[0] == '%')
+		return exact_value(eval, right) && exact_value(eval, right) != UNKNOWN;
+	if (arg->op.op[0] == '?')
+		return is_operator(right, ":");
+	return arg->op.op[0] != '[' || upper_bound(eval, right) <= LENGTH_LIMIT / 8;
+}
+
+static bool is_safe(const struct evaluation *eval, const struct tep_print_arg *arg)
+{
+	if (!arg)
+		return false;
+	switch (arg->type) {
+	case TEP_PRINT_OP:
+		return is_safe_operation(eval, arg);
+	case TEP_PRINT_TYPE:
+		return arg->typecast.type && is_safe(eval, arg->typecast.item);
+	case TEP_PRINT_FLAGS:
+		return is_safe(eval, arg->flags.field);
+	case TEP_PRINT_SYMBOL:
+		return is_safe(eval, arg->symbol.field);
+	case TEP_PRINT_HEX:
+	case TEP_PRINT_HEX_STR:
+		return is_safe(eval, arg->hex.field) && is_safe_length(eval, arg->hex.size, 1) &&
+		       (arg->hex.field->type == TEP_PRINT_FIELD ||
+			arg->hex.field->type == TEP_PRINT_DYNAMIC_ARRAY);
+	case TEP_PRINT_INT_ARRAY:
+		return is_safe(eval, arg->int_array.field) &&
+		       is_safe_length(eval, arg->int_array.count, 8) &&
+		       is_safe(eval, arg->int_array.el_size) &&
+		       upper_bound(eval, arg->int_array.el_size) <= 8 &&
+		       (arg->int_array.field->type == TEP_PRINT_FIELD ||
+			arg->int_array.field->type == TEP_PRINT_DYNAMIC_ARRAY);
+	case TEP_PRINT_FIELD:
+		return arg->field.name &&
+		       tep_find_any_field((struct tep_event *)eval->event, arg->field.name);
+	case TEP_PRINT_STRING:
+		return arg->string.string &&
+		       tep_find_any_field((struct tep_event *)eval->event, arg->string.string);
+	case TEP_PRINT_BITMASK:
+	case TEP_PRINT_CPUMASK:
+		return arg->bitmask.bitmask &&
+		       tep_find_any_field((struct tep_event *)eval->event, arg->bitmask.bitmask);
+	case TEP_PRINT_DYNAMIC_ARRAY:
+	case TEP_PRINT_DYNAMIC_ARRAY_LEN:
+		return arg->dynarray.field;
+	case TEP_PRINT_ATOM:
+		return arg->atom.atom;
+	default:
+		return arg->type == TEP_PRINT_NULL;
+	}
+}
+
+// NOLINTEND(misc-no-recursion)
+
+bool psym_trace_check_arguments(const struct tep_event *event, const uint8_t *payload)
+{
+	struct evaluation eval = { event, payload };
+	const struct tep_print_arg *arg = event->print_fmt.args;
+	for (const struct tep_print_arg *each = arg; each; each = each->next)
+		if (!is_safe(&eval, each))
+			return false;
+	// Each conversion needs its arguments, and a width that can be printed.
+	for (const char *c = event->print_fmt.format; c && (c = strchr(c, '%')); c += *c != 0) {
+		for (c++; *c && strchr("0123456789#+-. *hlLzZ", *c); c++) {
+			if (strspn(c, "0123456789") > 4 ||
+			    (*c == '*' && !is_safe_length(&eval, arg, 1)))
+				return false;
+			arg = *c == '*' ? arg->next : arg;
+		}
+		if (*c != '%' && !arg)
+			return false;
+		arg = *c == '%' ? arg : arg->next;
+	}
+	return true;
+}

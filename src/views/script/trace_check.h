@@ -1,0 +1,21 @@
+// libtraceevent trusts formats and payloads as it would a running kernel. These come from a file.
+#pragma once
+
+#include "base/text.h"
+
+struct tep_event;
+
+// How many readable bytes must follow a payload: offsets and lengths within it have 16 bits.
+enum { PSYM_TRACE_SLACK = 256 << 10 };
+
+// The start of a `format` file up to its "print fmt:", if that part is well formed, else nothing.
+struct psym_text psym_trace_checked_fields(struct psym_text format);
+
+// Whether the rest of the file is well formed.
+bool psym_trace_check_print_format(struct psym_text text);
+
+// Whether a payload holds each of the event's fields.
+bool psym_trace_check_payload(const struct tep_event *event, struct psym_span payload);
+
+// Whether, for such a payload, the print format stays within the slack and never divides by zero.
+bool psym_trace_check_arguments(const struct tep_event *event, const uint8_t *payload);
