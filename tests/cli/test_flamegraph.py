@@ -231,6 +231,14 @@ def test_hostile_names_stay_text(show, tmp_path):
     assert page.browser.execute_script("return [document.scripts.length, document.images.length]") == [2, 0]
 
 
+def test_long_names_keep_their_telling_part(show, app):
+    names = ["a::b<c::d<int>, e>::operator< <f>(g::h const&) const", "<a::B as c::D>::run", "x < y"]
+    script = "return arguments[0].map(name => abbreviations(name).slice(1))"
+    assert show().browser.execute_script(script, names) == [
+        ["a::b<…>::operator< <…>(g::h const&) const", "…b<…>::operator< <…>(g::h const&) const",
+         "…operator< <…>(g::h const&) const"], ["<…>::run", "…run"], []]
+
+
 def test_the_page_refers_to_nothing_else(perfsym, app):
     page = perfsym("flamegraph", "-o", "-")
     assert "default-src 'none'" in page

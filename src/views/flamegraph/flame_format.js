@@ -1,5 +1,6 @@
 // Numbers, colours and elements. Names reach the document only as text nodes.
-/* exported element, formatCount, formatWeight, formatShare, formatChange, formatDelta, Palette */
+/* exported element, formatCount, formatWeight, formatShare, formatChange, formatDelta */
+/* exported abbreviations, Palette */
 "use strict";
 
 function element(tag, className, ...children) {
@@ -36,6 +37,24 @@ function formatChange(old, now) {
   return `${now > old ? "+" : "−"}${(100 * Math.abs(now - old) / old).toFixed(1)}%`;
 }
 
+// A C++ or Rust name says most at its end, so its shorter forms drop the template arguments, and
+// then the outer scopes.
+function abbreviations(name) {
+  let bare = "", depth = 0;
+  for (const token of name.match(/operator ?(?:<=>|<<|>>|->|[<>])|->|[^]/g)) {
+    if (token === "<" && !depth++) bare += "<…>";
+    else if (token === ">" && depth) depth--;
+    else if (!depth) bare += token;
+  }
+  if (depth) return [name];
+  // A parameter's type has scopes of its own.
+  const scopes = bare.replace(/\([^()]*\)[^():]*$/, "").split("::").length;
+  const parts = bare.split("::");
+  const inner = [3, 2, 1].filter(kept => kept < scopes)
+    .map(kept => `…${parts.slice(scopes - kept).join("::")}`);
+  return [name, bare, ...inner];
+}
+
 const SHADES = 5, CHANGE_STEPS = 10;
 
 // The current theme's colours, from the style sheet.
@@ -58,7 +77,7 @@ class Palette {
       const [hue, saturation, lightness] = this.parts(name);
       this.shades.set(name, Array.from({ length: SHADES }, (_, i) => {
         const step = i - (SHADES >> 1);
-        return `hsl(${hue + step * 2}, ${saturation}%, ${lightness + step * 1.6}%)`;
+        return `hsl(${hue + step}, ${saturation}%, ${lightness + step * 1.6}%)`;
       }));
     }
     return this.shades.get(name)[shade];

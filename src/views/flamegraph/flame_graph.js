@@ -1,5 +1,6 @@
 // Draws a Tree on a canvas the size of the window, and follows the mouse and the arrow keys.
 // Only what is on screen and a pixel wide is visited, so the cost does not grow with the tree.
+/* global abbreviations */
 /* exported Graph */
 "use strict";
 
@@ -201,15 +202,23 @@ class Graph {
     return named;
   }
 
-  drawName({ label }, box) {
+  // The fullest form of the name that fits; failing that, the start of the shortest.
+  fittingName(label, room) {
+    label.forms = label.forms || abbreviations(label.name)
+      .map(text => ({ text, width: this.context.measureText(text).width }));
+    const whole = label.forms.find(form => form.width <= room);
+    if (whole) return whole.text;
+    const { text, width } = label.forms[label.forms.length - 1], bare = text.replace(/^…/, "");
+    const fitting = Math.floor(text.length * room / width) - 1;
+    return fitting < 3 ? "" : `${bare.slice(0, fitting)}…`;
+  }
+
+  drawName({ label, depth }, box) {
     const { context, tree } = this, room = box.width - 2 * TEXT_INSET;
-    label.textWidth = label.textWidth || context.measureText(label.name).width;
-    const fitting = Math.floor(label.name.length * room / label.textWidth);
-    if (fitting < Math.min(3, label.name.length)) return;
-    const text = fitting < label.name.length ? `${label.name.slice(0, fitting - 2)}…` : label.name;
+    const muted = depth < this.zoomed.depth || (label.kind === "thread" && !tree.profile.isDiff);
     const dimmed = tree.matches && !tree.matches[label.id];
-    context.fillStyle = this.palette[dimmed ? "faint" : "frame-text"];
-    context.fillText(text, box.x + TEXT_INSET, box.y + ROW - 6, room + 2);
+    context.fillStyle = this.palette[dimmed ? "faint" : muted ? "text" : "frame-text"];
+    context.fillText(this.fittingName(label, room), box.x + TEXT_INSET, box.y + ROW - 6, room + 2);
   }
 
   draw() {
