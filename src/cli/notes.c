@@ -3,11 +3,9 @@
 #include <inttypes.h>
 
 #include "cli/message.h"
+#include "views/doctor/doctor.h"
 
 #define WORTH_A_NOTE 0.01
-
-// The kernel's limit, as a record's size has 16 bits.
-enum { LARGEST_COPY = 65528 };
 
 static void print_remedy(struct psym_buf *out, const struct psym_run_stats *stats,
 			 enum psym_stack_end end)
@@ -18,18 +16,17 @@ static void print_remedy(struct psym_buf *out, const struct psym_run_stats *stat
 		buf_string(
 			out,
 			"code has no unwind tables; build it with -fasynchronous-unwind-tables, or install its debug file");
-	} else if (stats->copy_size >= LARGEST_COPY) {
+	} else if (!stats->copy_needed) {
+		buf_string(out,
+			   "the kernel could not copy the stack, as during exec or a fault on it");
+	} else if (psym_better_copy_size(stats)) {
+		psym_buf_printf(out,
+				"the stack copy ran out; record with --call-graph dwarf,%" PRIu64,
+				psym_better_copy_size(stats));
+	} else {
 		buf_string(
 			out,
 			"they are deeper than the largest stack copy; record with --call-graph fp");
-	} else {
-		// All that is known is where the next frame lay, so leave room for more.
-		uint64_t size = 2 * max_u64(stats->copy_size, 1024);
-		while (size < min_u64(stats->copy_needed, LARGEST_COPY))
-			size *= 2;
-		psym_buf_printf(out,
-				"the stack copy ran out; record with --call-graph dwarf,%" PRIu64,
-				min_u64(size, LARGEST_COPY));
 	}
 }
 

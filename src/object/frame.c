@@ -111,7 +111,8 @@ void psym_frames_configure(struct psym_frames *frames, const struct psym_frame_o
 
 static bool same_function(const struct psym_function *a, const struct psym_function *b)
 {
-	if (a->object != b->object || a->inlined != b->inlined || a->start != b->start || a->end != b->end)
+	if (a->object != b->object || a->inlined != b->inlined || a->start != b->start ||
+	    a->end != b->end)
 		return false;
 	return a->linkage_name == b->linkage_name || strcmp(a->linkage_name, b->linkage_name) == 0;
 }
