@@ -20,6 +20,17 @@ static const struct cli_flag flags[] = {
 	  "print whole paths in srcline" },
 	{ 0, "ns", CLI_BOOL, AT(nanoseconds), NULL, "print times to the nanosecond" },
 	{ 0, "reltime", CLI_BOOL, AT(relative_time), NULL, "count time from the first line" },
+	{ 0, "header", CLI_BOOL, AT(header), NULL, "first print the recording's header" },
+	{ 0, "header-only", CLI_BOOL, AT(header_only), NULL, "print only the header" },
+	{ 'I', "show-info", CLI_BOOL, AT(more_header), NULL,
+	  "put the machine's topology in the header" },
+	{ 0, "show-mmap-events", CLI_BOOL, AT(show_mmaps), NULL, "also print map records" },
+	{ 0, "show-task-events", CLI_BOOL, AT(show_tasks), NULL,
+	  "also print fork, comm and exit records" },
+	{ 0, "show-switch-events", CLI_BOOL, AT(show_switches), NULL,
+	  "also print context switches" },
+	{ 0, "show-lost-events", CLI_BOOL, AT(show_lost), NULL,
+	  "also print records of lost events" },
 	{ 0 },
 };
 

@@ -100,6 +100,11 @@ static void put_extras(struct psym_script_printer *printer, const struct psym_re
 		put_unsigned(out, ",\"weight\":", sample->weight);
 	if (recorded & PERF_SAMPLE_BRANCH_STACK)
 		put_branches(out, printer->script->session->header, sample);
+	if (sample->event->type == PERF_TYPE_TRACEPOINT && sample->raw.size) {
+		printer->scratch.size = 0;
+		psym_print_trace(&printer->scratch, printer->script->trace, resolved);
+		put_string(out, ",\"trace\":", psym_buf_text(&printer->scratch));
+	}
 }
 
 bool psym_script_json_sample(void *worker, const struct psym_resolved *resolved,

@@ -8,6 +8,8 @@ static void free_script(struct psym_script *script)
 		psym_buf_free(&script->events[i].label);
 	free(script->events);
 	vector_free(&script->frame_styles);
+	if (script->trace)
+		psym_trace_printer_destroy(script->trace);
 }
 
 static bool find_frame_style(struct psym_script *script, struct psym_event_style *event)
@@ -106,6 +108,20 @@ static bool knows_start_time(void *context)
 	return !script->options->relative_time || script->start_time;
 }
 
+static uint32_t shown_records(const struct psym_script_options *options)
+{
+	uint32_t types = 0;
+	if (options->show_mmaps)
+		types |= 1U << PERF_RECORD_MMAP | 1U << PERF_RECORD_MMAP2;
+	if (options->show_tasks)
+		types |= 1U << PERF_RECORD_COMM | 1U << PERF_RECORD_FORK | 1U << PERF_RECORD_EXIT;
+	if (options->show_switches)
+		types |= 1U << PERF_RECORD_SWITCH | 1U << PERF_RECORD_SWITCH_CPU_WIDE;
+	if (options->show_lost)
+		types |= 1U << PERF_RECORD_LOST;
+	return types;
+}
+
 struct psym_error *psym_view_script(struct psym_session *session,
 				    const struct psym_script_options *options,
 				    const struct psym_sink *sink)
@@ -113,14 +129,23 @@ struct psym_error *psym_view_script(struct psym_session *session,
 	struct psym_error *err = psym_fields_check(&options->fields, session->header);
 	if (err)
 		return err;
-	CLEANUP(free_script) struct psym_script script = { options, session };
-	if (!style_events(&script))
+	if (options->header || options->header_only) {
+		AUTO_BUF out = { 0 };
+		psym_print_header(&out, session->header, options->more_header);
+		if ((err = psym_sink_flush(sink, &out)) || options->header_only)
+			return err;
+	}
+	CLEANUP(free_script)
+	struct psym_script script = { options, session, psym_trace_printer_create(session) };
+	if (!script.trace || !style_events(&script))
 		return psym_out_of_memory();
 	struct psym_view view = {
 		.context = &script,
 		.wants_stacks = configure_frames(&script),
+		.record_types = shown_records(options),
 		.start_worker = start_worker,
 		.sample = options->json ? psym_script_json_sample : psym_script_text_sample,
+		.record = psym_script_text_record,
 		.finish_worker = finish_worker,
 		.ready_for_workers = knows_start_time,
 		.sink = sink,

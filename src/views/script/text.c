@@ -166,6 +166,83 @@ static void print_start(struct psym_script_printer *printer, const struct psym_e
 	buf_bytes(out, printer->after_time.data, printer->after_time.size);
 }
 
+// Only a page fault's address is known to be one that a symbol may cover.
+static bool is_page_fault(const struct psym_event *event)
+{
+	enum { PAGE_FAULTS = 2, MINOR_FAULTS = 5, MAJOR_FAULTS = 6 };
+	return event->type == PERF_TYPE_SOFTWARE &&
+	       (event->config == PAGE_FAULTS || event->config == MINOR_FAULTS ||
+		event->config == MAJOR_FAULTS);
+}
+
+static void print_data_address(struct psym_buf *out, uint32_t fields,
+			       const struct psym_resolved *resolved)
+{
+	const struct psym_sample *sample = &resolved->sample;
+	psym_buf_hex(out, sample->addr, NUMBER_WIDTH);
+	if (!is_page_fault(sample->event) || !(fields & (FIELD_SYM | FIELD_DSO)))
+		return;
+	struct psym_stack_entry entry = {
+		sample->addr, psym_resolve_any(resolved->resolver, sample->cpumode, sample->addr)
+	};
+	print_symbol(out, fields, &entry, entry.frame->function);
+	print_object(out, fields, &entry);
+}
+
+static NOINLINE void print_before_frame(struct psym_buf *out, const struct psym_script *script,
+					uint32_t fields, const struct psym_resolved *resolved)
+{
+	const struct psym_sample *sample = &resolved->sample;
+	if (fields & FIELD_TRACE && sample->raw.size)
+		psym_print_trace(out, script->trace, resolved);
+	if (fields & FIELD_ADDR)
+		print_data_address(out, fields, resolved);
+	if (fields & FIELD_DATA_SRC)
+		psym_print_data_src(out, sample->data_src);
+	if (fields & FIELD_WEIGHT)
+		psym_buf_unsigned(out, sample->weight, NUMBER_WIDTH);
+	if (fields & FIELD_INS_LAT)
+		psym_buf_unsigned(out, sample->ins_lat, NUMBER_WIDTH);
+	if (fields & FIELD_RETIRE_LAT)
+		psym_buf_unsigned(out, sample->retire_lat, NUMBER_WIDTH);
+}
+
+static void print_page_size(struct psym_buf *out, uint64_t size)
+{
+	const char *unit = "BKMG";
+	buf_char(out, ' ');
+	if (!size) {
+		buf_string(out, "N/A");
+		return;
+	}
+	for (; size >= 1024 && unit[1]; unit++)
+		size /= 1024;
+	psym_buf_unsigned(out, size, 0);
+	buf_char(out, *unit);
+}
+
+static NOINLINE void print_after_frame(struct psym_buf *out, const struct psym_script *script,
+				       uint32_t fields, const struct psym_resolved *resolved)
+{
+	const struct psym_sample *sample = &resolved->sample;
+	if (fields & FIELD_IREGS)
+		psym_print_regs(out, resolved->resolver->arch, &sample->interrupt_regs);
+	if (fields & FIELD_UREGS)
+		psym_print_regs(out, resolved->resolver->arch, &sample->user_regs);
+	if (fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM)) {
+		struct psym_branch_style style = { .symbols = !(fields & FIELD_BRSTACK),
+						   .dso = fields & FIELD_DSO,
+						   .dso_offset = fields & FIELD_DSOFF };
+		psym_print_branches(out, script->session->header, resolved, style);
+	}
+	if (fields & FIELD_PHYS_ADDR)
+		psym_buf_hex(out, sample->phys_addr, NUMBER_WIDTH);
+	if (fields & FIELD_DATA_PAGE_SIZE)
+		print_page_size(out, sample->data_page_size);
+	if (fields & FIELD_CODE_PAGE_SIZE)
+		print_page_size(out, sample->code_page_size);
+}
+
 bool psym_script_text_sample(void *worker, const struct psym_resolved *resolved,
 			     struct psym_buf *out)
 {
@@ -175,6 +252,8 @@ bool psym_script_text_sample(void *worker, const struct psym_resolved *resolved,
 	if (!style->fields)
 		return true;
 	print_start(printer, style, &resolved->sample, resolved->comm, out);
+	if (unlikely(style->fields & FIELDS_BEFORE_FRAME))
+		print_before_frame(out, printer->script, style->fields, resolved);
 	struct psym_frame_texts *texts = &printer->texts[style->frame_style];
 	if (style->stacks) {
 		buf_char(out, '\n');
@@ -182,6 +261,27 @@ bool psym_script_text_sample(void *worker, const struct psym_resolved *resolved,
 	} else if (style->fields & FIELD_IP) {
 		psym_frame_texts_print(texts, &resolved->own, 1, out);
 	}
+	if (unlikely(style->fields & FIELDS_AFTER_FRAME))
+		print_after_frame(out, printer->script, style->fields, resolved);
 	buf_char(out, '\n');
 	return !printer->before_time.failed && !printer->after_time.failed;
+}
+
+bool psym_script_text_record(void *worker, const struct psym_record *record, const char *comm,
+			     struct psym_buf *out)
+{
+	struct psym_script *script = ((struct psym_script_printer *)worker)->script;
+	const struct psym_header *header = script->session->header;
+	if (header->events.count) {
+		const struct psym_event_style *style =
+			&script->events[record->event ? record->event->index : 0];
+		struct psym_line_key key = { NULL, comm, record->pid, record->tid,
+					     psym_record_cpu(header, record) };
+		print_thread(out, style, &key);
+		if (style->fields & FIELD_TIME)
+			print_time(out, script_time(script, record->time),
+				   script->options->nanoseconds);
+	}
+	psym_print_record(out, header, record);
+	return true;
 }
