@@ -39,6 +39,16 @@ static void print_object(struct psym_buf *out, uint32_t fields,
 	buf_char(out, ')');
 }
 
+// The address that addr2line would want.
+static uint64_t listed_addr(const struct psym_place *place)
+{
+	struct psym_object *object = place->object;
+	struct psym_code code;
+	bool in_file = object->kind == PSYM_OBJECT_USER && object->ops->code &&
+		       object->ops->code(object, place->offset, 1, &code);
+	return in_file ? code.listed_addr : place->offset;
+}
+
 static void print_source(struct psym_buf *out, const struct psym_frame_style *style,
 			 const struct psym_stack_entry *entry, const struct psym_level *level)
 {
@@ -53,7 +63,7 @@ static void print_source(struct psym_buf *out, const struct psym_frame_style *st
 	} else {
 		psym_escape_text(out, place->object->short_name);
 		buf_char(out, '[');
-		psym_buf_hex(out, place->offset + entry->beyond, 0);
+		psym_buf_hex(out, listed_addr(place) + entry->beyond, 0);
 		buf_char(out, ']');
 	}
 }
