@@ -1,0 +1,9 @@
+// Lists an address space: each range with its object, build id and source of symbols.
+#pragma once
+
+#include "base/sink.h"
+#include "views/moment.h"
+
+// The process's if the options name one, else the kernel's.
+struct psym_error *psym_maps(struct psym_session *session, const struct psym_moment_options *options,
+			     const struct psym_sink *sink);

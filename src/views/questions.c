@@ -1,0 +1,45 @@
+#include "views/questions.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum { CHUNK_SIZE = 64 << 10, MAX_LINE = 1 << 20 };
+
+// Answers the first `size` bytes of `input`, and removes them.
+static struct psym_error *answer_lines(const struct psym_questions *questions,
+				       struct psym_buf *input, size_t size)
+{
+	struct psym_text text = text_of(span_slice(buf_span(input), 0, size)), line;
+	struct psym_error *err = NULL;
+	while (!err && text_line(&text, &line))
+		err = questions->answer(questions->context, line);
+	input->size -= size;
+	memmove(input->data, input->data + size, input->size);
+	return err ? err : psym_sink_flush(questions->sink, questions->out);
+}
+
+struct psym_error *psym_answer_stream(const struct psym_questions *questions, int fd)
+{
+	AUTO_BUF input = { 0 };
+	while (input.size <= MAX_LINE) {
+		char *room = buf_reserve(&input, CHUNK_SIZE);
+		if (!room)
+			return psym_out_of_memory();
+		ssize_t got = read(fd, room, CHUNK_SIZE);
+		if (got < 0 && errno == EINTR)
+			continue;
+		if (got < 0)
+			return psym_error_system(errno, "standard input");
+		if (!got)
+			return answer_lines(questions, &input, input.size);
+		buf_commit(&input, room + got);
+		const char *last = memrchr(room, '\n', (size_t)got);
+		struct psym_error *err =
+			last ? answer_lines(questions, &input, (size_t)(last + 1 - input.data)) :
+			       NULL;
+		if (err)
+			return err;
+	}
+	return psym_errorf(PSYM_ERROR_LIMIT, "standard input: a line is over %d bytes long",
+			   MAX_LINE);
+}
