@@ -11,6 +11,7 @@ struct key {
 	uint8_t cpumode, end;
 	uint16_t filtered_out;
 	uint32_t own, frame_count;
+	uint64_t detail;
 	uint32_t frames[]; // classes, until the rows are published
 };
 
@@ -21,12 +22,12 @@ struct count {
 	uint64_t samples, period;
 };
 
-struct worker {
+struct psym_tally_worker {
 	struct psym_tally_options options;
 	struct psym_table by_hash;
 	struct count *counts; // newest first, which is also their order in memory
 	struct psym_arena memory;
-	struct psym_buf key;
+	struct psym_buf key, scratch;
 	struct psym_class_cache cache;
 };
 
@@ -61,7 +62,7 @@ static struct count *find(struct count *count, const struct key *key)
 static void *start_worker(void *context)
 {
 	struct counter *counter = context;
-	struct worker *worker = calloc(1, sizeof(*worker));
+	struct psym_tally_worker *worker = calloc(1, sizeof(*worker));
 	if (worker) {
 		worker->options = counter->options;
 		worker->cache.classes = &counter->classes;
@@ -70,7 +71,7 @@ static void *start_worker(void *context)
 }
 
 // NULL without memory.
-static const struct key *make_key(struct worker *worker, const struct psym_resolved *resolved)
+static const struct key *make_key(struct psym_tally_worker *worker, const struct psym_resolved *resolved, uint32_t detail)
 {
 	const struct psym_tally_options *options = &worker->options;
 	const struct psym_sample *sample = &resolved->sample;
@@ -94,17 +95,16 @@ static const struct key *make_key(struct worker *worker, const struct psym_resol
 		.filtered_out = resolved->filtered_out,
 		.own = class_of(&worker->cache, &resolved->own),
 		.frame_count = depth,
+.detail = detail,
 	};
 	for (uint32_t i = 0; i < depth; i++)
 		key->frames[i] = class_of(&worker->cache, &entries[i]);
 	return worker->cache.failed ? NULL : key;
 }
 
-static bool count_sample(void *state, const struct psym_resolved *resolved, struct psym_buf *out)
+bool psym_tally_add(struct psym_tally_worker *worker, const struct psym_resolved *resolved, uint32_t detail)
 {
-	(void)out;
-	struct worker *worker = state;
-	const struct key *key = make_key(worker, resolved);
+	const struct key *key = make_key(worker, resolved, detail);
 	if (!key)
 		return false;
 	size_t size = key_size(key->frame_count);
@@ -124,8 +124,18 @@ static bool count_sample(void *state, const struct psym_resolved *resolved, stru
 	return true;
 }
 
+static bool count_sample(void *state, const struct psym_resolved *resolved, struct psym_buf *out)
+{
+	(void)out;
+	struct psym_tally_worker *worker = state;
+	if (!worker->options.split)
+		return psym_tally_add(worker, resolved, 0);
+	worker->scratch.size = 0;
+	return worker->options.split(worker->options.context, worker, resolved, &worker->scratch);
+}
+
 // Moves the worker's counts to the counter. No stack is copied or hashed again.
-static bool merge(struct counter *counter, struct worker *worker)
+static bool merge(struct counter *counter, struct psym_tally_worker *worker)
 {
 	if (!counter->counts) {
 		counter->counts = worker->counts;
@@ -153,13 +163,14 @@ static bool merge(struct counter *counter, struct worker *worker)
 static bool finish_worker(void *context, void *state)
 {
 	struct counter *counter = context;
-	AUTO_FREE struct worker *worker = state;
+	AUTO_FREE struct psym_tally_worker *worker = state;
 	bool kept = vector_push(&counter->tally->memory, worker->memory);
 	bool merged = kept && merge(counter, worker);
 	if (!kept)
 		psym_arena_free(&worker->memory);
 	psym_table_free(&worker->by_hash);
 	psym_buf_free(&worker->key);
+	psym_buf_free(&worker->scratch);
 	psym_class_cache_free(&worker->cache);
 	return merged;
 }
@@ -196,7 +207,8 @@ static struct psym_tally_row publish_row(struct count *count, const uint32_t *id
 		.samples = count->samples,
 		.period = count->period,
 		.cpumode = key->cpumode,
-		.filtered_out = key->filtered_out,
+		.detail = (uint32_t)key->detail,
+.filtered_out = key->filtered_out,
 	};
 }
 

@@ -11,6 +11,12 @@ enum psym_grain {
 	PSYM_GRAIN_FUNCTION, // the same functions at all levels
 };
 
+struct psym_tally_worker;
+
+// Counts a sample, in a row that `detail` keeps apart from others. False without memory.
+bool psym_tally_add(struct psym_tally_worker *worker, const struct psym_resolved *resolved,
+		    uint32_t detail);
+
 struct psym_tally_options {
 	enum psym_grain grain; // frames without a name always stay apart by place
 	bool stacks; // else only each sample's own address
@@ -18,6 +24,12 @@ struct psym_tally_options {
 	bool by_comm; // `comm` without `pid` and `tid`
 	bool filtered; // also the samples that psym_view.wants_filtered asks for
 	bool spots; // nameless addresses become spots, which stay apart even if nothing is mapped
+
+	// If set, it is called in the workers in place of counting a sample, and passes whatever
+	// should be counted to psym_tally_add(). It may use `scratch`. False without memory.
+	bool (*split)(void *context, struct psym_tally_worker *worker,
+		      const struct psym_resolved *resolved, struct psym_buf *scratch);
+	void *context;
 };
 
 // An address without a name.
@@ -40,6 +52,7 @@ struct psym_tally_row {
 	uint32_t own; // the sample's own address, which is not always frames[0]
 	uint64_t samples, period;
 	enum psym_cpumode cpumode;
+	uint32_t detail;
 	bool filtered_out;
 };
 

@@ -1,0 +1,126 @@
+#include "cli/context.h"
+#include "views/report/report.h"
+#include "views/script/details.h"
+#include "views/stats.h"
+
+struct options {
+	struct psym_report_options report;
+	const char *dsos, *color;
+	bool branches, no_branches, header_only, stats, stdio;
+};
+
+#define OWN(member) offsetof(struct options, member)
+#define AT(member) OWN(report.member)
+
+static const struct cli_flag flags[] = {
+	{ 's', "sort", CLI_STRING, AT(sort), "KEY,...",
+	  "what makes a row: comm pid tgid cpu dso symbol srcline srcfile trace; for branches also dso_from dso_to symbol_from symbol_to mispredict cycles" },
+	{ 0, "children", CLI_BOOL, AT(children), NULL,
+	  "also count a sample for its callers; --no-children does not" },
+	{ 'g', "call-graph", CLI_OPTIONAL_STRING, AT(call_graph), "WORD,...",
+	  "graph, fractal, flat, folded or none; a threshold in percent; a limit; caller or callee; function, address or srcline; percent, period or count" },
+	{ 'G', "inverted", CLI_BOOL, AT(inverted), NULL, "draw call graphs from the callers down" },
+	{ 'H', "hierarchy", CLI_BOOL, AT(hierarchy), NULL, "nest the rows, one level for each key" },
+	{ 0, "group", CLI_BOOL, AT(group), NULL, "show the events of a group side by side" },
+	{ 0, "no-branch-stack", CLI_BOOL, OWN(no_branches), NULL,
+	  "count samples even if they hold branches" },
+	{ 'b', "branch-stack", CLI_BOOL, OWN(branches), NULL,
+	  "count branches (the default if they were recorded)" },
+	{ 'n', "show-nr-samples", CLI_BOOL, AT(show_samples), NULL, "add a column of samples" },
+	{ 0, "show-total-period", CLI_BOOL, AT(show_period), NULL, "add a column of periods" },
+	{ 0, "percent-limit", CLI_STRING, AT(percent_limit), "PERCENT",
+	  "leave out rows and calls under this share" },
+	{ 0, "percentage", CLI_STRING, AT(percentage), "KIND",
+	  "absolute (of all samples) or relative (of those that pass the filters)" },
+	{ 'd', "dsos", CLI_STRING, OWN(dsos), "NAME,...", "only these objects" },
+	{ 'U', "hide-unresolved", CLI_BOOL, AT(hide_unresolved), NULL,
+	  "leave out addresses without a name" },
+	{ 't', "field-separator", CLI_STRING, AT(separator), "TEXT", "put this between columns" },
+	{ 0, "full-source-path", CLI_BOOL, AT(full_source_path), NULL,
+	  "print whole paths of source files" },
+	{ 'q', "quiet", CLI_BOOL, AT(quiet), NULL, "print only the rows, and no warnings" },
+	{ 0, "json", CLI_BOOL, AT(json), NULL, "print the report as JSON" },
+	{ 0, "header", CLI_BOOL, AT(header), NULL, "first print the recording's header" },
+	{ 0, "header-only", CLI_BOOL, OWN(header_only), NULL, "print only the header" },
+	{ 'I', "show-info", CLI_BOOL, AT(full_header), NULL,
+	  "put the machine's topology in the header" },
+	{ 0, "stats", CLI_BOOL, OWN(stats), NULL, "only count the records of each type" },
+	{ 0, "stdio", CLI_BOOL, OWN(stdio), NULL, "print text, which is the default" },
+	{ 0, "stdio-color", CLI_OPTIONAL_STRING, OWN(color), "WHEN", "always, never or auto" },
+	{ 0 },
+};
+
+static struct psym_error *choose_color(const struct cli_context *cli, const char *when, bool *ret)
+{
+	if (strcmp(when, "auto") == 0)
+		*ret = cli_wants_color(cli);
+	else if (!*when || strcmp(when, "always") == 0)
+		*ret = true;
+	else if (strcmp(when, "never") != 0)
+		return psym_errorf(PSYM_ERROR_USAGE, "--stdio-color: '%s' is not always, never or auto",
+				   when);
+	return NULL;
+}
+
+static struct psym_error *print_header(struct cli_context *cli, const struct psym_session *session,
+				       bool full)
+{
+	AUTO_BUF out = { 0 };
+	psym_print_header(&out, session->header, full);
+	return psym_sink_flush(&cli->out, &out);
+}
+
+static struct psym_error *run(struct cli_context *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	struct psym_report_options report = options->report;
+	if (report.json && (report.group || report.separator || report.header ||
+			    options->header_only || options->stats))
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "--json does not go with --group, -t, --header or --stats");
+	report.branches = options->no_branches ? PSYM_CHOICE_NO :
+			  options->branches    ? PSYM_CHOICE_YES :
+						 PSYM_CHOICE_DEFAULT;
+	cli->options.filter.dsos = options->dsos;
+	if (report.quiet) {
+		cli->no_notes = true;
+		cli->options.diag.warn = NULL;
+		cli->options.progress = NULL;
+	}
+	struct psym_session *session;
+	struct psym_error *err;
+	if ((err = choose_color(cli, options->color, &report.color)) ||
+	    (err = cli_open_recording(cli, NULL, &session)))
+		return err;
+	cli_start_pager(cli);
+	if (!options->stats && !options->header_only)
+		return psym_view_report(session, &report, &cli->out);
+	if (options->header_only || report.header)
+		err = print_header(cli, session, report.full_header);
+	return err || options->header_only ? err : psym_view_stats(session, &cli->out);
+}
+
+const struct cli_command cmd_report = {
+	.name = "report",
+	.summary = "show where the samples fell, with call graphs",
+	.description = "The text has the layout of `perf report --stdio`, with a table for each event.",
+	.examples = "perf record -g ./app && perfsym report\n"
+		    "perfsym report --no-children --sort dso,symbol --percent-limit 1\n"
+		    "perfsym report --sort srcline -g none --symbols parse_line\n"
+		    "perfsym report --json -g none",
+	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS,
+	.flags = flags,
+	.options_size = sizeof(struct options),
+	.defaults = &(const struct options){ .report.children = true, .color = "auto" },
+	.refused =
+		"-D,--dump-raw-trace --tasks --mmaps --ignore-vmlinux -m,--modules -T,--threads "
+		"--pretty --tui --gtk -F,--fields --show-cpu-utilization --showcpuutilization "
+		"-p,--parent -x,--exclude-other --ignore-callees --symbol-filter -w,--column-widths "
+		"--parallelism --source --asm-raw -M,--disassembler-style --prefix --prefix-strip "
+		"--group-sort-idx --branch-history --objdump --addr2line --addr2line-style "
+		"--unwind-style --demangle-kernel --mem-mode --samples --itrace "
+		"--show-ref-call-graph --stitch-lbr --socket-filter --raw-trace --percent-type --ns "
+		"--time-quantum --switch-on --switch-off --show-on-off-events --total-cycles "
+		"--disable-order --skip-empty --latency",
+	.run = run,
+};

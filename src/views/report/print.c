@@ -1,0 +1,63 @@
+#include "views/report/print.h"
+
+enum { FLUSH_SIZE = 128 << 10 };
+
+void psym_report_flush(struct printer *printer, bool all)
+{
+	if (printer->out.size < FLUSH_SIZE && !all)
+		return;
+	printer->out.failed |= printer->margin.failed;
+	if (!printer->err)
+		printer->err = psym_sink_flush(printer->sink, &printer->out);
+	printer->out.size = 0;
+}
+
+void psym_report_print_decimal(struct psym_buf *out, double value)
+{
+	// Only printf() knows which way a value that is close to a half must be rounded.
+	double scaled = value * 100;
+	uint64_t hundredths = scaled < 1e9 ? (uint64_t)(scaled + 0.5) : 0;
+	if (__builtin_fabs(scaled - (double)hundredths) > 0.4999) {
+		psym_buf_printf(out, "%.2f", value);
+		return;
+	}
+	psym_buf_unsigned(out, hundredths / 100, 0);
+	const char tail[] = { '.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10) };
+	buf_bytes(out, tail, sizeof(tail));
+}
+
+void psym_report_print_percent(struct printer *printer, double percent, size_t width)
+{
+	struct psym_buf *out = &printer->out;
+	bool colored = printer->sites->plan->options.color && percent > 0.5;
+	if (colored)
+		buf_string(out, percent >= 5 ? "\033[31m" : "\033[32m");
+	size_t start = out->size;
+	if (width)
+		buf_char(out, ' ');
+	psym_report_print_decimal(out, percent);
+	buf_char(out, '%');
+	psym_buf_align_right(out, start, width);
+	if (colored)
+		buf_string(out, "\033[m");
+}
+
+void psym_report_print_label(struct printer *printer, uint32_t id)
+{
+	struct psym_buf *out = &printer->out;
+	const struct label *label = &printer->sites->labels.items.data[id];
+	buf_bytes(out, label->shown.data, label->shown.size);
+	if (label->inlined)
+		buf_string(out, " (inlined)");
+}
+
+void psym_report_hide_separator(struct psym_buf *out, size_t start, const char *separator)
+{
+	// A whole character is replaced, so that the text stays UTF-8.
+	size_t size = 1;
+	while ((separator[size] & 0xc0) == 0x80)
+		size++;
+	for (size_t i = start; i + size <= out->size; i++)
+		if (out->data[i] == *separator && memcmp(out->data + i, separator, size) == 0)
+			memset(out->data + i, '.', size);
+}

@@ -1,0 +1,38 @@
+// Writes a report's tables.
+#pragma once
+
+#include "views/report/table.h"
+
+// Failure is sticky: once `err` is set, what is written is dropped.
+struct printer {
+	const struct sites *sites;
+	const struct psym_sink *sink;
+	struct psym_buf out;
+	struct psym_buf margin; // what starts each line of a graph
+	struct psym_error *err;
+};
+
+// Writes the buffer out if it is full, or if `all` is set.
+void psym_report_flush(struct printer *printer, bool all);
+
+// As "%.2f", for a value that is not negative.
+void psym_report_print_decimal(struct psym_buf *out, double value);
+
+// "12.34%", coloured by its size if the plan says so. With a `width`, spaces come before it: at
+// least one.
+void psym_report_print_percent(struct printer *printer, double percent, size_t width);
+
+// Without the mode.
+void psym_report_print_label(struct printer *printer, uint32_t id);
+
+// Turns the first character of `separator` into dots, in what was written from `start`.
+void psym_report_hide_separator(struct psym_buf *out, size_t start, const char *separator);
+
+// In perf's layout.
+void psym_report_print_preamble(struct printer *printer);
+void psym_report_print_table(struct printer *printer, struct table *table);
+void psym_report_print_graph(struct printer *printer, struct table *table, const struct row *row);
+
+void psym_report_json_begin(struct printer *printer);
+void psym_report_json_table(struct printer *printer, struct table *table, bool first);
+void psym_report_json_end(struct printer *printer);
