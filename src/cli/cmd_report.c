@@ -20,7 +20,8 @@ static const struct cli_flag flags[] = {
 	{ 'g', "call-graph", CLI_OPTIONAL_STRING, AT(call_graph), "WORD,...",
 	  "graph, fractal, flat, folded or none; a threshold in percent; a limit; caller or callee; function, address or srcline; percent, period or count" },
 	{ 'G', "inverted", CLI_BOOL, AT(inverted), NULL, "draw call graphs from the callers down" },
-	{ 'H', "hierarchy", CLI_BOOL, AT(hierarchy), NULL, "nest the rows, one level for each key" },
+	{ 'H', "hierarchy", CLI_BOOL, AT(hierarchy), NULL,
+	  "nest the rows, one level for each key" },
 	{ 0, "group", CLI_BOOL, AT(group), NULL, "show the events of a group side by side" },
 	{ 0, "no-branch-stack", CLI_BOOL, OWN(no_branches), NULL,
 	  "count samples even if they hold branches" },
@@ -57,8 +58,8 @@ static struct psym_error *choose_color(const struct cli_context *cli, const char
 	else if (!*when || strcmp(when, "always") == 0)
 		*ret = true;
 	else if (strcmp(when, "never") != 0)
-		return psym_errorf(PSYM_ERROR_USAGE, "--stdio-color: '%s' is not always, never or auto",
-				   when);
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "--stdio-color: '%s' is not always, never or auto", when);
 	return NULL;
 }
 
@@ -103,7 +104,8 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 const struct cli_command cmd_report = {
 	.name = "report",
 	.summary = "show where the samples fell, with call graphs",
-	.description = "The text has the layout of `perf report --stdio`, with a table for each event.",
+	.description =
+		"The text has the layout of `perf report --stdio`, with a table for each event.",
 	.examples = "perf record -g ./app && perfsym report\n"
 		    "perfsym report --no-children --sort dso,symbol --percent-limit 1\n"
 		    "perfsym report --sort srcline -g none --symbols parse_line\n"

@@ -71,7 +71,8 @@ static void *start_worker(void *context)
 }
 
 // NULL without memory.
-static const struct key *make_key(struct psym_tally_worker *worker, const struct psym_resolved *resolved, uint32_t detail)
+static const struct key *make_key(struct psym_tally_worker *worker,
+				  const struct psym_resolved *resolved, uint32_t detail)
 {
 	const struct psym_tally_options *options = &worker->options;
 	const struct psym_sample *sample = &resolved->sample;
@@ -95,14 +96,15 @@ static const struct key *make_key(struct psym_tally_worker *worker, const struct
 		.filtered_out = resolved->filtered_out,
 		.own = class_of(&worker->cache, &resolved->own),
 		.frame_count = depth,
-.detail = detail,
+		.detail = detail,
 	};
 	for (uint32_t i = 0; i < depth; i++)
 		key->frames[i] = class_of(&worker->cache, &entries[i]);
 	return worker->cache.failed ? NULL : key;
 }
 
-bool psym_tally_add(struct psym_tally_worker *worker, const struct psym_resolved *resolved, uint32_t detail)
+bool psym_tally_add(struct psym_tally_worker *worker, const struct psym_resolved *resolved,
+		    uint32_t detail)
 {
 	const struct key *key = make_key(worker, resolved, detail);
 	if (!key)
@@ -208,7 +210,7 @@ static struct psym_tally_row publish_row(struct count *count, const uint32_t *id
 		.period = count->period,
 		.cpumode = key->cpumode,
 		.detail = (uint32_t)key->detail,
-.filtered_out = key->filtered_out,
+		.filtered_out = key->filtered_out,
 	};
 }
 

@@ -40,7 +40,8 @@ static bool split_branches(void *context, struct psym_tally_worker *worker,
 		if (splitter->hide_unresolved &&
 		    !(ends[0].frame->function && ends[1].frame->function))
 			continue;
-		uint32_t detail = first | branch.cycles | (branch.predicted ? BRANCH_PREDICTED : 0) |
+		uint32_t detail = first | branch.cycles |
+				  (branch.predicted ? BRANCH_PREDICTED : 0) |
 				  (branch.mispredicted ? BRANCH_MISPREDICTED : 0);
 		if (!psym_tally_add(worker, &part, detail))
 			return false;

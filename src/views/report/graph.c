@@ -110,7 +110,7 @@ static int compare_branches(const void *left, const void *right, void *labels)
 {
 	const struct branch *a = left, *b = right;
 	int order = compare_u64(b->weight.period, a->weight.period);
-	return order ? order : psym_labels_compare(labels, a->link, b->link);
+	return order ? order : psym_report_labels_compare(labels, a->link, b->link);
 }
 
 // Drops the light branches, and orders the rest. Returns the weight of all.
@@ -139,14 +139,16 @@ static bool queue_strands(struct graph_builder *builder)
 	if (!vector_reserve(&builder->waiting, builder->advanced.count))
 		return false;
 	vector_for_each(branch, &builder->branches) {
-		builder->branch_of_link[branch->link] = (uint32_t)(branch - builder->branches.data) + 1;
+		builder->branch_of_link[branch->link] =
+			(uint32_t)(branch - builder->branches.data) + 1;
 		branch->next_place = builder->waiting.count;
 		builder->waiting.count += branch->strand_count;
 	}
 	vector_for_each(strand, &builder->advanced) {
 		uint32_t number = builder->branch_of_link[strand->key];
 		if (number)
-			builder->waiting.data[builder->branches.data[number - 1].next_place++] = *strand;
+			builder->waiting.data[builder->branches.data[number - 1].next_place++] =
+				*strand;
 	}
 	vector_for_each(branch, &builder->branches)
 		builder->branch_of_link[branch->link] = 0;
@@ -192,8 +194,9 @@ static bool grow_node(struct graph *graph, struct task task)
 	}
 }
 
-bool psym_graph_build(struct graph *graph, const struct sites *sites, const struct paths *paths,
-		      const struct strand *seeds, size_t seed_count, uint64_t least)
+bool psym_report_graph_build(struct graph *graph, const struct sites *sites,
+			     const struct paths *paths, const struct strand *seeds,
+			     size_t seed_count, uint64_t least)
 {
 	if (!graph->builder)
 		graph->builder = calloc(1, sizeof(*graph->builder) +
@@ -209,14 +212,15 @@ bool psym_graph_build(struct graph *graph, const struct sites *sites, const stru
 	if (!advance(builder, seeds, seed_count))
 		return false;
 	struct weight total = prune_branches(builder);
-	bool ok = vector_push(&graph->nodes, (struct graph_node){ .total = total, .below = total }) &&
-		  queue_strands(builder) && add_children(graph, 0);
+	bool ok =
+		vector_push(&graph->nodes, (struct graph_node){ .total = total, .below = total }) &&
+		queue_strands(builder) && add_children(graph, 0);
 	while (ok && builder->tasks.count)
 		ok = grow_node(graph, builder->tasks.data[--builder->tasks.count]);
 	return ok;
 }
 
-void psym_graph_free(struct graph *graph)
+void psym_report_graph_free(struct graph *graph)
 {
 	struct graph_builder *builder = graph->builder;
 	if (builder) {

@@ -30,7 +30,7 @@ struct graph {
 
 // Nothing is built of what weighs less than `least`, or in fractal mode less than the plan's share
 // of its parent. False without memory.
-MUST_CHECK bool psym_graph_build(struct graph *graph, const struct sites *sites,
-				 const struct paths *paths, const struct strand *seeds,
-				 size_t seed_count, uint64_t least);
-void psym_graph_free(struct graph *graph);
+MUST_CHECK bool psym_report_graph_build(struct graph *graph, const struct sites *sites,
+					const struct paths *paths, const struct strand *seeds,
+					size_t seed_count, uint64_t least);
+void psym_report_graph_free(struct graph *graph);

@@ -60,14 +60,14 @@ static uint32_t finish(struct labels *labels, struct label label)
 	return id;
 }
 
-bool psym_labels_init(struct labels *labels, bool full_paths)
+bool psym_report_labels_init(struct labels *labels, bool full_paths)
 {
 	*labels = (struct labels){ .full_paths = full_paths };
-	psym_label_text(labels, "");
+	psym_report_label_text(labels, "");
 	return !labels->failed;
 }
 
-void psym_labels_free(struct labels *labels)
+void psym_report_labels_free(struct labels *labels)
 {
 	vector_free(&labels->items);
 	psym_intern_free(&labels->keys);
@@ -75,13 +75,13 @@ void psym_labels_free(struct labels *labels)
 	psym_buf_free(&labels->escaped);
 }
 
-uint32_t psym_label_text(struct labels *labels, const char *text)
+uint32_t psym_report_label_text(struct labels *labels, const char *text)
 {
 	buf_string(begin(labels, false), text);
 	return finish(labels, (struct label){ 0 });
 }
 
-uint32_t psym_label_format(struct labels *labels, const char *format, ...)
+uint32_t psym_report_label_format(struct labels *labels, const char *format, ...)
 {
 	char *text;
 	va_list arguments;
@@ -92,7 +92,7 @@ uint32_t psym_label_format(struct labels *labels, const char *format, ...)
 		labels->failed = true;
 		return 0;
 	}
-	uint32_t id = psym_label_text(labels, text);
+	uint32_t id = psym_report_label_text(labels, text);
 	free(text);
 	return id;
 }
@@ -103,9 +103,9 @@ static const char *dso_name(const struct code_point *point)
 	return object ? object->short_name : PSYM_UNKNOWN;
 }
 
-uint32_t psym_label_dso(struct labels *labels, const struct code_point *point)
+uint32_t psym_report_label_dso(struct labels *labels, const struct code_point *point)
 {
-	return psym_label_text(labels, dso_name(point));
+	return psym_report_label_text(labels, dso_name(point));
 }
 
 // Ends a label whose text names the point's function.
@@ -119,7 +119,7 @@ static uint32_t finish_function(struct labels *labels, const struct code_point *
 					      .inlined = function && function->inlined });
 }
 
-uint32_t psym_label_symbol(struct labels *labels, const struct code_point *point)
+uint32_t psym_report_label_symbol(struct labels *labels, const struct code_point *point)
 {
 	const struct psym_function *function = point->level.function;
 	struct psym_buf *key = begin(labels, !function);
@@ -163,22 +163,23 @@ static void spell_position(struct labels *labels, const struct code_point *point
 	}
 }
 
-uint32_t psym_label_srcline(struct labels *labels, const struct code_point *point)
+uint32_t psym_report_label_srcline(struct labels *labels, const struct code_point *point)
 {
 	begin(labels, false);
 	spell_position(labels, point);
 	return finish(labels, (struct label){ 0 });
 }
 
-uint32_t psym_label_srcfile(struct labels *labels, const struct code_point *point)
+uint32_t psym_report_label_srcfile(struct labels *labels, const struct code_point *point)
 {
-	return psym_label_text(labels, point->level.file ? file_name(labels, point) : "");
+	return psym_report_label_text(labels, point->level.file ? file_name(labels, point) : "");
 }
 
-uint32_t psym_label_position(struct labels *labels, const struct code_point *point, bool by_address)
+uint32_t psym_report_label_position(struct labels *labels, const struct code_point *point,
+				    bool by_address)
 {
 	if (!point->level.function)
-		return psym_label_symbol(labels, point);
+		return psym_report_label_symbol(labels, point);
 	struct psym_buf *key = begin(labels, false);
 	buf_string(key, point->level.function->name);
 	buf_char(key, ' ');
@@ -188,7 +189,7 @@ uint32_t psym_label_position(struct labels *labels, const struct code_point *poi
 	return finish_function(labels, point);
 }
 
-int psym_labels_compare(const struct labels *labels, uint32_t a, uint32_t b)
+int psym_report_labels_compare(const struct labels *labels, uint32_t a, uint32_t b)
 {
 	if (a == b)
 		return 0;

@@ -31,20 +31,20 @@ struct code_point {
 	char mode;
 };
 
-MUST_CHECK bool psym_labels_init(struct labels *labels, bool full_paths);
-void psym_labels_free(struct labels *labels);
+MUST_CHECK bool psym_report_labels_init(struct labels *labels, bool full_paths);
+void psym_report_labels_free(struct labels *labels);
 
-uint32_t psym_label_text(struct labels *labels, const char *text);
-uint32_t psym_label_format(struct labels *labels, const char *format, ...) PRINTF_LIKE(2, 3);
+uint32_t psym_report_label_text(struct labels *labels, const char *text);
+uint32_t psym_report_label_format(struct labels *labels, const char *format, ...) PRINTF_LIKE(2, 3);
 
-uint32_t psym_label_dso(struct labels *labels, const struct code_point *point);
-uint32_t psym_label_symbol(struct labels *labels, const struct code_point *point);
-uint32_t psym_label_srcline(struct labels *labels, const struct code_point *point);
-uint32_t psym_label_srcfile(struct labels *labels, const struct code_point *point);
+uint32_t psym_report_label_dso(struct labels *labels, const struct code_point *point);
+uint32_t psym_report_label_symbol(struct labels *labels, const struct code_point *point);
+uint32_t psym_report_label_srcline(struct labels *labels, const struct code_point *point);
+uint32_t psym_report_label_srcfile(struct labels *labels, const struct code_point *point);
 
 // "function file:line", which with `by_address` also stays apart from the line's other addresses.
-uint32_t psym_label_position(struct labels *labels, const struct code_point *point,
-			     bool by_address);
+uint32_t psym_report_label_position(struct labels *labels, const struct code_point *point,
+				    bool by_address);
 
 // A total order that does not depend on the ids: names by their text, and then addresses.
-int psym_labels_compare(const struct labels *labels, uint32_t a, uint32_t b);
+int psym_report_labels_compare(const struct labels *labels, uint32_t a, uint32_t b);

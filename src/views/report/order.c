@@ -19,8 +19,9 @@ static int compare_weights(const struct table *table, const struct row *a, const
 	for (size_t i = 1; !order && i < table->member_count; i++)
 		order = compare_u64(b->shares[i].children.period, a->shares[i].children.period);
 	if (!order && plan->children && plan->graph.mode != GRAPH_NONE)
-		order = plan->graph.callers_first ? compare_u64(b->longest_chain, a->longest_chain) :
-						    compare_u64(a->longest_chain, b->longest_chain);
+		order = plan->graph.callers_first ?
+				compare_u64(b->longest_chain, a->longest_chain) :
+				compare_u64(a->longest_chain, b->longest_chain);
 	for (size_t i = 0; !order && i < table->member_count; i++)
 		order = compare_u64(b->shares[i].self.period, a->shares[i].self.period);
 	return order;
@@ -35,8 +36,8 @@ static int compare_ties(const void *left, const void *right, void *context)
 	const struct row *b = &tier->rows.data[((const struct ranked *)right)->row];
 	int order = compare_weights(ordering->table, a, b);
 	for (unsigned int i = 0; !order && i < tier->key_count; i++)
-		order = psym_labels_compare(&ordering->table->sites->labels, a->labels[i],
-					    b->labels[i]);
+		order = psym_report_labels_compare(&ordering->table->sites->labels, a->labels[i],
+						   b->labels[i]);
 	return order;
 }
 
@@ -62,7 +63,8 @@ static bool gather_children(struct tier *above, const struct tier *tier, struct 
 {
 	size_t count = tier->rows.count;
 	for (size_t i = 0; i < count; i++)
-		ranked[i].key = psym_intern_find(&above->tuples, tier->rows.data[ranked[i].row].labels,
+		ranked[i].key = psym_intern_find(&above->tuples,
+						 tier->rows.data[ranked[i].row].labels,
 						 above->key_count * sizeof(uint32_t));
 	if (!psym_sort_by_key(ranked, count, sizeof(*ranked)))
 		return false;

@@ -137,8 +137,8 @@ static bool add_row(struct sites *sites, const struct psym_tally_row *row, struc
 	      psym_filter_takes_thread(&sites->counts->filter, row->pid, row->tid, row->comm)))
 		return true;
 	struct path path = {
-		.context = psym_sites_context(sites, row),
-		.own = psym_sites_own(sites, row),
+		.context = psym_report_sites_context(sites, row),
+		.own = psym_report_sites_own(sites, row),
 		.weight = { row->period, row->samples },
 	};
 	if (plan_needs_stacks(plan) && event_has_stacks(row->event) &&
@@ -147,7 +147,7 @@ static bool add_row(struct sites *sites, const struct psym_tally_row *row, struc
 	return paths->items.count < UINT32_MAX && vector_push(&paths->items, path);
 }
 
-bool psym_paths_build(struct sites *sites, struct paths *by_event, size_t event_count)
+bool psym_report_paths_build(struct sites *sites, struct paths *by_event, size_t event_count)
 {
 	vector_for_each(row, &sites->counts->tally->rows)
 		if (!add_row(sites, row, &by_event[row->event->index]))
@@ -165,7 +165,7 @@ bool psym_paths_build(struct sites *sites, struct paths *by_event, size_t event_
 	return slots;
 }
 
-void psym_paths_free(struct paths *paths)
+void psym_report_paths_free(struct paths *paths)
 {
 	vector_free(&paths->items);
 	free(paths->before);

@@ -42,8 +42,9 @@ struct paths {
 };
 
 // Spreads the tally's rows over `by_event`. False without memory.
-MUST_CHECK bool psym_paths_build(struct sites *sites, struct paths *by_event, size_t event_count);
-void psym_paths_free(struct paths *paths);
+MUST_CHECK bool psym_report_paths_build(struct sites *sites, struct paths *by_event,
+					size_t event_count);
+void psym_report_paths_free(struct paths *paths);
 
 static inline struct weight paths_weight(const struct paths *paths, uint32_t first, uint32_t end)
 {

@@ -68,10 +68,11 @@ static struct psym_error *add_keys(struct report_plan *plan, const char *list)
 		while (key < KEY_COUNT && !abbreviates(word, psym_report_keys[key].name))
 			key++;
 		if (key == KEY_COUNT)
-			return bad_word("--sort: unsupported key", word,
-					"; use comm, pid, tgid, cpu, dso, symbol, srcline, srcfile or "
-					"trace, and for branches dso_from, dso_to, symbol_from, "
-					"symbol_to, mispredict or cycles");
+			return bad_word(
+				"--sort: unsupported key", word,
+				"; use comm, pid, tgid, cpu, dso, symbol, srcline, srcfile or "
+				"trace, and for branches dso_from, dso_to, symbol_from, "
+				"symbol_to, mispredict or cycles");
 		if (key >= KEY_DSO_FROM && !plan->branches)
 			return bad_word("--sort: the key", word, " needs branch stacks (-b)");
 		if (key == KEY_TRACE && plan->branches)
@@ -141,10 +142,11 @@ static struct psym_error *plan_graph(struct report_plan *plan)
 			continue;
 		if (numbers++ ? !text_to_decimal(word, &graph->print_limit) :
 				!parse_percent(word, &graph->threshold))
-			return bad_word("-g: unsupported word", word,
-					"; use graph, fractal, flat, folded or none, a threshold in "
-					"percent, a limit, caller or callee, function, address or "
-					"srcline, and percent, period or count");
+			return bad_word(
+				"-g: unsupported word", word,
+				"; use graph, fractal, flat, folded or none, a threshold in "
+				"percent, a limit, caller or callee, function, address or "
+				"srcline, and percent, period or count");
 	}
 	graph->callers_first |= options->inverted;
 	return NULL;

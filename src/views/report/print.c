@@ -22,7 +22,8 @@ void psym_report_print_decimal(struct psym_buf *out, double value)
 		return;
 	}
 	psym_buf_unsigned(out, hundredths / 100, 0);
-	const char tail[] = { '.', (char)('0' + hundredths / 10 % 10), (char)('0' + hundredths % 10) };
+	const char tail[] = { '.', (char)('0' + hundredths / 10 % 10),
+			      (char)('0' + hundredths % 10) };
 	buf_bytes(out, tail, sizeof(tail));
 }
 

@@ -83,7 +83,8 @@ static void print_children(const struct drawing *drawing, const struct graph_nod
 	size_t margin = printer->margin.size;
 	struct weight rest = { whole, parent->below.samples };
 	for (uint32_t i = 0; i < within_limit(drawing, parent->child_count); i++) {
-		const struct graph_node *node = &drawing->graph->nodes.data[parent->first_child + i];
+		const struct graph_node *node =
+			&drawing->graph->nodes.data[parent->first_child + i];
 		rest = weight_minus(rest, node->total);
 		set_column(printer, margin, '|');
 		print_margin(printer, 0);
@@ -119,7 +120,8 @@ static bool print_trunk(const struct drawing *drawing, const struct graph_node *
 	print_margin(printer, 0);
 	buf_string(&printer->out, "---");
 	buf_string(&printer->margin, "   ");
-	print_links(drawing, trunk->first_link + skip, within_limit(drawing, trunk->link_count - skip));
+	print_links(drawing, trunk->first_link + skip,
+		    within_limit(drawing, trunk->link_count - skip));
 	return true;
 }
 
@@ -185,7 +187,8 @@ static bool print_chains(const struct drawing *drawing, uint64_t least, uint64_t
 		const struct graph_node *node = ending->node;
 		psym_buf_fill(out, ' ', flat ? COLUMN : 0);
 		// As in perf, a flat chain's value includes the chains that continue it.
-		print_value(drawing, flat ? node->total : weight_minus(node->total, node->below), total);
+		print_value(drawing, flat ? node->total : weight_minus(node->total, node->below),
+			    total);
 		buf_char(out, flat ? '\n' : ' ');
 		print_chain(drawing, node);
 		buf_char(out, '\n');

@@ -20,7 +20,8 @@ static void print_number(struct psym_buf *out, const char *name, uint64_t value)
 }
 
 // The members that follow a symbol's name.
-static void print_symbol_details(struct psym_buf *out, const struct label *label, const char *suffix)
+static void print_symbol_details(struct psym_buf *out, const struct label *label,
+				 const char *suffix)
 {
 	print_name(out, "mode", suffix);
 	buf_bytes(out, (const char[]){ '"', label->mode, '"' }, 3);
@@ -103,7 +104,8 @@ static void print_rows(struct printer *printer, struct table *table, const struc
 			print_weight(out, "children", row->shares->children, total);
 		}
 		for (unsigned int j = 0; j < tier->key_count; j++)
-			print_cell(out, sites->plan->keys[j], &sites->labels.items.data[row->labels[j]]);
+			print_cell(out, sites->plan->keys[j],
+				   &sites->labels.items.data[row->labels[j]]);
 		if (row->seed_count && !table_build_graph(table, row))
 			out->failed = true;
 		else if (row->seed_count)
@@ -122,7 +124,8 @@ void psym_report_json_begin(struct printer *printer)
 	const struct report_plan *plan = printer->sites->plan;
 	psym_buf_printf(out, "{\"version\":%d,\"sort\":[", JSON_VERSION);
 	for (unsigned int i = 0; i < plan->key_count; i++)
-		psym_buf_printf(out, "%s\"%s\"", i ? "," : "", psym_report_keys[plan->keys[i]].name);
+		psym_buf_printf(out, "%s\"%s\"", i ? "," : "",
+				psym_report_keys[plan->keys[i]].name);
 	buf_char(out, ']');
 	print_number(out, "lost_samples",
 		     psym_reader_stats(printer->sites->session->reader)->lost_samples);

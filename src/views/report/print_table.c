@@ -25,7 +25,8 @@ static const char *only_choice(const struct psym_filter *filter, enum report_key
 					  key == KEY_DSO    ? &filter->dsos :
 					  key == KEY_SYMBOL ? &filter->symbols :
 							      NULL;
-	if (!names || names->items.count != 1 || (key == KEY_SYMBOL && filter->symbol_addrs.items.count))
+	if (!names || names->items.count != 1 ||
+	    (key == KEY_SYMBOL && filter->symbol_addrs.items.count))
 		return NULL;
 	return (const char *)names->items.data->data;
 }
@@ -72,7 +73,8 @@ static void print_event_names(struct psym_buf *out, const struct table *table)
 	buf_string(out, grouped ? " of events '" : " of event '");
 	if (recorded_so) {
 		const char *name = header->events.data[event->leader]->group_name;
-		psym_escape_text(out, name && strcmp(name, "{anon_group}") != 0 ? name : "anon group");
+		psym_escape_text(out,
+				 name && strcmp(name, "{anon_group}") != 0 ? name : "anon group");
 		buf_string(out, " { ");
 	}
 	for (size_t i = 0; i < table->member_count; i++) {
@@ -98,7 +100,8 @@ static void print_totals(struct psym_buf *out, const struct table *table)
 	}
 	buf_string(out, "\n# Event count (approx.): ");
 	for (size_t i = 0; i < table->member_count; i++)
-		psym_buf_printf(out, "%s%" PRIu64, i ? ", " : "", table->members[i].paths->total.period);
+		psym_buf_printf(out, "%s%" PRIu64, i ? ", " : "",
+				table->members[i].paths->total.period);
 	buf_string(out, "\n#\n");
 }
 
@@ -205,7 +208,8 @@ static void print_hierarchy_headings(const struct layout *layout)
 		const char *heading = psym_report_keys[layout->plan->keys[i]].heading;
 		buf_string(out, i ? " / " : "");
 		buf_string(out, heading + strspn(heading, " "));
-		width = max_u64(width, max_u64(out->size - start, i * TIER_INDENT + layout->widths[i]));
+		width = max_u64(width,
+				max_u64(out->size - start, i * TIER_INDENT + layout->widths[i]));
 	}
 	buf_string(out, "\n# ");
 	psym_buf_fill(out, '.', indent_room(layout));
@@ -222,13 +226,15 @@ static void print_value(const struct layout *layout, const struct row *row, enum
 	const struct shares *shares = &row->shares[member];
 	size_t width = layout->plan->options.separator ? 1 : value_width(measure);
 	if (measure <= MEASURE_SELF) {
-		uint64_t period = (measure == MEASURE_SELF ? shares->self : shares->children).period;
+		uint64_t period =
+			(measure == MEASURE_SELF ? shares->self : shares->children).period;
 		uint64_t total = layout->table->members[member].paths->total.period;
 		psym_report_print_percent(layout->printer, percent_of(period, total), width);
 	} else {
 		buf_char(out, ' ');
 		psym_buf_unsigned(out,
-				  measure == MEASURE_SAMPLES ? shares->self.samples : shares->self.period,
+				  measure == MEASURE_SAMPLES ? shares->self.samples :
+							       shares->self.period,
 				  width - 1);
 	}
 }

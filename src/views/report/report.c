@@ -18,9 +18,9 @@ static void report_free(struct report *report)
 	psym_buf_free(&report->printer.out);
 	psym_buf_free(&report->printer.margin);
 	for (size_t i = 0; report->paths && i < report->event_count; i++)
-		psym_paths_free(&report->paths[i]);
+		psym_report_paths_free(&report->paths[i]);
 	free(report->paths);
-	psym_sites_free(&report->sites);
+	psym_report_sites_free(&report->sites);
 	psym_report_counts_free(&report->counts);
 }
 
@@ -52,11 +52,13 @@ static bool print_tables(struct report *report, const struct psym_header *header
 	vector_for_each(event, &header->events) {
 		const struct paths *paths = &report->paths[(*event)->index];
 		has_groups |= (*event)->leader != (*event)->index;
-		if (paths->total.samples && !vector_push(&members, (struct member){ *event, paths }))
+		if (paths->total.samples &&
+		    !vector_push(&members, (struct member){ *event, paths }))
 			return false;
 	}
 	// The events of a group follow each other.
-	for (size_t first = 0, end = 0; first < members.count && !report->printer.err; first = end) {
+	for (size_t first = 0, end = 0; first < members.count && !report->printer.err;
+	     first = end) {
 		uint32_t number = table_number_of(report, members.data[first].event, has_groups);
 		while (end < members.count &&
 		       table_number_of(report, members.data[end].event, has_groups) == number)
@@ -82,8 +84,8 @@ struct psym_error *psym_view_report(struct psym_session *session,
 	report.event_count = session->header->events.count;
 	report.paths = calloc(report.event_count + 1, sizeof(*report.paths));
 	if (!report.paths ||
-	    !psym_sites_init(&report.sites, &report.plan, session, &report.counts) ||
-	    !psym_paths_build(&report.sites, report.paths, report.event_count))
+	    !psym_report_sites_init(&report.sites, &report.plan, session, &report.counts) ||
+	    !psym_report_paths_build(&report.sites, report.paths, report.event_count))
 		return psym_out_of_memory();
 
 	(options->json ? psym_report_json_begin : psym_report_print_preamble)(&report.printer);

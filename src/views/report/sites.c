@@ -1,24 +1,25 @@
 #include "views/report/sites.h"
 
-bool psym_sites_init(struct sites *sites, const struct report_plan *plan,
-		     const struct psym_session *session, const struct report_counts *counts)
+bool psym_report_sites_init(struct sites *sites, const struct report_plan *plan,
+			    const struct psym_session *session, const struct report_counts *counts)
 {
 	*sites = (struct sites){
 		.plan = plan,
 		.session = session,
 		.counts = counts,
-		.by_frame = calloc(psym_frames_count(session->frames) + 1, sizeof(*sites->by_frame)),
+		.by_frame =
+			calloc(psym_frames_count(session->frames) + 1, sizeof(*sites->by_frame)),
 		.by_spot = calloc(counts->tally->spots.count + 1, sizeof(*sites->by_spot)),
 	};
 	return sites->by_frame && sites->by_spot &&
-	       psym_labels_init(&sites->labels, plan->options.full_source_path) &&
+	       psym_report_labels_init(&sites->labels, plan->options.full_source_path) &&
 	       vector_push(&sites->items, (struct site){ 0 }) &&
 	       vector_push(&sites->contexts, (struct context){ 0 });
 }
 
-void psym_sites_free(struct sites *sites)
+void psym_report_sites_free(struct sites *sites)
 {
-	psym_labels_free(&sites->labels);
+	psym_report_labels_free(&sites->labels);
 	vector_free(&sites->items);
 	vector_free(&sites->contexts);
 	free(sites->by_frame);
@@ -51,13 +52,13 @@ static uint32_t label_point(struct labels *labels, enum report_key key,
 {
 	switch (key) {
 	case KEY_DSO:
-		return psym_label_dso(labels, point);
+		return psym_report_label_dso(labels, point);
 	case KEY_SYMBOL:
-		return psym_label_symbol(labels, point);
+		return psym_report_label_symbol(labels, point);
 	case KEY_SRCLINE:
-		return psym_label_srcline(labels, point);
+		return psym_report_label_srcline(labels, point);
 	default:
-		return psym_label_srcfile(labels, point);
+		return psym_report_label_srcfile(labels, point);
 	}
 }
 
@@ -68,16 +69,18 @@ static uint32_t label_link(struct sites *sites, const struct site *site,
 	if (graph->mode == GRAPH_NONE)
 		return 0;
 	if (graph->grain != GRAPH_BY_FUNCTION)
-		return psym_label_position(&sites->labels, point, graph->grain == GRAPH_BY_ADDRESS);
+		return psym_report_label_position(&sites->labels, point,
+						  graph->grain == GRAPH_BY_ADDRESS);
 	uint32_t symbol = site->labels[KEY_SYMBOL - KEY_DSO];
-	return symbol ? symbol : psym_label_symbol(&sites->labels, point);
+	return symbol ? symbol : psym_report_label_symbol(&sites->labels, point);
 }
 
 // An inlined function is judged by its own name.
 static bool is_selected(const struct sites *sites, const struct code_point *point)
 {
 	const struct psym_frame frame = { point->frame->place, .function = point->level.function };
-	return psym_filter_takes_code(&sites->counts->filter, &(struct psym_stack_entry){ .frame = &frame });
+	return psym_filter_takes_code(&sites->counts->filter,
+				      &(struct psym_stack_entry){ .frame = &frame });
 }
 
 static uint32_t add_site(struct sites *sites, const struct code_point *point, bool filtered_out)
@@ -98,7 +101,7 @@ static uint32_t add_site(struct sites *sites, const struct code_point *point, bo
 	return 0;
 }
 
-struct site_range psym_sites_add_frame(struct sites *sites, uint32_t id)
+struct site_range psym_report_sites_add_frame(struct sites *sites, uint32_t id)
 {
 	struct code_point point = point_of(sites, id);
 	struct site_range range = { (uint32_t)sites->items.count, point.frame->level_count };
@@ -125,11 +128,12 @@ static char foreign_mode(enum psym_cpumode cpumode)
 	}
 }
 
-uint32_t psym_sites_own(struct sites *sites, const struct psym_tally_row *row)
+uint32_t psym_report_sites_own(struct sites *sites, const struct psym_tally_row *row)
 {
 	char mode = foreign_mode(row->cpumode);
 	struct site_range levels = sites_of_frame(sites, row->own);
-	if (levels.count == 1 && !mode && sites->items.data[levels.first].filtered_out == row->filtered_out)
+	if (levels.count == 1 && !mode &&
+	    sites->items.data[levels.first].filtered_out == row->filtered_out)
 		return levels.first;
 
 	uint64_t key = (uint64_t)row->filtered_out << 40 | (uint64_t)mode << 32 | row->own;
@@ -138,8 +142,8 @@ uint32_t psym_sites_own(struct sites *sites, const struct psym_tally_row *row)
 		struct code_point point = point_of(sites, row->own);
 		point.mode = mode ? mode : point.mode;
 		site = add_site(sites, &point, row->filtered_out);
-		sites->labels.failed |=
-			!site || !psym_table_set_number(&sites->own_sites, key, site);
+		sites->labels.failed |= !site ||
+					!psym_table_set_number(&sites->own_sites, key, site);
 	}
 	return site;
 }
@@ -148,7 +152,7 @@ uint32_t psym_sites_own(struct sites *sites, const struct psym_tally_row *row)
 static uint32_t label_thread(struct sites *sites, int32_t tid)
 {
 	const struct psym_thread *thread = psym_machine_find_thread(sites->session->machine, tid);
-	return psym_label_format(&sites->labels, "%7d:%s", tid, thread ? thread->comm : "");
+	return psym_report_label_format(&sites->labels, "%7d:%s", tid, thread ? thread->comm : "");
 }
 
 static uint32_t label_branch_end(struct sites *sites, enum report_key key, uint32_t id)
@@ -167,11 +171,11 @@ static uint32_t label_sample(struct sites *sites, enum report_key key,
 	case KEY_TGID:
 		return label_thread(sites, row->pid);
 	case KEY_COMM:
-		return psym_label_text(labels, row->comm);
+		return psym_report_label_text(labels, row->comm);
 	case KEY_CPU:
-		return psym_label_format(labels, "%.3d", row->cpu);
+		return psym_report_label_format(labels, "%.3d", row->cpu);
 	case KEY_TRACE:
-		return psym_label_text(
+		return psym_report_label_text(
 			labels, (const char *)sites->counts->payloads.items.data[row->detail].data);
 	case KEY_DSO_FROM:
 	case KEY_DSO_TO:
@@ -180,19 +184,19 @@ static uint32_t label_sample(struct sites *sites, enum report_key key,
 	case KEY_SYMBOL_TO:
 		return label_branch_end(sites, KEY_SYMBOL, row->frames[key == KEY_SYMBOL_TO]);
 	case KEY_MISPREDICT:
-		return psym_label_text(labels, row->detail & BRANCH_PREDICTED	 ? "N" :
-					       row->detail & BRANCH_MISPREDICTED ? "Y" :
-										   "N/A");
+		return psym_report_label_text(labels, row->detail & BRANCH_PREDICTED	? "N" :
+						      row->detail & BRANCH_MISPREDICTED ? "Y" :
+											  "N/A");
 	case KEY_CYCLES:
 		return row->detail & BRANCH_CYCLES ?
-			       psym_label_format(labels, "%u", row->detail & BRANCH_CYCLES) :
-			       psym_label_text(labels, "-");
+			       psym_report_label_format(labels, "%u", row->detail & BRANCH_CYCLES) :
+			       psym_report_label_text(labels, "-");
 	default:
 		return 0;
 	}
 }
 
-uint32_t psym_sites_context(struct sites *sites, const struct psym_tally_row *row)
+uint32_t psym_report_sites_context(struct sites *sites, const struct psym_tally_row *row)
 {
 	const struct report_plan *plan = sites->plan;
 	const struct {

@@ -40,12 +40,12 @@ struct sites {
 };
 
 // The arguments must outlive it. It must be freed also after a failure.
-MUST_CHECK bool psym_sites_init(struct sites *sites, const struct report_plan *plan,
-				const struct psym_session *session,
-				const struct report_counts *counts);
-void psym_sites_free(struct sites *sites);
+MUST_CHECK bool psym_report_sites_init(struct sites *sites, const struct report_plan *plan,
+				       const struct psym_session *session,
+				       const struct report_counts *counts);
+void psym_report_sites_free(struct sites *sites);
 
-struct site_range psym_sites_add_frame(struct sites *sites, uint32_t id);
+struct site_range psym_report_sites_add_frame(struct sites *sites, uint32_t id);
 
 // The levels of a frame or spot of the tally.
 static inline struct site_range sites_of_frame(struct sites *sites, uint32_t id)
@@ -53,11 +53,11 @@ static inline struct site_range sites_of_frame(struct sites *sites, uint32_t id)
 	struct site_range *range = id & PSYM_SPOT_BIT ? &sites->by_spot[id & ~PSYM_SPOT_BIT] :
 							&sites->by_frame[id];
 	if (unlikely(!range->count))
-		*range = psym_sites_add_frame(sites, id);
+		*range = psym_report_sites_add_frame(sites, id);
 	return *range;
 }
 
 // The site that gets a row's Self: its real function, at the innermost source position.
-uint32_t psym_sites_own(struct sites *sites, const struct psym_tally_row *row);
+uint32_t psym_report_sites_own(struct sites *sites, const struct psym_tally_row *row);
 
-uint32_t psym_sites_context(struct sites *sites, const struct psym_tally_row *row);
+uint32_t psym_report_sites_context(struct sites *sites, const struct psym_tally_row *row);

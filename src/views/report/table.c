@@ -130,7 +130,8 @@ static void close_node(struct walk *walk, uint32_t end)
 	struct weight weight = paths_weight(walk->paths, node->first, end);
 	if (callers_first(walk)) {
 		if (!node->outer)
-			hand_over(walk, (struct strand){ node->row, node->first, end, depth, weight },
+			hand_over(walk,
+				  (struct strand){ node->row, node->first, end, depth, weight },
 				  node->reach - depth);
 		return;
 	}
@@ -141,7 +142,8 @@ static void close_node(struct walk *walk, uint32_t end)
 	weight = weight_minus(weight, node->taken);
 	if (weight.samples)
 		hand_over(walk,
-			  (struct strand){ node->row, node->first, node->first + 1, depth + 1, weight },
+			  (struct strand){ node->row, node->first, node->first + 1, depth + 1,
+					   weight },
 			  depth + 1);
 }
 
@@ -252,5 +254,5 @@ void psym_report_table_free(struct table *table)
 		psym_intern_free(&tier->tuples);
 	}
 	vector_free(&table->seeds);
-	psym_graph_free(&table->graph);
+	psym_report_graph_free(&table->graph);
 }

@@ -69,7 +69,7 @@ static inline const struct row *tier_row(const struct tier *tier, size_t positio
 // Makes `table->graph` that of a row that has seeds. False without memory.
 static inline bool table_build_graph(struct table *table, const struct row *row)
 {
-	return psym_graph_build(&table->graph, table->sites, table->members->paths,
-				table->seeds.data + row->first_seed, row->seed_count,
-				table->graph_threshold);
+	return psym_report_graph_build(&table->graph, table->sites, table->members->paths,
+				       table->seeds.data + row->first_seed, row->seed_count,
+				       table->graph_threshold);
 }
