@@ -14,8 +14,8 @@ static const char *const clones[] = { "clone", "clone@*", "__clone*", "clone3", 
 
 // Go's tables do not follow these to the other stack.
 static const char *const stack_switchers[] = {
-	"runtime.systemstack*", "runtime.asmcgocall*", "runtime.cgocallback*",
-	"runtime.nanotime1*",	"runtime.walltime*",   NULL,
+	"runtime.systemstack", "runtime.systemstack.*", "runtime.asmcgocall*", "runtime.cgocallback.*",
+	"runtime.nanotime1*",	"runtime.walltime*", "time.now", "time.now.abi0",   NULL,
 };
 
 // Takes in a register that is untouched, or stored near enough.
@@ -74,17 +74,17 @@ static struct psym_rule find_rule(struct psym_place place)
 	}
 	struct psym_cfi_row row;
 	bool has_row = psym_cfi_find(cfi, elf_addr, &row);
-	// Go writes no .eh_frame, and the others need no names.
-	const char *name = has_row && row.source == PSYM_FROM_EH_FRAME ? "" : name_at(place);
+	// Go writes no .eh_frame, and a planted return address is a function's first byte.
+	bool needs_name = !has_row || row.source != PSYM_FROM_EH_FRAME || row.function_start == elf_addr;
+	const char *name = needs_name ? name_at(place) : "";
 	if ((has_row && row.slots[row.return_slot].kind == PSYM_RECOVER_UNDEFINED) ||
 	    psym_name_is_listed(roots, name) || psym_cfi_is_entry_code(cfi, elf_addr))
 		return (struct psym_rule){ .kind = PSYM_RULE_ROOT };
+	if (psym_name_is_listed(stack_switchers, name))
+		return (struct psym_rule){ .kind = PSYM_RULE_OTHER_STACK };
 	if (!has_row)
 		return (struct psym_rule){ .kind = PSYM_RULE_NO_TABLE, .starts_threads = psym_name_is_listed(clones, name) };
-	struct psym_rule rule = psym_rule_of_row(psym_cfi_abi(cfi), &row);
-	if (psym_name_is_listed(stack_switchers, name))
-		rule.is_doubtful = true;
-	return rule;
+	return psym_rule_of_row(psym_cfi_abi(cfi), &row);
 }
 
 void psym_compile_rule(struct psym_frame *frame)

@@ -7,6 +7,7 @@ enum psym_rule_kind {
 	PSYM_RULE_SIMPLE, // the rule's own numbers lead to the caller
 	PSYM_RULE_COMPLEX, // only its whole row does
 	PSYM_RULE_ROOT, // there is no caller
+	PSYM_RULE_OTHER_STACK, // the caller is on a stack that was not copied
 	PSYM_RULE_NO_TABLE,
 	PSYM_RULE_NO_OBJECT,
 };

@@ -200,6 +200,8 @@ static enum psym_stack_end walk_frames(struct walk *walk)
 				       PSYM_STACK_NO_UNWIND_DATA;
 		if (rule.kind == PSYM_RULE_ROOT || walk->stack->count == walk->stack->limit)
 			return PSYM_STACK_WHOLE;
+		if (rule.kind == PSYM_RULE_OTHER_STACK)
+			return PSYM_STACK_COPY_EXHAUSTED;
 		if (rule.kind == PSYM_RULE_NO_OBJECT)
 			return PSYM_STACK_OBJECT_MISSING;
 		if (rule.kind == PSYM_RULE_NO_TABLE && (has_null_record(walk) || (rule.starts_threads && !at.interrupted)))

@@ -306,6 +306,20 @@ def test_roots_that_no_rule_marks(unwind, root):
     assert unwind(task, elf=p.elf(".debug_frame")) == (f"main {root}", "whole")
 
 
+def test_a_coroutine_is_whole_at_its_planted_return_address(unwind):
+    p = Program(X86)
+    p.function("neighbour")
+    task = Task(p)
+    task.pc = p.leaf("__start_context").start
+    assert unwind(task.enter(p.function("coroutine"))) == ("coroutine __start_context", "whole")
+
+
+def test_stale_frames_under_gos_system_stack_are_not_taken(unwind):
+    p = Program(X86)
+    task = Task(p).enter(p.root(), p.function("stale"), p.function("runtime.systemstack.abi0"), p.leaf("gc"))
+    assert unwind(task, elf=p.elf(".debug_frame")) == ("gc runtime.systemstack.abi0", "stack copy exhausted")
+
+
 @arches()
 def test_a_short_copy_says_what_would_do(unwind, arch):
     assert unwind(plain_task(arch), copy=512) == ("leaf inner sized", "stack copy exhausted")
