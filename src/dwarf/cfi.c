@@ -147,17 +147,20 @@ static bool needs_libraries(const struct psym_elf *elf, const struct psym_segmen
 	return false;
 }
 
-// Older linkers give a plain library an entry point too: the start of its code.
+// Older linkers give a plain library an entry point too, at the start of its code. That of i386's
+// vdso, which has no data, is for system calls.
 static bool can_be_started(const struct psym_elf *elf)
 {
-	bool is_library = false;
+	bool is_library = false, has_data = false;
 	for (size_t i = 0; i < elf->segment_count; i++) {
-		if (elf->segments[i].type == PT_INTERP)
+		const struct psym_segment *segment = &elf->segments[i];
+		if (segment->type == PT_INTERP)
 			return true;
-		if (elf->segments[i].type == PT_DYNAMIC)
-			is_library = needs_libraries(elf, &elf->segments[i]);
+		if (segment->type == PT_DYNAMIC)
+			is_library = needs_libraries(elf, segment);
+		has_data |= segment->type == PT_LOAD && (segment->flags & PF_W);
 	}
-	return !is_library;
+	return elf->type == ET_EXEC || (has_data && !is_library);
 }
 
 bool psym_cfi_is_entry_code(struct psym_cfi *cfi, uint64_t elf_addr)

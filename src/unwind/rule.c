@@ -9,8 +9,8 @@ static const char *const roots[] = {
 	"runtime.clone*",  "__start_context",  "__startcontext",    NULL,
 };
 
-// The one call that these make is a new thread's first.
-static const char *const clones[] = { "clone", "clone@*", "__clone*", "clone3", NULL };
+// Where these have no tables, they are the caller of a new thread or coroutine.
+static const char *const thread_starters[] = { "clone", "clone@*", "__clone*", "clone3", "makecontext*", "__makecontext*", NULL };
 
 // Go's tables do not follow these to the other stack.
 static const char *const stack_switchers[] = {
@@ -83,7 +83,7 @@ static struct psym_rule find_rule(struct psym_place place)
 	if (psym_name_is_listed(stack_switchers, name))
 		return (struct psym_rule){ .kind = PSYM_RULE_OTHER_STACK };
 	if (!has_row)
-		return (struct psym_rule){ .kind = PSYM_RULE_NO_TABLE, .starts_threads = psym_name_is_listed(clones, name) };
+		return (struct psym_rule){ .kind = PSYM_RULE_NO_TABLE, .starts_threads = psym_name_is_listed(thread_starters, name) };
 	return psym_rule_of_row(psym_cfi_abi(cfi), &row);
 }
 

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support import TOOLS
+from support.elfwriter import ET_EXEC
 from support.perfdata import KERNEL, USER
 from support.programs import (ARCHES, DEREF, FRAME_SIZE, LOAD_ADDRESS, STACK_TOP, Program, Task, advance, block,
                               breg, cfa_expression, def_cfa, leb, saved_at, saved_at_expression)
@@ -303,7 +304,15 @@ def test_roots_that_no_rule_marks(unwind, root):
     task = Task(p)
     task.pc = 0 if root == "null" else first.body + 8
     task.enter(first, p.function("main"))
-    assert unwind(task, elf=p.elf(".debug_frame")) == (f"main {root}", "whole")
+    elf = p.elf(".debug_frame")
+    elf.type = ET_EXEC
+    assert unwind(task, elf=elf) == (f"main {root}", "whole")
+
+
+def test_the_entry_point_of_a_vdso_is_no_root(unwind):
+    task = plain_task(ARCHES["i386"])
+    task.program.entry = task.program.functions[-1].addr
+    assert unwind(task) == PLAIN
 
 
 def test_a_coroutine_is_whole_at_its_planted_return_address(unwind):
