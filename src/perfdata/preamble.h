@@ -34,59 +34,54 @@ struct psym_error *psym_preamble_finish(struct psym_preamble *preamble);
 // All events keep the id in the same place. perf's own records have none, and count as the first
 // event's. NULL if the id is unknown.
 static inline const struct psym_event *preamble_find_event(const struct psym_preamble *preamble,
-							   const struct psym_record *record)
+							   const uint8_t *data, uint32_t size,
+							   bool sample)
 {
 	const struct psym_header *header = &preamble->header;
 	if (likely(header->events.count <= 1))
 		return header->events.count ? header->events.data[0] : NULL;
 	const struct psym_event *first = header->events.data[0];
-	bool sample = record->type == PERF_RECORD_SAMPLE;
 	uint32_t place = sample ? first->layout.id : first->layout.trailer_id;
-	if (!place || place + 8 > record->size)
+	if (!place || place + 8 > size)
 		return first;
-	uint64_t id =
-		load_u64(record->data + (sample ? place : record->size - place), header->swap);
+	uint64_t id = load_u64(data + (sample ? place : size - place), header->swap);
 	const struct psym_event *event = table_pointer(&preamble->events_by_id, id);
 	return event ? event : sample && id ? NULL : first;
 }
 
 // The kernel's record at `data`, whose size is known to be sound. `event` is NULL in a sample that
-// cannot be used.
+// cannot be used. Each member is stored once and in place: copying a structure that was just
+// written in pieces stalls the processor.
 static inline __attribute__((always_inline)) void preamble_describe(
-	const struct psym_preamble *preamble, const uint8_t *data, struct psym_record *ret)
+	const struct psym_preamble *preamble, const uint8_t *data, uint32_t size,
+	struct psym_record *restrict ret)
 {
 	bool swap = preamble->header.swap;
-	struct psym_record record = {
-		.data = data,
-		.pid = -1,
-		.tid = -1,
-		.type = (uint16_t)load_u32(data, swap),
-		.misc = load_u16(data + 4, swap),
-		.size = load_u16(data + 6, swap),
-	};
-	record.event = preamble_find_event(preamble, &record);
-	uint32_t tid = 0, time = 0;
-	if (likely(record.event)) {
-		const struct psym_record_layout *layout = &record.event->layout;
-		if (likely(record.type == PERF_RECORD_SAMPLE &&
-			   record.size >= layout->fixed_size)) {
-			tid = layout->tid;
-			time = layout->time;
-		} else if (record.type == PERF_RECORD_SAMPLE) {
-			record.event = NULL;
-		} else if (record.size >=
-			   PERF_RECORD_HEADER_SIZE + (uint32_t)layout->trailer_size) {
-			tid = layout->trailer_tid ? record.size - layout->trailer_tid : 0;
-			time = layout->trailer_time ? record.size - layout->trailer_time : 0;
+	uint16_t type = (uint16_t)load_u32(data, swap);
+	bool sample = type == PERF_RECORD_SAMPLE;
+	const struct psym_event *event = preamble_find_event(preamble, data, size, sample);
+	uint32_t tid_place = 0, time_place = 0;
+	if (likely(event)) {
+		const struct psym_record_layout *layout = &event->layout;
+		if (likely(sample && size >= layout->fixed_size)) {
+			tid_place = layout->tid;
+			time_place = layout->time;
+		} else if (sample) {
+			event = NULL;
+		} else if (size >= PERF_RECORD_HEADER_SIZE + (uint32_t)layout->trailer_size) {
+			tid_place = layout->trailer_tid ? size - layout->trailer_tid : 0;
+			time_place = layout->trailer_time ? size - layout->trailer_time : 0;
 		}
 	}
-	if (likely(tid)) {
-		record.pid = (int32_t)load_u32(data + tid, swap);
-		record.tid = (int32_t)load_u32(data + tid + 4, swap);
-	}
-	if (likely(time))
-		record.time = load_u64(data + time, swap);
-	if (unlikely(record.time == UINT64_MAX))
-		record.time = 0;
-	*ret = record;
+	uint64_t time = time_place ? load_u64(data + time_place, swap) : 0;
+	ret->data = data;
+	ret->event = event;
+	ret->sampler = NULL;
+	ret->time = time == UINT64_MAX ? 0 : time;
+	ret->read_period = 0;
+	ret->pid = tid_place ? (int32_t)load_u32(data + tid_place, swap) : -1;
+	ret->tid = tid_place ? (int32_t)load_u32(data + tid_place + 4, swap) : -1;
+	ret->size = size;
+	ret->type = type;
+	ret->misc = load_u16(data + 4, swap);
 }

@@ -62,12 +62,12 @@ static size_t take_from_run(const struct psym_queue *queue, struct psym_run *run
 			break;
 		}
 		struct psym_record *record = &records[count];
-		preamble_describe(queue->preamble, pos, record);
+		preamble_describe(queue->preamble, pos, (uint32_t)size, record);
 		if (queue_time(queue, record) > limit) {
 			run->time = record->time;
 			break;
 		}
-		prefetch_records(record);
+		prefetch_records(pos, size);
 		pos += size;
 		count += record->event || record->type != PERF_RECORD_SAMPLE;
 	}

@@ -31,12 +31,14 @@ static inline uint64_t queue_time(const struct psym_queue *queue, const struct p
 	return queue->unordered ? 0 : record->time;
 }
 
-// A guess at where the next few records lie: most have about the size of the one before.
-static inline void prefetch_records(const struct psym_record *record)
+// Only a record's size tells where the next one starts, so each would wait for memory in turn.
+// Small records are fetched wholesale; large ones mostly have the size of the one before.
+static inline void prefetch_records(const uint8_t *data, size_t size)
 {
-	uintptr_t ahead = (uintptr_t)record->data + (uintptr_t)record->size * 8;
-	__builtin_prefetch(
-		(const void *)ahead); // NOLINT(performance-no-int-to-ptr): may lie outside
+	enum { LINE = 64, SMALL = 512, SMALL_DISTANCE = 3072, LARGE_DISTANCE = 6 };
+	const uint8_t *ahead = data + (size <= SMALL ? SMALL_DISTANCE : size * LARGE_DISTANCE);
+	for (size_t line = 0; line < 3; line++)
+		__builtin_prefetch(ahead + line * LINE);
 }
 
 // Holds the run's block. `last_time` is that of its last record. False without memory.

@@ -89,8 +89,8 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 		    size > end - pos)
 			break;
 		struct psym_record record;
-		preamble_describe(scanner->preamble, pos, &record);
-		prefetch_records(&record);
+		preamble_describe(scanner->preamble, pos, size, &record);
+		prefetch_records(pos, size);
 		uint64_t time = queue_time(scanner->queue, &record);
 		if (time < last_time)
 			break;
