@@ -2,7 +2,7 @@
 
 enum {
 	PAGE = 4096, // kernels and modules move by multiples of this
-	MAX_LEAD = 256, // of padding and patch sites before a module's first symbol
+	MAX_LEAD = 32, // of padding and patch sites before a module's first symbol
 };
 
 enum placement { IN_PLACE, MOVED, AMBIGUOUS };
@@ -26,8 +26,12 @@ static enum placement placement_of(const struct psym_boot *boot, const struct ps
 		return IN_PLACE;
 	if (listed || part->last >= map->end)
 		return MOVED;
-	// Either its code starts with pages that have no symbols, or it has moved by a few pages.
-	return boot->source <= PSYM_SOURCE_RECORDING ? IN_PLACE : AMBIGUOUS;
+	// Either its code starts with pages of stubs that have no symbols, or it has moved by a few
+	// pages. A move would keep its symbols' place in a page, and would push later modules along.
+	return boot->source <= PSYM_SOURCE_RECORDING || (part->first - map->start) % PAGE >= MAX_LEAD ||
+			       map->start < boot->highest_in_place ?
+		       IN_PLACE :
+		       AMBIGUOUS;
 }
 
 // How far a module has moved since another boot.
@@ -69,12 +73,31 @@ static size_t compare_modules(struct psym_boot *boot, const struct psym_kernel_f
 	boot->same = !boot->slide;
 	vector_for_each(map, &facts->modules) {
 		const struct psym_kallsyms_part *part = code_of(boot, map);
+		if (part && part->first - map->start < PAGE)
+			boot->highest_in_place = max_u64(boot->highest_in_place, map->start);
+	}
+	vector_for_each(map, &facts->modules) {
+		const struct psym_kallsyms_part *part = code_of(boot, map);
 		enum placement placement = part ? placement_of(boot, map, part) : AMBIGUOUS;
 		in_place += placement == IN_PLACE;
 		boot->same &= placement != MOVED;
 	}
 	boot->complete = boot->same && in_place == facts->modules.count;
 	return in_place;
+}
+
+// Without KASLR all builds start at one address, so it takes more to tell them apart. perf ends the
+// image's map at _edata or _etext; on powerpc, and in old versions, at the first module.
+static bool has_recorded_end(const struct psym_boot *boot, const struct psym_kernel_facts *facts)
+{
+	struct psym_kallsyms *kallsyms = boot->kallsyms;
+	if (psym_kallsyms_has(kallsyms, &kallsyms->image, facts->end, "_edata") ||
+	    psym_kallsyms_has(kallsyms, &kallsyms->image, facts->end, "_etext"))
+		return true;
+	// The store has compared the running kernel's release.
+	if (boot->source == PSYM_SOURCE_RUNNING && facts->version)
+		return true;
+	return facts->end > kallsyms->image.last && facts->modules.count;
 }
 
 // Why the file cannot be used, or NULL.
@@ -93,8 +116,9 @@ static const char *objection(struct psym_boot *boot, const struct psym_kernel_fa
 	if (boot->current || boot->source == PSYM_SOURCE_NAMED)
 		return NULL;
 	if (!build_verified)
-		return anchored && boot->complete ? NULL :
-						    "the running kernel is not the recorded one";
+		return anchored && boot->complete && has_recorded_end(boot, facts) ?
+			       NULL :
+			       "no build id was recorded, and its addresses are not the recorded ones";
 	if (anchored || (boot->same && modules_in_place) ||
 	    (boot->same && boot->source == PSYM_SOURCE_RUNNING && facts->may_be_this_boot))
 		return NULL;
@@ -155,4 +179,13 @@ void psym_boot_close(struct psym_boot *boot)
 	psym_module_list_free(&boot->module_list);
 	free(boot->path);
 	free(boot);
+}
+
+uint64_t psym_boot_code_end(const struct psym_boot *boot, struct psym_kallsyms_part *module)
+{
+	// Another module's code can start on the very next page. Most end with their exit function,
+	// which is too short and too rarely run to be worth the risk.
+	if (psym_kallsyms_has(boot->kallsyms, module, module->last, "cleanup_module"))
+		return add_saturated(module->last | (PAGE - 1), 1);
+	return page_bound(module->last);
 }

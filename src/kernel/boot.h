@@ -18,6 +18,7 @@ struct psym_boot {
 	bool same; // nothing lies elsewhere than in the recording
 	bool complete; // it is the same, and has every recorded module
 	bool current; // it was certainly made while the kernel was as recorded
+	uint64_t highest_in_place; // the start of the last module that has surely not moved
 };
 
 // Opens and judges the kallsyms of `candidate`. A verdict against it is not an error.
@@ -32,3 +33,6 @@ DEFINE_GUARD(struct psym_boot, psym_boot_close)
 struct psym_kallsyms_part *psym_boot_place_module(const struct psym_boot *boot,
 						  const struct psym_module_map *map,
 						  uint64_t *ret_shift);
+
+// Where a module's code ends, in the addresses of this kallsyms.
+uint64_t psym_boot_code_end(const struct psym_boot *boot, struct psym_kallsyms_part *module);

@@ -1,7 +1,6 @@
 #include "kernel/facts.h"
 
-#include "base/text.h"
-#include "store/search.h"
+#include "store/host.h"
 
 static unsigned int parse_version(const char *release)
 {
@@ -53,16 +52,16 @@ void psym_kernel_facts_init(struct psym_kernel_facts *facts, struct psym_store *
 	*facts = (struct psym_kernel_facts){
 		.store = store,
 		.header = header,
-		.named_vmlinux = store->options.vmlinux,
+		.named_vmlinux = psym_store_options(store)->vmlinux,
 	};
 	if (!header) {
-		init_unrecorded(facts, &store->options);
+		init_unrecorded(facts, psym_store_options(store));
 		return;
 	}
 	facts->arch = header->arch;
 	facts->version = parse_version(header->os_release);
 	facts->build_id = listed_kernel_id(header);
-	facts->may_be_this_boot = psym_host_is_this_boot(&store->origin);
+	facts->may_be_this_boot = psym_host_is_this_boot(psym_store_origin(store));
 }
 
 void psym_kernel_facts_free(struct psym_kernel_facts *facts)

@@ -86,7 +86,7 @@ static bool make_late_module(struct builder *builder, struct psym_kallsyms_part 
 	if (!part->first || is_taken(builder, part->first, part->last) ||
 	    (!boot->complete && boot->source > PSYM_SOURCE_RECORDING))
 		return false;
-	uint64_t start = part->first, end = page_bound(part->last);
+	uint64_t start = part->first, end = psym_boot_code_end(boot, part);
 	const struct psym_listed_module *listed =
 		psym_module_list_find(&boot->module_list, part->name);
 	if (listed && listed->start <= start && part->last - listed->start < listed->size) {

@@ -45,7 +45,7 @@ static void find_listing(struct module *module)
 static bool match_listing(struct module *module)
 {
 	struct psym_module_file *file = &module->file;
-	if (module->boot->same)
+	if (!module->listing.shift)
 		return psym_module_file_match(file, &module->listing);
 	psym_module_file_lay_out(file, module->sources->facts, module->map.start);
 	struct psym_placed_section first = file->sections.count ? file->sections.data[0] :
@@ -55,7 +55,8 @@ static bool match_listing(struct module *module)
 	vector_for_each(section, &file->sections)
 		if (section->index == first.index)
 			return section->start == first.start;
-	return true;
+	file->sections.count = 0;
+	return false;
 }
 
 // `may_overrule` lets a file with the recorded build id replace a listing that differs from it,
@@ -82,8 +83,7 @@ static void load_file(struct module *module, bool may_overrule)
 		return;
 	}
 	psym_module_file_lay_out(file, module->sources->facts, module->map.start);
-	if (module->listing.part)
-		module->listing.part = NULL;
+	module->listing.part = NULL;
 }
 
 static void ensure_file(struct module *module, bool may_overrule)
@@ -100,7 +100,7 @@ static uint64_t own_end(const struct module *module)
 		return module->map.end;
 	const struct psym_module_listing *listing = &module->listing;
 	uint64_t last = listing->part ? listing->part->last + listing->shift : 0;
-	uint64_t end = last ? page_bound(last) : module->map.end;
+	uint64_t end = last ? psym_boot_code_end(module->boot, listing->part) + listing->shift : module->map.end;
 	if (module->names_from_file) {
 		uint64_t placed_end = vector_last(&module->file.sections)->end;
 		if (placed_end > last)

@@ -288,7 +288,7 @@ enum psym_naming psym_sources_failure(struct psym_trail *trail, enum psym_role r
 	case PSYM_CONTRADICTED:
 		return PSYM_UNNAMED_FILE_DIFFERS;
 	default:
-		return PSYM_UNNAMED_STRIPPED;
+		return PSYM_UNNAMED_NO_SYMBOL;
 	}
 }
 

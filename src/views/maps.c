@@ -3,9 +3,10 @@
 #include "base/escape.h"
 
 // A longer name pushes the rest of its own line to the right.
-enum { MAX_OBJECT_WIDTH = 72 };
+enum { MAX_OBJECT_WIDTH = 88 };
 
 struct listing {
+	const struct psym_store *store;
 	struct psym_kernel *kernel;
 	VECTOR(struct psym_map) maps;
 	size_t range_width, object_width, id_width;
@@ -51,19 +52,19 @@ static const char *user_source(const struct psym_object *object)
 	return NULL;
 }
 
-static void print_source(struct psym_buf *out, struct psym_kernel *kernel, const struct psym_map *map)
+static void print_source(struct psym_buf *out, const struct listing *listing, const struct psym_map *map)
 {
 	struct psym_object *object = map->place.object;
 	struct psym_symbol symbol;
 	// Asking for a symbol is what makes an object look for its files.
 	enum psym_naming naming = object->ops->symbol(object, map->place.offset, &symbol);
-	const char *path = object->kind >= PSYM_OBJECT_KERNEL ? psym_kernel_map_source(kernel, map) :
+	const char *path = object->kind >= PSYM_OBJECT_KERNEL ? psym_kernel_map_source(listing->kernel, map) :
 								user_source(object);
 	if (!path) {
 		psym_buf_printf(out, "(%s)", psym_naming_text(naming));
 		return;
 	}
-	psym_escape_text(out, path);
+	psym_escape_text(out, psym_store_shown_path(listing->store, path));
 	vector_for_each(attempt, &object->trail.attempts) {
 		if (attempt->verdict == PSYM_UNVERIFIED && !strcmp(attempt->path, path)) {
 			buf_string(out, " (unverified)");
@@ -89,7 +90,7 @@ static void print_map(struct psym_buf *out, const struct listing *listing, const
 	struct psym_build_id id = build_id_of(map);
 	char text[PSYM_BUILD_ID_TEXT];
 	print_cell(out, id.size ? psym_build_id_format(&id, text) : "-", listing->id_width);
-	print_source(out, listing->kernel, map);
+	print_source(out, listing, map);
 	buf_char(out, '\n');
 }
 
@@ -124,7 +125,7 @@ struct psym_error *psym_maps(struct psym_session *session, const struct psym_mom
 	struct psym_error *err = psym_moment_reach(session, options, &moment);
 	if (err)
 		return err;
-	struct listing listing = { psym_machine_kernel(session->machine) };
+	struct listing listing = { session->store, psym_machine_kernel(session->machine) };
 	bool collected = options->pid ? collect_process(&listing, &moment.user) :
 					collect_kernel(&listing, &moment.kernel);
 	AUTO_BUF out = { 0 };

@@ -114,6 +114,17 @@ class TestSources:
         rec = recording(text, 0x1000000, build_id, osrelease=None, hostname=None)
         assert frames(perfsym, rec, text + 0x100000) == [(UNKNOWN, IMAGE)]
 
+    def test_without_a_build_id_the_cached_kallsyms_with_the_recorded_addresses_is_used(self, perfsym):
+        def wrong(end):
+            return {"_text": 0, "wrong": 0x1000, "_etext": end}
+        for build_id, symbols in [("01" * 20, image_symbols(TEXT + SLIDE, wrong(0x4000)) + module_symbols("fs", FS)),
+                                  ("02" * 20, image_symbols(TEXT, wrong(0x5000)) + module_symbols("fs", FS)),
+                                  ("03" * 20, image_symbols(TEXT, wrong(0x4000)) + module_symbols("fs", NET)),
+                                  ("04" * 20, image_symbols() + module_symbols("fs", FS))]:
+            cache(perfsym, IMAGE, kallsyms(symbols), build_id)
+            rec = recording(build_id=None, modules=[("fs", FS, 0x3000)])
+            assert names(perfsym, rec, TEXT + 0x1000) == ["vfs_read+0x0" if build_id == "04" * 20 else UNKNOWN]
+
     def test_a_table_of_zeros_gives_no_names_and_one_message(self, perfsym):
         cache_kallsyms(perfsym, [(0, *rest) for _, *rest in image_symbols() + module_symbols("fs", FS)])
         done = run(perfsym, recording(modules=[("fs", FS, 0x3000)]), [TEXT, TEXT + 0x1000, FS])
@@ -121,8 +132,8 @@ class TestSources:
         assert done.stderr.count("every address is zero") == 1 and "kptr_restrict" in done.stderr
 
     def test_a_table_of_zeros_gives_way_to_vmlinux(self, perfsym):
-        cache_kallsyms(perfsym, [(0, *rest) for _, *rest in image_symbols()])
         cache(perfsym, "/boot/vmlinux", vmlinux().to_bytes(), file="elf")
+        cache_kallsyms(perfsym, [(0, *rest) for _, *rest in image_symbols()])
         done = run(perfsym, recording(), [TEXT + 0x1000])
         assert frames_of(done) == [("vfs_read+0x0", IMAGE)] and not done.stderr
 
@@ -171,6 +182,11 @@ class TestAnotherBoot:
     def test_a_module_that_may_have_moved_by_a_page_is_not_placed(self, perfsym):
         cache_kallsyms(perfsym, image_symbols() + module_symbols("fs", FS + 0x1000))
         assert names(perfsym, recording(modules=[("fs", FS, 0x3000)]), FS, FS + 0x1000) == [UNKNOWN] * 2
+
+    @pytest.mark.parametrize("lead, others", [(0x1968, []), (0x1008, [("net", NET, 0x3000)])])
+    def test_pages_of_stubs_before_a_modules_code_are_not_a_move(self, perfsym, lead, others):
+        cache_kallsyms(perfsym, image_symbols() + module_symbols("fs", FS, lead) + module_symbols("net", NET))
+        assert names(perfsym, recording(modules=[("fs", FS, 0x3000), *others]), FS + lead) == ["fs_read+0x0"]
 
     def test_a_module_that_does_not_fit_its_map_is_not_placed(self, perfsym):
         symbols = module_symbols("fs", NET) + [(NET + 0x5000, "t", "fs_more", "fs")]
@@ -442,6 +458,12 @@ class TestSymbolEnds:
         rec = recording(size=0x1300, modules=[("fs", FS, 0x500)])
         assert names(perfsym, rec, TEXT + 0x12ff, TEXT + 0x1300, FS + 0x4ff, FS + 0x500) == [
             "vfs_write+0xff", UNKNOWN, "fs_exit+0xff", UNKNOWN]
+
+    def test_a_modules_exit_function_does_not_reach_into_an_unlisted_neighbour(self, perfsym):
+        cache_kallsyms(perfsym, image_symbols() + module_symbols("fs", FS) + [(FS + 0x800, "t", "cleanup_module", "fs")])
+        rec = recording(modules=[("fs", FS, 0x3000)], osrelease="7.2.0")
+        assert frames(perfsym, rec, FS + 0x810, FS + 0x1000) == [
+            ("cleanup_module+0x10", module_path("fs")), (UNKNOWN, UNKNOWN)]
 
     def test_per_cpu_offsets_are_not_part_of_the_image(self, perfsym):
         cache_kallsyms(perfsym, [(0x1000, "D", "per_cpu"), (0x2000, "A", "absolute"), *image_symbols()])
