@@ -131,7 +131,7 @@ static bool find_source(const struct piece *piece, uint64_t offset,
 	listed->file = positions[0].file;
 	listed->line = positions[0].line;
 	return !lister->options->source ||
-	       psym_sources_line(&lister->sources, object, piece->scope.code.elf, &positions[0],
+	       psym_source_texts_line(&lister->sources, object, piece->scope.code.elf, &positions[0],
 				 &listed->source);
 }
 
@@ -236,7 +236,7 @@ void psym_lister_free(struct psym_lister *lister)
 		free(file);
 	}
 	psym_table_free(&lister->files);
-	psym_sources_free(&lister->sources);
+	psym_source_texts_free(&lister->sources);
 }
 
 void psym_listing_free(struct psym_listing *listing)

@@ -74,7 +74,7 @@ struct psym_lister {
 	const struct psym_annotate_options *options;
 	struct psym_disassembler *disassembler;
 
-	struct psym_sources sources;
+	struct psym_source_texts sources;
 	struct psym_table files; // what has been read from each psym_elf
 };
 

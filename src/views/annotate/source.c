@@ -41,7 +41,7 @@ static const char *doubt_about(const struct psym_file *file, const struct psym_e
 }
 
 // NULL without memory. A file that is missing has no lines.
-static struct source_file *open_source(struct psym_sources *sources, struct psym_object *object,
+static struct source_file *open_source(struct psym_source_texts *sources, struct psym_object *object,
 				       const struct psym_elf *binary,
 				       const struct psym_position *position)
 {
@@ -65,7 +65,7 @@ static struct source_file *open_source(struct psym_sources *sources, struct psym
 	return !file || split_lines(source, file->bytes) ? source : NULL;
 }
 
-bool psym_sources_line(struct psym_sources *sources, struct psym_object *object,
+bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_object *object,
 		       const struct psym_elf *binary, const struct psym_position *position,
 		       struct psym_span *ret)
 {
@@ -81,7 +81,7 @@ bool psym_sources_line(struct psym_sources *sources, struct psym_object *object,
 	return true;
 }
 
-void psym_sources_free(struct psym_sources *sources)
+void psym_source_texts_free(struct psym_source_texts *sources)
 {
 	table_for_each(slot, &sources->by_file) {
 		struct source_file *source = slot->pointer;

@@ -1,0 +1,102 @@
+#include "cli/context.h"
+#include "views/annotate/annotate.h"
+
+struct options {
+	struct psym_annotate_options view;
+	const char *dsos, *syntax, *color;
+	bool stdio;
+};
+
+#define FIELD(member) offsetof(struct options, member)
+
+static const struct cli_flag flags[] = {
+	{ 's', "symbol", CLI_STRING, FIELD(view.symbol), "SYMBOL", "the function to annotate" },
+	{ 'd', "dsos", CLI_STRING, FIELD(dsos), "LIST", "only functions in these objects" },
+	{ 0, "percent-limit", CLI_DOUBLE, FIELD(view.percent_limit), "PERCENT",
+	  "leave out functions with a smaller share of their event" },
+	{ 'n', "show-nr-samples", CLI_BOOL, FIELD(view.show_samples), NULL,
+	  "show numbers of samples instead of percentages" },
+	{ 0, "show-total-period", CLI_BOOL, FIELD(view.show_period), NULL,
+	  "show sums of periods instead of percentages" },
+	{ 0, "source", CLI_BOOL, FIELD(view.source), NULL,
+	  "show source lines (the default; --no-source hides them)" },
+	{ 0, "source-dir", CLI_STRING, FIELD(view.source_dir), "DIR",
+	  "look for source files here" },
+	{ 'l', "print-line", CLI_BOOL, FIELD(view.print_line), NULL,
+	  "name the source line after each hot instruction" },
+	{ 'P', "full-paths", CLI_BOOL, FIELD(view.full_paths), NULL,
+	  "show whole paths of source files" },
+	{ 'M', "disassembler-style", CLI_STRING, FIELD(syntax), "STYLE", "for x86: att or intel" },
+	{ 0, "stdio", CLI_BOOL, FIELD(stdio), NULL, "print text (the default)" },
+	{ 0, "stdio-color", CLI_STRING, FIELD(color), "WHEN",
+	  "colour hot lines: always, never or auto" },
+	{ 0, "json", CLI_BOOL, FIELD(view.json), NULL, "print each function as one line of JSON" },
+	{ 0 },
+};
+
+static struct psym_error *view_options(struct cli_context *cli, const struct options *options,
+				       struct psym_annotate_options *view)
+{
+	*view = options->view;
+	if (cli->operand_count + (view->symbol != NULL) > 1)
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "annotate takes one symbol; --symbols takes a list");
+	if (cli->operand_count)
+		view->symbol = cli->operands[0];
+	view->intel_syntax = strcmp(options->syntax, "intel") == 0;
+	if (!view->intel_syntax && strcmp(options->syntax, "att") != 0)
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "--disassembler-style takes att or intel, not '%s'",
+				   options->syntax);
+	view->color = strcmp(options->color, "always") == 0;
+	if (strcmp(options->color, "auto") == 0)
+		view->color = cli_wants_color(cli);
+	else if (!view->color && strcmp(options->color, "never") != 0)
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "--stdio-color takes always, never or auto, not '%s'",
+				   options->color);
+	return NULL;
+}
+
+static struct psym_error *run(struct cli_context *cli, const void *parsed)
+{
+	const struct options *options = parsed;
+	struct psym_annotate_options view;
+	struct psym_error *err = view_options(cli, options, &view);
+	if (err)
+		return err;
+	cli->options.filter.dsos = options->dsos;
+	// The listing reads the positions that it shows.
+	cli->options.frames.inlines = cli->options.frames.lines = false;
+	struct psym_session *session;
+	if ((err = cli_open_recording(cli, NULL, &session)))
+		return err;
+	if (!view.json)
+		cli_start_pager(cli);
+	return psym_annotate(session, &view, &cli->out);
+}
+
+const struct cli_command cmd_annotate = {
+	.name = "annotate",
+	.summary = "show each instruction's share of the samples, with its source",
+	.operands = "[SYMBOL]",
+	.description =
+		"Disassembles SYMBOL, or every function with samples, hottest first. It reads "
+		"code from programs, libraries, vmlinux, modules, kcore, BPF images and "
+		"jitdumps of any architecture, and needs libLLVM 14 or later.",
+	.examples = "perfsym annotate main\n"
+		    "perfsym annotate --percent-limit 5 -n\n"
+		    "perfsym annotate -k vmlinux --source-dir ~/linux vfs_read\n"
+		    "perfsym annotate -d libc.so.6 --no-source --json",
+	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS,
+	.flags = flags,
+	.options_size = sizeof(struct options),
+	.defaults =
+		&(const struct options){ .view.source = true, .syntax = "att", .color = "auto" },
+	.refused =
+		"-D,--dump-raw-trace -m,--modules -q,--quiet --addr2line --asm-raw --code-with-type "
+		"--data-type --demangle-kernel --group --gtk --ignore-vmlinux --insn-stat --itrace "
+		"--objdump --percent-type --prefix --prefix-strip --skip-empty --skip-missing "
+		"--stdio2 --tui --type-stat",
+	.run = run,
+};

@@ -1,0 +1,139 @@
+"""Names for generated code, from perf maps and jitdumps."""
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from support.jitdump import JitDump
+from support.naming import annotations, names_in
+from support.perfdata import Recording
+
+PID, CODE, CLOCK_MONOTONIC = 4321, 0x7f0000000000, 1
+SEARCH = ["--debug-dir", "."]
+
+
+def recording(folder, samples, dump=None, perf_map=None, clockid=CLOCK_MONOTONIC):
+    """`samples` are (time, offset into the code)."""
+    rec = Recording()
+    rec.event(fields="ip tid time period", clockid=clockid)
+    rec.mmap(PID, CODE, 0x10000000, "//anon", CODE, time=1)
+    if dump:
+        (folder / f"jit-{PID}.dump").write_bytes(dump.data)
+        rec.mmap(PID, 0x10000, 0x1000, folder / f"jit-{PID}.dump", time=2)
+    if perf_map is not None:
+        (folder / f"perf-{PID}.map").write_bytes(perf_map.encode())
+    for time, offset in samples:
+        rec.sample(PID, CODE + offset, time=time)
+    return rec
+
+
+def uncertain_frames(perfsym):
+    return ["uncertain" in line for line in perfsym("script", "--json", *SEARCH).splitlines()]
+
+
+@pytest.mark.parametrize("text", [
+    "7f0000000000 40 JS:*one a.js:1\n7f00000000a0 1f two\n",
+    "\r\n0x7F0000000000\t0X40\tJS:*one a.js:1\r\n\r\n  7F00000000A0  1F  two",
+    "\ufeff7f0000000000 40 JS:*one a.js:1\n7f0000000040 0 empty\n7f00000000a0 1f two\n"])
+def test_a_perf_map_as_users_save_it(perfsym, tmp_path, text):
+    rec = recording(tmp_path, [(10, 0x3f), (11, 0x40), (12, 0xa0)], perf_map=text)
+    assert names_in(perfsym, rec, *SEARCH) == ["JS:*one a.js:1+0x3f", None, "two+0x0"]
+    assert f"(/tmp/perf-{PID}.map)" in perfsym("script", *SEARCH)
+
+
+def test_bad_lines_cost_one_warning(perfsym, tmp_path):
+    rec = recording(tmp_path, [(10, 0)], perf_map=f"junk\n{CODE:x} 10 f\nffffffffffffffff 10 wraps\n")
+    assert names_in(perfsym, rec, *SEARCH) == ["f+0x0"]
+    assert f"perf-{PID}.map: ignored 2 lines" in perfsym.run("script", *SEARCH).stderr
+
+
+def test_the_last_entry_wins_and_is_uncertain_only_where_names_differ(perfsym, tmp_path):
+    entries = [(0, 0x40, "old"), (0x10, 0x10, "new"), (0x80, 0x10, "again"), (0x80, 0x10, "again")]
+    rec = recording(tmp_path, [(10, 0), (11, 0x14), (12, 0x30), (13, 0x80)],
+                    perf_map="".join(f"{CODE + at:x} {size:x} {name}\n" for at, size, name in entries))
+    assert names_in(perfsym, rec, *SEARCH) == ["old+0x0", "new+0x4", "old+0x30", "again+0x0"]
+    assert uncertain_frames(perfsym) == [False, True, False, False]
+
+
+def reusing_dump(**options):
+    dump = JitDump(**options)
+    first = dump.load(100, CODE, "first")
+    dump.move(200, first, CODE, CODE + 0x100)
+    dump.record(99, 250, bytes(24))
+    dump.load(300, CODE + 0x10, "second")
+    return dump
+
+
+@pytest.mark.parametrize("big_endian", [False, True])
+def test_a_dump_places_code_in_time(perfsym, tmp_path, big_endian):
+    samples = [(99, 0x20), (100, 0x20), (199, 0x104), (199, 0x20), (200, 0x20), (200, 0x104), (300, 0x20)]
+    rec = recording(tmp_path, samples, reusing_dump(big_endian=big_endian))
+    assert names_in(perfsym, rec, *SEARCH) == [
+        None, "first+0x20", None, "first+0x20", None, "first+0x4", "second+0x10"]
+    assert not any(uncertain_frames(perfsym))
+
+
+def test_the_map_names_only_what_the_dump_never_covers(perfsym, tmp_path):
+    rec = recording(tmp_path, [(50, 0), (150, 0), (150, 0x800)], reusing_dump(),
+                    perf_map=f"{CODE:x} 1000 mapped\n")
+    assert names_in(perfsym, rec, *SEARCH) == [None, "first+0x0", "mapped+0x800"]
+
+
+@pytest.mark.parametrize("clockid, cycles", [(None, False), (None, True), (CLOCK_MONOTONIC, True)])
+def test_times_of_another_clock_are_not_trusted(perfsym, tmp_path, clockid, cycles):
+    rec = recording(tmp_path, [(50, 0x4), (150, 0x20), (150, 0x104)], reusing_dump(cycles=cycles),
+                    clockid=clockid)
+    assert names_in(perfsym, rec, *SEARCH) == ["first+0x4", "second+0x10", "first+0x4"]
+    assert uncertain_frames(perfsym) == [False, True, False]
+
+
+def test_counter_values_become_times(perfsym, tmp_path):
+    rec = recording(tmp_path, [(1149, 0x20), (1150, 0x20), (1450, 0x20)], reusing_dump(cycles=True),
+                    clockid=None)
+    rec.raw(79, rec.words([1, 3, 1000]))  # TIME_CONV: 1000 + cycles * 3 / 2
+    rec.records.insert(0, rec.records.pop())
+    assert names_in(perfsym, rec, *SEARCH) == [None, "first+0x20", "second+0x10"]
+
+
+def test_a_cut_dump_keeps_its_intact_records(perfsym, tmp_path):
+    dump = reusing_dump()
+    dump.data = dump.data[:-1]
+    rec = recording(tmp_path, [(400, 0x104), (400, 0x48)], dump)
+    assert names_in(perfsym, rec, *SEARCH) == ["first+0x4", None]
+    assert re.search(rf"jit-{PID}.dump: the record at offset \d+ is cut", perfsym.run("script").stderr)
+
+
+@pytest.mark.parametrize("v8, bias", [(False, 0), (True, 0x40), (True, 0)])
+def test_lines_and_code_follow_a_move(perfsym, tmp_path, v8, bias):
+    (tmp_path / "a.js").write_text("one\ntwo\n")
+    dump = JitDump(v8=v8)
+    lines = [(bias + 1, str(tmp_path / "a.js"), 1), (bias + 2, "\xff", 2)]
+    dump.move(200, dump.load(100, CODE, "f", b"\x55\x90\xc3", lines), CODE, CODE + 0x100, 3)
+    listing, = annotations(perfsym, recording(tmp_path, [(150, 2), (250, 0x102)], dump))
+    rows = listing["instructions"]
+    assert [(row["text"].split()[0], row.get("source"), row["samples"]) for row in rows] == [
+        ("pushq", None, 0), ("nop", "one", 0), ("retq", "two", 2)]
+
+
+def test_a_perf_map_has_no_code(perfsym, tmp_path):
+    recording(tmp_path, [(10, 0)], perf_map=f"{CODE:x} 10 f\n").write(tmp_path / "perf.data")
+    assert "jitdump" in perfsym.run("annotate", "f", *SEARCH, status=1).stderr
+
+
+def test_node(perfsym, tmp_path):
+    (tmp_path / "hot.js").write_text("""function hot(n) {
+        let sum = 0;
+        for (let i = 0; i < n; i++) sum = (sum * 31 + i) % 1000003;
+        return sum;
+    }
+    for (let i = 0; i < 400; i++) hot(100000);""")
+    record = "perf record -qN -k mono -e cpu-clock:u -F 999 -o perf.data".split()
+    if not shutil.which("perf") or not shutil.which("node") or subprocess.run(
+            [*record, "true"], cwd=tmp_path, capture_output=True).returncode:
+        pytest.skip("needs node, perf and permission to record")
+    subprocess.run([*record, "node", "--perf-prof", "hot.js"], cwd=tmp_path, check=True)
+    listing = json.loads(perfsym("annotate", "--json").splitlines()[0])
+    assert "hot" in listing["function"]
+    assert max(listing["instructions"], key=lambda row: row["samples"])["line"] == 3
