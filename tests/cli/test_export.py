@@ -133,6 +133,9 @@ def test_cut_stacks_gather_under_truncated(perfsym, app, tmp_path):
         "app;[truncated];run;run;run 5\napp;main;parse 1\n")
     record(tmp_path / "perf.data", app, {("run",) * 127: 1, ("lex",) * 126: 1})
     assert perfsym("export", "-n") == f"app;[truncated]{';run' * 127} 1\napp{';lex' * 126} 1\n"
+    shallow = {"name": "cycles", "sample_max_stack": 2}
+    record(tmp_path / "perf.data", app, {"run lex": 1, "main": 1}, shallow)
+    assert perfsym("export", "-n") == "app;[truncated];run;lex 1\napp;main 1\n"
 
     # The program has no unwind data.
     rec = recording({"name": "cpu-clock", "fields": "ip tid time period callchain regs_user stack_user",

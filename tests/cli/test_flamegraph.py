@@ -204,8 +204,8 @@ def test_kinds_have_the_legends_colours_in_both_themes(show, tmp_path):
     rec.write(tmp_path / "perf.data")
     page = show("flamegraph", "--max-stack", 6)
     rows = {"Truncated": 2, "JIT": 4, "User": 5, "Inlined": 6, "Kernel": 7, "Module": 8, "BPF": 9}
-    assert page.hover(6, 0.5)[-6:] == ["Object", "inlined · Inlined", "Source", f"{tmp_path}/inlined.c:2",
-                                       "Inlined at", f"{tmp_path}/inlined.c:5"]
+    assert [os.path.basename(line) for line in page.hover(6, 0.5)[-6:]] == [
+        "Object", "inlined · Inlined", "Source", "inlined.c:2", "Inlined at", "inlined.c:5"]
     assert "No name" in page.hover(8, 0.5) and page.hover(2, 0.5)[0] == "[truncated]"
 
     backgrounds = set()
@@ -259,6 +259,9 @@ def test_a_large_tree_is_built_only_where_it_shows(show, tmp_path):
     assert page.browser.execute_script("""
         const count = node => (node.children || []).reduce((sum, child) => sum + count(child), 1);
         return count(app.tree.root);""") < 2100  # of 202,007
+    shown = len(page.table())
+    page.find("tbody tr:last-child").send_keys(Keys.SHIFT)
+    WebDriverWait(page.browser, 60, 0.02).until(lambda _: shown < len(page.table()) < 2000)
     page.click(2, 0.1)
     assert page.hover(10, 0.5)[0] == "f6"
     assert page.press(Keys.DOWN * 30).startswith("f36 ") and page.find("#graph").get_property("scrollTop") > 0

@@ -100,8 +100,8 @@ class Palette {
       const [hue, saturation, lightness] = this.parts(step > 0 ? "grown" : "shrunk");
       const [, plainSaturation, plainLightness] = this.parts("same");
       const mix = (from, to) => from + (to - from) * Math.abs(step) / CHANGE_STEPS;
-      this.changes.set(step, `hsl(${hue}, ${mix((plainSaturation + saturation) / 2, saturation)}%,
-        ${mix(plainLightness, lightness)}%)`);
+      this.changes.set(step, `hsl(${hue}, ${mix(plainSaturation + 8, saturation)}%, ` +
+        `${mix(plainLightness, lightness)}%)`);
     }
     return this.changes.get(step);
   }

@@ -7,14 +7,39 @@
 const ROW = 19, MIN_WIDTH = 1, MIN_TEXT_WIDTH = 26, TEXT_INSET = 4, ZOOM_MS = 160;
 const FONT = "12px system-ui, sans-serif";
 
+// Boxes gathered by colour, since a change of colour costs more than a box.
+class Layer {
+  constructor(alpha) {
+    this.alpha = alpha;
+    this.boxes = new Map();
+  }
+
+  add(box, colour) {
+    if (box.y <= -ROW) return;
+    const alike = this.boxes.get(colour);
+    if (alike) alike.push(box);
+    else this.boxes.set(colour, [box]);
+  }
+
+  paint(context) {
+    context.globalAlpha = this.alpha;
+    for (const [colour, boxes] of this.boxes) {
+      context.fillStyle = colour;
+      for (const { x, y, width } of boxes)
+        context.fillRect(x, y, width > 3 ? width - 1 : width, ROW - 1);
+    }
+  }
+}
+
 class Graph {
   // `listener` has zoomed(), and pointed(node, x, y) with a null node for none.
   constructor(scroller, listener) {
     this.scroller = scroller;
     this.canvas = scroller.querySelector("canvas");
+    this.outline = scroller.querySelector("#outline");
     this.context = this.canvas.getContext("2d");
     this.listener = listener;
-    this.tree = this.palette = this.zoomed = this.cursor = this.animation = null;
+    this.tree = this.palette = this.zoomed = this.cursor = this.animation = this.screen = null;
     this.oldScale = 1; // of a diff's old weights, for colouring
     this.view = { x: 0, width: 1 };
     this.pending = false;
@@ -56,8 +81,8 @@ class Graph {
   }
 
   point(node, x, y) {
-    if (node !== this.cursor) this.redraw();
     this.cursor = node;
+    this.placeOutline();
     this.canvas.style.cursor = node ? "pointer" : "";
     this.listener.pointed(node, x, y);
   }
@@ -144,61 +169,55 @@ class Graph {
     return { width, height, top: this.scroller.scrollTop, scale: width / this.view.width };
   }
 
-  colourOf(node) {
+  colourOf({ label, old, now }) {
     const { palette, tree } = this;
-    if (tree.matches) return palette.of(tree.matches[node.label.id] ? "match" : "dimmed");
-    return tree.profile.isDiff ? palette.ofChange(node.old * this.oldScale, node.now) :
-      palette.ofLabel(node.label);
+    if (tree.matches) return palette.of(tree.matches[label.id] ? "match" : "dimmed");
+    if (tree.profile.isDiff) return palette.ofChange(old * this.oldScale, now);
+    return palette.ofLabel(label);
   }
 
   // On whole pixels, which are sharp and quick to fill. Null if it is off screen.
-  boxOf(x, width, depth, screen) {
-    const left = Math.max(0, Math.round((x - this.view.x) * screen.scale));
+  boxOf(x, width, depth) {
+    const { screen } = this, left = Math.max(0, Math.round((x - this.view.x) * screen.scale));
     const right = Math.min(screen.width, Math.round((x + width - this.view.x) * screen.scale));
     return right > left ? { x: left, y: depth * ROW - screen.top, width: right - left } : null;
   }
 
-  fill(box, colour, alpha) {
-    if (!box || box.y <= -ROW) return;
-    const { context } = this;
-    if (colour !== this.lastColour) context.fillStyle = this.lastColour = colour;
-    if (alpha !== this.lastAlpha) context.globalAlpha = this.lastAlpha = alpha;
-    context.fillRect(box.x, box.y, box.width > 3 ? box.width - 1 : box.width, ROW - 1);
-  }
-
   // Frames too narrow to draw share one pale box, so that they do not look like their caller's
   // own weight. A search shows how much of them matches.
-  drawNarrow(first, last, screen) {
-    const { tree } = this, { x, depth } = first;
-    const box = this.boxOf(x, last.x + last.width - x, depth, screen);
+  addNarrow(nodes, layer) {
+    const { tree } = this, { x, depth, start, label } = nodes[0], last = nodes[nodes.length - 1];
+    const box = this.boxOf(x, last.x + last.width - x, depth);
     if (!box) return;
-    this.fill(box, tree.matches ? this.palette.of("dimmed") : this.colourOf(first), 0.45);
-    const matched = tree.matches && tree.matchedWeight(tree.widths, first.start, last.end, depth);
-    if (!matched) return;
-    box.width = Math.min(box.width, Math.ceil(matched * screen.scale));
-    this.fill(box, this.palette.of("match"), 0.7);
+    if (!tree.matches) {
+      const sum = side => nodes.reduce((total, node) => total + node[side], 0);
+      layer.add(box, this.colourOf({ label, old: sum("old"), now: sum("now") }));
+      return;
+    }
+    const matched = tree.matchedWeight(tree.widths, start, last.end, depth) * this.screen.scale;
+    const width = Math.min(box.width, Math.ceil(matched));
+    layer.add({ ...box, width }, this.palette.of("match"));
+    layer.add({ ...box, x: box.x + width, width: box.width - width }, this.palette.of("dimmed"));
   }
 
-  // Returns the boxes that have room for a name.
-  drawBoxes(screen) {
-    const todo = [this.tree.root], named = [];
-    this.lastColour = this.lastAlpha = null;
+  // Returns the nodes that have room for a name, with their boxes.
+  drawBoxes() {
+    const { screen } = this, todo = [this.tree.root], named = [];
+    const solid = new Layer(1), pale = new Layer(0.45);
     while (todo.length) {
-      const node = todo.pop(), box = this.boxOf(node.x, node.width, node.depth, screen);
+      const node = todo.pop(), box = this.boxOf(node.x, node.width, node.depth);
       if (!box) continue;
-      this.fill(box, this.colourOf(node), node.depth < this.zoomed.depth ? 0.45 : 1);
+      (node.depth < this.zoomed.depth ? pale : solid).add(box, this.colourOf(node));
       if (box.width >= MIN_TEXT_WIDTH && box.y > -ROW) named.push([node, box]);
       if (box.y + ROW >= screen.height) continue;
       const children = this.tree.childrenOf(node);
-      for (const child of children) {
-        if (child.width * screen.scale < MIN_WIDTH) {
-          this.drawNarrow(child, children[children.length - 1], screen);
-          break;
-        }
-        todo.push(child);
-      }
+      let wide = 0;
+      while (wide < children.length && children[wide].width * screen.scale >= MIN_WIDTH)
+        todo.push(children[wide++]);
+      if (wide < children.length) this.addNarrow(children.slice(wide), pale);
     }
-    this.context.globalAlpha = 1;
+    pale.paint(this.context);
+    solid.paint(this.context);
     return named;
   }
 
@@ -210,7 +229,7 @@ class Graph {
     if (whole) return whole.text;
     const { text, width } = label.forms[label.forms.length - 1], bare = text.replace(/^…/, "");
     const fitting = Math.floor(text.length * room / width) - 1;
-    return fitting < 3 ? "" : `${bare.slice(0, fitting)}…`;
+    return fitting < 3 ? "" : bare.slice(0, fitting).replace(/(<…?>?)?$/, "…");
   }
 
   drawName({ label, depth }, box) {
@@ -221,16 +240,26 @@ class Graph {
     context.fillText(this.fittingName(label, room), box.x + TEXT_INSET, box.y + ROW - 6, room + 2);
   }
 
+  // The outline is an element of its own, so that the mouse can move without a new drawing.
+  placeOutline() {
+    const { cursor, outline } = this;
+    const box = cursor && this.screen && this.boxOf(cursor.x, cursor.width, cursor.depth);
+    outline.hidden = !box;
+    if (!box) return;
+    Object.assign(outline.style, {
+      left: `${box.x}px`,
+      top: `${cursor.depth * ROW}px`,
+      width: `${box.width - 1}px`,
+      height: `${ROW - 1}px`,
+    });
+  }
+
   draw() {
     this.advanceAnimation();
-    const { context, cursor } = this, screen = this.fitCanvas();
+    this.screen = this.fitCanvas();
+    this.placeOutline();
     if (!this.tree.root.width) return;
-    context.font = FONT;
-    for (const [node, box] of this.drawBoxes(screen)) this.drawName(node, box);
-    const box = cursor && this.boxOf(cursor.x, cursor.width, cursor.depth, screen);
-    if (box) {
-      context.strokeStyle = this.palette.text;
-      context.strokeRect(box.x + 0.5, box.y + 0.5, Math.max(1, box.width - 2), ROW - 2);
-    }
+    this.context.font = FONT;
+    for (const [node, box] of this.drawBoxes()) this.drawName(node, box);
   }
 }

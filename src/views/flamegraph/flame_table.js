@@ -1,9 +1,9 @@
 // The sortable table of functions.
-/* global element, formatCount, formatWeight, formatShare, formatChange, formatDelta */
+/* global element, formatWeight, formatShare, formatChange, formatDelta */
 /* exported FunctionTable */
 "use strict";
 
-const ROWS_AT_ONCE = 200;
+const ROWS_AT_ONCE = 50; // more follow as the table is scrolled
 
 function weightColumn(title, field, side) {
   return {
@@ -62,7 +62,6 @@ class FunctionTable {
   // `onPick` gets the label of a clicked row.
   constructor(section, isDiff, onPick) {
     this.body = section.querySelector("tbody");
-    this.more = section.querySelector("#more");
     this.columns = (isDiff ? DIFF_COLUMNS : PLAIN_COLUMNS).concat(NAME_COLUMNS);
     this.sortColumn = this.columns[0];
     this.descending = true;
@@ -73,7 +72,9 @@ class FunctionTable {
       return heading;
     });
     section.querySelector("thead tr").append(...this.headings);
-    this.more.addEventListener("click", () => this.addRows());
+    section.addEventListener("scroll", () => {
+      if (section.scrollTop + 2 * section.clientHeight > section.scrollHeight) this.addRows();
+    });
   }
 
   show(rows, slice, palette) {
@@ -119,9 +120,6 @@ class FunctionTable {
   addRows() {
     const shown = this.body.rows.length, added = this.rows.slice(shown, shown + ROWS_AT_ONCE);
     this.body.append(...added.map(row => this.makeRow(row)));
-    const left = this.rows.length - shown - added.length;
-    this.more.hidden = !left;
-    this.more.textContent = formatCount(left, "more function");
     this.mark(this.marked);
   }
 }

@@ -14,7 +14,12 @@ const KIND_TITLES = {
   truncated: "Truncated",
 };
 
-const SOURCE_LINES = 3, POINTER_GAP = 14;
+const SOURCE_LINES = 3, LONG_PATH = 60, POINTER_GAP = 14;
+
+function shortPath(path) {
+  const start = path.length > LONG_PATH ? path.indexOf("/", path.length - LONG_PATH) : -1;
+  return start > 0 ? `…${path.slice(start)}` : path;
+}
 
 // The heaviest source lines among `sites`, which maps each to its weight.
 function describeLines(sites, whole, profile) {
@@ -25,7 +30,7 @@ function describeLines(sites, whole, profile) {
   }
   return [...lines].sort((a, b) => b[1] - a[1]).slice(0, SOURCE_LINES)
     .map(([source, weight]) =>
-      source + (weight < whole ? ` · ${formatShare(weight, whole)}` : ""))
+      shortPath(source) + (weight < whole ? ` · ${formatShare(weight, whole)}` : ""))
     .join("\n");
 }
 

@@ -83,7 +83,8 @@ static bool is_cut(const struct translation *translation, const struct psym_tall
 {
 	if (row->end != PSYM_STACK_WHOLE || row->frame_count == translation->max_stack)
 		return true;
-	return !row->event->sample_stack_user && row->frame_count == KERNEL_MAX_STACK;
+	uint32_t kernel_limit = row->event->sample_max_stack ?: KERNEL_MAX_STACK;
+	return !row->event->sample_stack_user && row->frame_count == kernel_limit;
 }
 
 static bool add_row(struct psym_merged *merged, struct translation *translation,
