@@ -11,11 +11,7 @@ struct indexer {
 	bool any_symbol, any_address;
 	struct psym_kallsyms_part *module; // of the latest line that had one
 	size_t module_name_length;
-
-	// While the image's last run is open: how many more lines it takes, and its highest
-	// address.
-	unsigned int room;
-	uint64_t previous;
+	uint64_t previous; // the image's highest address so far
 };
 
 enum outcome { INDEXED, OUT_OF_ORDER, OUT_OF_MEMORY };
@@ -65,11 +61,10 @@ static bool add_module_symbol(struct indexer *indexer, const struct kallsyms_lin
 }
 
 // Looks at all of a line. A symbol of the image starts a new run.
-static NOINLINE enum outcome add_line(struct indexer *indexer, struct psym_text line)
+static enum outcome add_line(struct indexer *indexer, struct psym_text line)
 {
 	struct psym_kallsyms *kallsyms = indexer->kallsyms;
 	struct kallsyms_line symbol;
-	indexer->room = 0;
 	if (!parse_kallsyms_line(line, kallsyms->thumb_bit, &symbol))
 		return INDEXED;
 	indexer->any_symbol = true;
@@ -83,26 +78,54 @@ static NOINLINE enum outcome add_line(struct indexer *indexer, struct psym_text 
 		if (symbol.addr < indexer->previous)
 			return OUT_OF_ORDER;
 		indexer->previous = symbol.addr;
-		indexer->room = RUN_LINES - 1;
 	}
 	return vector_push(&kallsyms->image.runs, run_of(indexer, symbol.addr, line)) ?
 		       INDEXED :
 		       OUT_OF_MEMORY;
 }
 
-// Looks at a line's address alone, and adds it to the open run if it carries on from there.
-static inline bool extend_run(struct indexer *indexer, struct psym_text line)
+// The last eight characters of an address, as a number that sorts as they do.
+static inline uint64_t low_digits(const char *line, size_t digits)
+{
+	return load_u64((const uint8_t *)line + digits - 8, !HOST_IS_BIG_ENDIAN) | 0x2020202020202020;
+}
+
+// Whether none of them is a blank or ends a line: every digit has one of the bits 0x50.
+static inline bool is_one_word(uint64_t characters)
+{
+	return ((characters | characters >> 2) & 0x1010101010101010) == 0x1010101010101010;
+}
+
+// Adds the lines that carry on from the `first` of the image's last run, and returns where they
+// end. This is the loop that nearly all of the file goes through, so it compares addresses as text.
+// Only the last seven digits may change, which also keeps gaps out of a run.
+static const char *extend_run(struct indexer *indexer, const char *first, struct psym_text rest)
 {
 	uint64_t addr;
-	if (!indexer->room || line.end[-1] == ']' || !read_usual_address(line, &addr) ||
-	    addr < indexer->previous || addr - indexer->previous > KALLSYMS_GAP ||
-	    (addr & indexer->kallsyms->thumb_bit))
-		return false;
+	size_t digits = read_usual_address((struct psym_text){ first, rest.pos }, &addr);
+	if (!digits)
+		return rest.pos;
+	bool thumb_bit = indexer->kallsyms->thumb_bit;
+	uint64_t previous = low_digits(first, digits);
+	const char *last = first, *line = rest.pos;
+	for (int count = 1; count < RUN_LINES && rest.end - line > 16; count++) {
+		uint64_t low = low_digits(line, digits);
+		if (line[digits] != ' ' || low < previous || (low ^ previous) >> 56 ||
+		    !is_one_word(low) || (thumb_bit && (hex_digit(line[digits - 1]) & 1)) || (digits == 16 && memcmp(line, first, 8) != 0))
+			break;
+		const char *newline = memchr(line + digits, '\n', (size_t)(rest.end - line) - digits);
+		if (!newline || newline[-1] == ']' || is_blank(newline[-1]))
+			break;
+		previous = low;
+		last = line;
+		line = newline + 1;
+	}
+	if (last == first || !read_usual_address((struct psym_text){ last, line }, &addr))
+		return rest.pos;
 	struct psym_kallsyms_run *run = vector_last(&indexer->kallsyms->image.runs);
-	run->size = (uint32_t)(line.end - indexer->base) - run->offset;
+	run->size = (uint32_t)(line - first);
 	indexer->previous = addr;
-	indexer->room--;
-	return true;
+	return line;
 }
 
 static enum outcome scan(struct psym_kallsyms *kallsyms, bool unsorted)
@@ -114,11 +137,12 @@ static enum outcome scan(struct psym_kallsyms *kallsyms, bool unsorted)
 	};
 	struct psym_text text = text_of(kallsyms->file.bytes), line;
 	for (const char *kept = text.pos; text_line(&text, &line);) {
-		if (likely(extend_run(&indexer, line)))
-			continue;
+		size_t run_count = kallsyms->image.runs.count;
 		enum outcome outcome = add_line(&indexer, line);
 		if (outcome != INDEXED)
 			return outcome;
+		if (!unsorted && kallsyms->image.runs.count > run_count)
+			text.pos = extend_run(&indexer, line.pos, text);
 		// Few of these pages will be wanted again.
 		if (line.pos - kept >= RELEASE_STEP) {
 			psym_file_release(&kallsyms->file,
