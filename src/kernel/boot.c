@@ -109,6 +109,9 @@ static const char *objection(struct psym_boot *boot, const struct psym_kernel_fa
 	bool anchored = facts->reference &&
 			psym_kallsyms_address(kallsyms, &kallsyms->image, facts->reference, &addr);
 	boot->slide = anchored ? facts->reference_addr - addr : 0;
+	// Some recorders name no symbol, but start the map at one.
+	anchored |= psym_kallsyms_has(kallsyms, &kallsyms->image, facts->start, "_text") ||
+		    psym_kallsyms_has(kallsyms, &kallsyms->image, facts->start, "_stext");
 	size_t modules_in_place = compare_modules(boot, facts);
 
 	if (boot->slide % PAGE && !build_verified)

@@ -81,7 +81,7 @@ static enum psym_naming explain_failure(struct image *image)
 				  "give --kallsyms a copy of /proc/kallsyms that was made as root");
 		return PSYM_UNNAMED_HIDDEN;
 	}
-	if (facts->has_map && !facts->reference) {
+	if (facts->has_map && !facts->start && !facts->reference) {
 		psym_warn(diag,
 			  "the kernel's address was hidden from the recorder (kptr_restrict), so "
 			  "it has no names; give --kallsyms a copy of /proc/kallsyms that was "

@@ -109,6 +109,8 @@ static const char *extend_run(struct indexer *indexer, const char *first, struct
 	uint64_t previous = low_digits(first, digits);
 	const char *last = first, *line = rest.pos;
 	for (int count = 1; count < RUN_LINES && rest.end - line > 16; count++) {
+		// The processor does not read ahead across pages by itself.
+		__builtin_prefetch(line + min_u64(4096, (size_t)(rest.end - line)));
 		uint64_t low = low_digits(line, digits);
 		if (line[digits] != ' ' || low < previous || (low ^ previous) >> 56 ||
 		    !is_one_word(low) || (thumb_bit && (hex_digit(line[digits - 1]) & 1)) || (digits == 16 && memcmp(line, first, 8) != 0))

@@ -263,6 +263,13 @@ class TestKaslr:
         rec.build_id(IMAGE, ID, "kernel", sized=False)
         assert names(perfsym, rec, TEXT + SLIDE + 0x1010) == ["vfs_read+0x10"]
 
+    @pytest.mark.parametrize("slide, name", [(0, "vfs_read+0x0"), (0x1000, UNKNOWN)])
+    def test_a_record_that_names_no_symbol_vouches_only_for_the_same_start(self, perfsym, slide, name):
+        cache_kallsyms(perfsym, image_symbols(TEXT + slide))
+        rec = Recording()
+        rec.kernel_mmap(TEXT, 0x4000, IMAGE, 0, build_id=ID)
+        assert names(perfsym, rec, TEXT + 0x1000) == [name]
+
     def test_a_slide_that_no_kernel_makes_refutes_a_file(self, perfsym):
         done = run(perfsym, recording(), [TEXT + 0x1000], named_kallsyms(perfsym, image_symbols(TEXT + 0x198)))
         assert frames_of(done) == [(UNKNOWN, IMAGE)] and "another build" in done.stderr
