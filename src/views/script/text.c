@@ -26,17 +26,8 @@ static void print_symbol(struct psym_buf *out, uint32_t fields,
 static void print_object(struct psym_buf *out, uint32_t fields,
 			 const struct psym_stack_entry *entry)
 {
-	const struct psym_object *object = entry->frame->place.object;
-	if (!(fields & FIELD_DSO))
-		return;
-	buf_string(out, " (");
-	psym_print_object(out, entry->frame);
-	if (fields & FIELD_DSOFF && object &&
-	    (object->kind == PSYM_OBJECT_USER || object->kind == PSYM_OBJECT_MODULE)) {
-		buf_string(out, "+0x");
-		psym_buf_hex(out, entry->frame->place.offset + entry->beyond, 0);
-	}
-	buf_char(out, ')');
+	if (fields & FIELD_DSO)
+		psym_print_place(out, entry->frame, entry->beyond, fields & FIELD_DSOFF);
 }
 
 // The address that addr2line would want.
