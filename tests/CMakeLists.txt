@@ -16,6 +16,14 @@ foreach(path ${units})
   target_compile_definitions(${name} PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
+target_link_libraries(test_api PRIVATE perfsym_shared)
+target_compile_definitions(test_api PRIVATE DEMO="${PROJECT_SOURCE_DIR}/demo/demo.tar.zst")
+
+# The examples, one with each library.
+add_executable(resolve ../examples/resolve.c)
+target_link_libraries(resolve PRIVATE perfsym_static)
+add_executable(stacks ../examples/stacks.c)
+target_link_libraries(stacks PRIVATE perfsym_shared)
 
 # tools/*.c: programs that the tests in cli/ run.
 file(GLOB tools CONFIGURE_DEPENDS tools/*.c)
