@@ -1,0 +1,52 @@
+# A thin face on CMake. CMAKE_FLAGS and CTEST_FLAGS go to those programs.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+PERF ?= perf
+FUZZ_SECONDS ?= 300
+
+CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(PREFIX) $(CMAKE_FLAGS)
+COMPILE = cmake --build $(BUILD) -j $(JOBS)
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test install package bench fuzz clean
+
+all:
+	@scripts/install-packages --no-sudo build
+	$(CONFIGURE)
+	$(COMPILE) --target shipped
+
+demo:
+	@scripts/install-packages build
+	@$(MAKE) all
+	@demo/run $(BUILD)
+
+test:
+	@scripts/install-packages build test
+	$(CONFIGURE) -DPERFSYM_TESTS=ON
+	$(COMPILE)
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+install: all
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD)
+
+package:
+	@scripts/install-packages build package
+	@$(MAKE) all PREFIX=/usr
+	cd $(BUILD) && cpack
+
+bench: all
+	@scripts/install-packages bench
+	python3 bench/compare.py $(BUILD)/perfsym $(BUILD)/bench --perf $(PERF)
+	@echo
+	python3 bench/scale.py $(BUILD)/perfsym $(addprefix $(BUILD)/bench/,cache fp.data build.data)
+
+fuzz: BUILD = build-fuzz
+fuzz:
+	@scripts/install-packages build test lint
+	$(CONFIGURE) -DPERFSYM_TESTS=ON -DCMAKE_C_COMPILER=clang -DPERFSYM_SANITIZE=fuzzer-no-link,address,undefined
+	$(COMPILE)
+	scripts/fuzz $(BUILD) $(FUZZ_SECONDS)
+
+clean:
+	rm -rf $(BUILD)
