@@ -12,15 +12,16 @@ static const char *const register_names[] = {
 	"sier3", "pmc1", "pmc2",  "pmc3", "pmc4",    "pmc5",  "pmc6",  "sdar",	"siar",
 };
 
-// A target is of no use: it may be a linker's stub, which has no section of its own.
 static enum psym_call decode_call(const uint8_t code[PSYM_CALL_BYTES], bool big_endian,
 				  int64_t *ret_target)
 {
-	(void)ret_target;
 	uint32_t instruction = load_u32(code + 4, big_endian != HOST_IS_BIG_ENDIAN);
-	bool is_call = (instruction & 0xfc000001) == 0x48000001 || // bl
-		       (instruction & 0xfc0003ff) == 0x4c000021; // blrl, bctrl
-	return is_call ? PSYM_CALL : PSYM_NOT_A_CALL;
+	if ((instruction & 0xfc000003) == 0x48000001) { // bl
+		*ret_target = (int64_t)((int32_t)((instruction & ~3U) << 6) >> 6) - 4;
+		return PSYM_CALL_WITH_TARGET;
+	}
+	return (instruction & 0xfc0003ff) == 0x4c000021 ? PSYM_CALL :
+							  PSYM_NOT_A_CALL; // blrl, bctrl
 }
 
 static const struct psym_slot_run sampled[] = {

@@ -14,10 +14,19 @@ static const char *const exception_entries[] = { "handle_exception", "ret_from_e
 static enum psym_call decode_call(const uint8_t code[PSYM_CALL_BYTES], bool big_endian,
 				  int64_t *ret_target)
 {
-	(void)big_endian, (void)ret_target;
-	uint32_t word = load_u32(code + 4, HOST_IS_BIG_ENDIAN);
-	bool is_call = (word & 0xff7) == 0x0e7 || // jal ra, jalr ra
-		       (word >> 16 & 0xf07f) == 0x9002; // c.jalr
+	(void)big_endian;
+	uint32_t before = load_u32(code, HOST_IS_BIG_ENDIAN),
+		 word = load_u32(code + 4, HOST_IS_BIG_ENDIAN);
+	if ((word & 0xfff) == 0x0ef) { // jal ra
+		uint32_t low = (word & 0xff000) | (word >> 9 & 0x800) | (word >> 20 & 0x7fe);
+		*ret_target = (int64_t)low - (word >> 31 << 20) - 4;
+		return PSYM_CALL_WITH_TARGET;
+	}
+	if ((before & 0xfff) == 0x097 && (word & 0xfffff) == 0x080e7) { // auipc ra; jalr ra
+		*ret_target = (int64_t)(int32_t)(before & ~0xfffU) + ((int32_t)word >> 20) - 8;
+		return PSYM_CALL_WITH_TARGET;
+	}
+	bool is_call = (word & 0x7fff) == 0x0e7 || (word >> 16 & 0xf07f) == 0x9002; // jalr, c.jalr
 	return is_call ? PSYM_CALL : PSYM_NOT_A_CALL;
 }
 

@@ -45,13 +45,20 @@ struct rules {
 	struct psym_recovery slots[PSYM_SLOT_COUNT + 1]; // the last takes what has no slot
 };
 
+// Most functions remember their rules at each epilogue, so a slot is copied only when it changes.
+struct remembered {
+	uint64_t changed; // a bit for each slot
+	struct rules rules;
+};
+
 struct program {
 	const struct psym_cfi_table *table;
 	const struct psym_cie *cie;
 	const struct psym_abi *abi;
 	struct psym_cursor cur;
 	uint64_t location;
-	struct rules rules, initial, remembered[MAX_REMEMBERED_ROWS];
+	struct rules rules, initial;
+	struct remembered remembered[MAX_REMEMBERED_ROWS];
 	size_t remembered_count;
 };
 
@@ -108,20 +115,57 @@ static struct psym_recovery read_recovery(struct program *program, uint8_t opcod
 	}
 }
 
+static void set_slot(struct program *program, uint8_t slot, struct psym_recovery recovery)
+{
+	if (program->remembered_count) {
+		struct remembered *last = &program->remembered[program->remembered_count - 1];
+		if (!(last->changed >> slot & 1))
+			last->rules.slots[slot] = program->rules.slots[slot];
+		last->changed |= 1ULL << slot;
+	}
+	program->rules.slots[slot] = recovery;
+}
+
+static void remember_state(struct program *program)
+{
+	if (program->remembered_count == MAX_REMEMBERED_ROWS) {
+		cursor_fail(&program->cur);
+		return;
+	}
+	struct remembered *last = &program->remembered[program->remembered_count++];
+	last->changed = 0;
+	last->rules.cfa = program->rules.cfa;
+	last->rules.cfa_expression = program->rules.cfa_expression;
+}
+
+static void restore_state(struct program *program)
+{
+	if (!program->remembered_count) {
+		cursor_fail(&program->cur);
+		return;
+	}
+	const struct remembered *last = &program->remembered[--program->remembered_count];
+	program->rules.cfa = last->rules.cfa;
+	program->rules.cfa_expression = last->rules.cfa_expression;
+	for (uint64_t left = last->changed; left; left &= left - 1)
+		program->rules.slots[__builtin_ctzll(left)] =
+			last->rules.slots[__builtin_ctzll(left)];
+}
+
 static void define_cfa(struct program *program, uint8_t opcode)
 {
 	struct psym_recovery *cfa = &program->rules.cfa;
-	if (opcode != DW_CFA_def_cfa_offset && opcode != DW_CFA_def_cfa_offset_sf) {
+	if (opcode != DW_CFA_def_cfa_offset_sf) {
 		*cfa = recover_from_register(read_slot(program), cfa->offset);
 		program->rules.cfa_expression.kind = PSYM_RECOVER_SAME;
 	}
-	if (opcode == DW_CFA_def_cfa || opcode == DW_CFA_def_cfa_offset)
+	if (opcode == DW_CFA_def_cfa)
 		cfa->offset = (int64_t)cursor_uleb(&program->cur);
 	else if (opcode != DW_CFA_def_cfa_register)
 		cfa->offset = read_factored(program, true);
 }
 
-static void advance(struct program *program, uint64_t steps)
+static inline void advance(struct program *program, uint64_t steps)
 {
 	program->location = add_saturated(program->location, steps * program->cie->code_factor);
 }
@@ -147,30 +191,26 @@ static void execute_extended(struct program *program, uint8_t opcode)
 		advance(program, cursor_uint(cur, 1U << (opcode - DW_CFA_advance_loc1)));
 		break;
 	case DW_CFA_remember_state:
-		if (program->remembered_count < MAX_REMEMBERED_ROWS)
-			program->remembered[program->remembered_count++] = program->rules;
-		else
-			cursor_fail(cur);
+		remember_state(program);
 		break;
 	case DW_CFA_restore_state:
-		if (program->remembered_count)
-			program->rules = program->remembered[--program->remembered_count];
-		else
-			cursor_fail(cur);
+		restore_state(program);
 		break;
 	case DW_CFA_def_cfa:
 	case DW_CFA_def_cfa_sf:
 	case DW_CFA_def_cfa_register:
-	case DW_CFA_def_cfa_offset:
 	case DW_CFA_def_cfa_offset_sf:
 		define_cfa(program, opcode);
+		break;
+	case DW_CFA_def_cfa_offset:
+		program->rules.cfa.offset = (int64_t)cursor_uleb(cur);
 		break;
 	case DW_CFA_def_cfa_expression:
 		program->rules.cfa_expression = read_expression(program, PSYM_RECOVER_EXPRESSION);
 		break;
 	default: {
 		uint8_t slot = read_slot(program);
-		program->rules.slots[slot] = read_recovery(program, opcode, slot);
+		set_slot(program, slot, read_recovery(program, opcode, slot));
 	}
 	}
 }
@@ -180,17 +220,18 @@ static bool execute(struct program *program, struct psym_cursor instructions, ui
 	program->cur = instructions;
 	while (cursor_left(&program->cur) && program->location <= elf_addr) {
 		uint8_t opcode = cursor_u8(&program->cur), operand = opcode & OPERAND_BITS;
-		uint8_t slot = slot_of_column(program->abi, operand);
+		uint8_t slot;
 		switch (opcode & ~OPERAND_BITS) {
 		case DW_CFA_advance_loc:
 			advance(program, operand);
 			break;
 		case DW_CFA_offset:
-			program->rules.slots[slot] =
-				recover_at_offset(read_factored(program, false));
+			slot = slot_of_column(program->abi, operand);
+			set_slot(program, slot, recover_at_offset(read_factored(program, false)));
 			break;
 		case DW_CFA_restore:
-			program->rules.slots[slot] = program->initial.slots[slot];
+			slot = slot_of_column(program->abi, operand);
+			set_slot(program, slot, program->initial.slots[slot]);
 			break;
 		default:
 			execute_extended(program, opcode);

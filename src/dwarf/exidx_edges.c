@@ -14,12 +14,14 @@ struct effect {
 
 static struct effect push(uint32_t registers, uint32_t link_bit)
 {
-	return (struct effect){ -4L * __builtin_popcount(registers), GOES_ON, registers & link_bit };
+	return (struct effect){ -4L * __builtin_popcount(registers), GOES_ON,
+				registers & link_bit };
 }
 
 static struct effect pop(uint32_t registers, uint32_t pc_bit)
 {
-	return (struct effect){ 4L * __builtin_popcount(registers), registers & pc_bit ? RETURNS : GOES_ON };
+	return (struct effect){ 4L * __builtin_popcount(registers),
+				registers & pc_bit ? RETURNS : GOES_ON };
 }
 
 static uint32_t rotate_right(uint32_t value, uint32_t count)
@@ -79,8 +81,9 @@ static struct effect decode_wide_thumb(uint32_t word)
 	if ((word & 0xffff0fff) == 0xf85d0b04)
 		return pop(1U << (word >> 12 & 15), 1 << 15);
 	// A call or a branch that is always taken, a table branch, or other arithmetic into sp.
-	if (((word & 0xf8008000) == 0xf0008000 && (word & 0x5000)) || (word & 0xfff0ffe0) == 0xe8d0f000 ||
-	    (word & 0xfe008f00) == 0xea000d00 || (word & 0xf8008f00) == 0xf0000d00)
+	if (((word & 0xf8008000) == 0xf0008000 && (word & 0x5000)) ||
+	    (word & 0xfff0ffe0) == 0xe8d0f000 || (word & 0xfe008f00) == 0xea000d00 ||
+	    (word & 0xf8008f00) == 0xf0000d00)
 		return (struct effect){ .flow = LEAVES };
 	return decode_multiple(word);
 }
@@ -119,7 +122,8 @@ void psym_exidx_correct(struct psym_span code, uint64_t elf_addr, struct psym_cf
 	struct effect sum = { 0 };
 	for (int i = 0; i < LOOKAHEAD && sum.flow == GOES_ON; i++) {
 		struct effect effect = is_arm ? decode_arm(cursor_u32(&cur)) : decode_thumb(&cur);
-		sum = (struct effect){ sum.popped + effect.popped, effect.flow, sum.pushes_link || effect.pushes_link };
+		sum = (struct effect){ sum.popped + effect.popped, effect.flow,
+				       sum.pushes_link || effect.pushes_link };
 	}
 	bool is_by_sp = row->cfa.slot == SP;
 	if (sum.flow == RETURNS || (sum.flow == LEAVES && sum.popped > 0 && is_by_sp))

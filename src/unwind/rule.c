@@ -10,12 +10,21 @@ static const char *const roots[] = {
 };
 
 // Where these have no tables, they are the caller of a new thread or coroutine.
-static const char *const thread_starters[] = { "clone", "clone@*", "__clone*", "clone3", "makecontext*", "__makecontext*", NULL };
+static const char *const thread_starters[] = { "clone",	 "clone@*",	 "__clone*",
+					       "clone3", "makecontext*", "__makecontext*",
+					       NULL };
 
 // Go's tables do not follow these to the other stack.
 static const char *const stack_switchers[] = {
-	"runtime.systemstack", "runtime.systemstack.*", "runtime.asmcgocall*", "runtime.cgocallback.*",
-	"runtime.nanotime1*",	"runtime.walltime*", "time.now", "time.now.abi0",   NULL,
+	"runtime.systemstack",
+	"runtime.systemstack.*",
+	"runtime.asmcgocall*",
+	"runtime.cgocallback.*",
+	"runtime.nanotime1*",
+	"runtime.walltime*",
+	"time.now",
+	"time.now.abi0",
+	NULL,
 };
 
 // Takes in a register that is untouched, or stored near enough.
@@ -75,7 +84,8 @@ static struct psym_rule find_rule(struct psym_place place)
 	struct psym_cfi_row row;
 	bool has_row = psym_cfi_find(cfi, elf_addr, &row);
 	// Go writes no .eh_frame, and a planted return address is a function's first byte.
-	bool needs_name = !has_row || row.source != PSYM_FROM_EH_FRAME || row.function_start == elf_addr;
+	bool needs_name = !has_row || row.source != PSYM_FROM_EH_FRAME ||
+			  row.function_start == elf_addr;
 	const char *name = needs_name ? name_at(place) : "";
 	if ((has_row && row.slots[row.return_slot].kind == PSYM_RECOVER_UNDEFINED) ||
 	    psym_name_is_listed(roots, name) || psym_cfi_is_entry_code(cfi, elf_addr))
@@ -83,7 +93,9 @@ static struct psym_rule find_rule(struct psym_place place)
 	if (psym_name_is_listed(stack_switchers, name))
 		return (struct psym_rule){ .kind = PSYM_RULE_OTHER_STACK };
 	if (!has_row)
-		return (struct psym_rule){ .kind = PSYM_RULE_NO_TABLE, .starts_threads = psym_name_is_listed(thread_starters, name) };
+		return (struct psym_rule){ .kind = PSYM_RULE_NO_TABLE,
+					   .starts_threads =
+						   psym_name_is_listed(thread_starters, name) };
 	return psym_rule_of_row(psym_cfi_abi(cfi), &row);
 }
 

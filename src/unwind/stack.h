@@ -24,7 +24,8 @@ struct psym_stack {
 	uint32_t count, limit; // stopping at the limit does not count as a cut
 	enum psym_stack_end end;
 
-	// With PSYM_STACK_COPY_EXHAUSTED: the least size of copy that would have gone further.
+	// With PSYM_STACK_COPY_EXHAUSTED: the least size of copy that would have gone further, or 0
+	// if none would.
 	uint64_t copy_needed;
 };
 
@@ -34,6 +35,13 @@ const char *psym_stack_end_text(enum psym_stack_end end);
 // Appends an entry, unless the stack is at its limit.
 static inline void stack_push(struct psym_stack *stack, struct psym_stack_entry entry)
 {
-	if (likely(stack->count < stack->limit))
-		stack->entries[stack->count++] = entry;
+	if (unlikely(stack->count >= stack->limit))
+		return;
+	// Copied whole, the entry would be read back in wider pieces than it was written in: a
+	// stall.
+	struct psym_stack_entry *last = &stack->entries[stack->count++];
+	last->addr = entry.addr;
+	last->frame = entry.frame;
+	last->beyond = entry.beyond;
+	last->in_kernel = entry.in_kernel;
 }

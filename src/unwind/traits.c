@@ -34,7 +34,9 @@ static bool no_call_ends_at(const struct psym_frame *frame)
 	struct psym_object *object = frame->place.object;
 	const struct psym_function *function = frame->function;
 	uint64_t next = frame->place.offset + 1;
-	if (!object)
+	// All of the kernel's code has names. Its thunks put the target of a jump on the stack.
+	if (!object ||
+	    (!function && object->kind != PSYM_OBJECT_USER && object->kind != PSYM_OBJECT_JIT))
 		return true;
 	if (function ? next < function->end :
 		       frame->naming != PSYM_UNNAMED_NO_SYMBOL &&

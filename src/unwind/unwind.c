@@ -4,11 +4,6 @@
 #include "unwind/traits.h"
 #include "unwind/walk.h"
 
-static struct psym_frame *resolve(struct psym_resolver *resolver, bool in_kernel, uint64_t addr)
-{
-	return in_kernel ? psym_resolve_kernel(resolver, addr) : psym_resolve_user(resolver, addr);
-}
-
 // An entry that is not a return address.
 static struct psym_stack_entry exact_entry(struct psym_resolver *resolver, enum psym_cpumode mode,
 					   uint64_t addr)
@@ -16,7 +11,7 @@ static struct psym_stack_entry exact_entry(struct psym_resolver *resolver, enum 
 	bool in_kernel = mode != PERF_CPUMODE_USER && mode != PERF_CPUMODE_GUEST_USER;
 	struct psym_frame *frame =
 		mode == PERF_CPUMODE_KERNEL || mode == PERF_CPUMODE_USER ?
-			resolve(resolver, in_kernel, addr) :
+			resolver_lookup(resolver, in_kernel, addr) :
 			psym_frames_get(resolver->frames, (struct psym_place){ 0 }, false);
 	return (struct psym_stack_entry){ addr, frame, 0, in_kernel };
 }
@@ -28,7 +23,7 @@ static NOINLINE uint8_t settle_entry(struct psym_resolver *resolver, struct psym
 {
 	uint32_t traits = frame_traits(resolver->arch, frame);
 	if (entry->beyond && (traits & PSYM_TRAIT_NO_CALL)) {
-		frame = resolve(resolver, entry->in_kernel, entry->addr);
+		frame = resolver_lookup(resolver, entry->in_kernel, entry->addr);
 		entry->frame = frame;
 		entry->beyond = 0;
 		traits = frame_traits(resolver->arch, frame);
@@ -50,7 +45,7 @@ static inline __attribute__((always_inline)) size_t add_entries(struct psym_reso
 		uint64_t addr = word_at(&chain, index);
 		if (addr >= PERF_CONTEXT_MAX)
 			break;
-		struct psym_frame *frame = resolve(resolver, in_kernel, addr - beyond);
+		struct psym_frame *frame = resolver_lookup(resolver, in_kernel, addr - beyond);
 		*entry = (struct psym_stack_entry){ addr, frame, beyond, in_kernel };
 		beyond = 1;
 		if (unlikely(known_traits(frame) != PSYM_TRAITS_KNOWN))

@@ -8,6 +8,7 @@
 enum { LARGEST_FRAME = 1 << 20 };
 
 enum { MOST_FRAMELESS = 4 };
+enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 768 };
 
 // The one function that the walk stands in.
 struct position {
@@ -21,6 +22,7 @@ struct walk {
 	const struct psym_arch *arch; // of the task
 	struct psym_stack *stack;
 	struct psym_stopped_task task;
+	uint64_t prefetched; // how much of the stack copy
 	uint32_t plain_until; // the steps from entries before this one keep every register
 	uint32_t frameless; // how many steps in a row have not moved the stack pointer
 	bool forgot_registers;
@@ -165,15 +167,14 @@ static inline bool add_entry(struct walk *walk, struct position *at, struct psym
 	return !is_planted || rule.is_signal_frame;
 }
 
-static enum psym_stack_end end_of_failed_step(const struct walk *walk)
+static inline bool is_root(const struct walk *walk, const struct position *at,
+			   struct psym_rule rule)
 {
-	const struct psym_stopped_task *task = &walk->task;
-	return task->lacked_stack ? PSYM_STACK_COPY_EXHAUSTED : PSYM_STACK_NO_UNWIND_DATA;
-}
-
-static bool has_null_record(const struct walk *walk)
-{
-	return walk->by_record && walk->task.registers.values[walk->task.abi->record.base] == 0;
+	if (likely(rule.kind != PSYM_RULE_NO_TABLE))
+		return rule.kind == PSYM_RULE_ROOT;
+	bool has_null_record = walk->by_record &&
+			       walk->task.registers.values[walk->task.abi->record.base] == 0;
+	return has_null_record || (rule.starts_threads && !at->interrupted);
 }
 
 // Only a signal's handler may run on another stack, and few functions in a row can have no frame.
@@ -185,7 +186,19 @@ static inline bool went_up(struct walk *walk, uint64_t callee_pc, uint64_t calle
 		walk->frameless = 0;
 		return true;
 	}
-	return sp == callee_sp && values[PSYM_SLOT_PC] != callee_pc && ++walk->frameless <= MOST_FRAMELESS;
+	return sp == callee_sp && values[PSYM_SLOT_PC] != callee_pc &&
+	       ++walk->frameless <= MOST_FRAMELESS;
+}
+
+// Each step waits for the word that the last one led to, and no one has read the copy before.
+static inline void prefetch_stack(struct walk *walk, uint64_t sp)
+{
+	struct psym_span copy = walk->task.stack;
+	uint64_t offset = sp - walk->task.stack_addr,
+		 end = min_u64(offset + PREFETCH_DISTANCE, copy.size);
+	for (offset = max_u64(offset, walk->prefetched); offset < end; offset += CACHE_LINE)
+		__builtin_prefetch(copy.data + offset);
+	walk->prefetched = offset;
 }
 
 static enum psym_stack_end walk_frames(struct walk *walk)
@@ -193,24 +206,25 @@ static enum psym_stack_end walk_frames(struct walk *walk)
 	struct psym_stopped_task *task = &walk->task;
 	const uint64_t *sp = &task->registers.values[task->abi->sp];
 	for (struct position at = locate(walk, true);;) {
+		task->lacked_register = false;
+		task->lacked_stack = 0;
 		struct psym_rule rule = frame_rule(at.frame);
 		if (!add_entry(walk, &at, rule))
 			return frame_rule(at.frame).kind == PSYM_RULE_ROOT ?
 				       PSYM_STACK_WHOLE :
 				       PSYM_STACK_NO_UNWIND_DATA;
-		if (rule.kind == PSYM_RULE_ROOT || walk->stack->count == walk->stack->limit)
+		if (walk->stack->count == walk->stack->limit || is_root(walk, &at, rule))
 			return PSYM_STACK_WHOLE;
 		if (rule.kind == PSYM_RULE_OTHER_STACK)
 			return PSYM_STACK_COPY_EXHAUSTED;
 		if (rule.kind == PSYM_RULE_NO_OBJECT)
 			return PSYM_STACK_OBJECT_MISSING;
-		if (rule.kind == PSYM_RULE_NO_TABLE && (has_null_record(walk) || (rule.starts_threads && !at.interrupted)))
-			return PSYM_STACK_WHOLE;
 
 		uint64_t callee_sp = *sp;
-		task->lacked_register = false;
+		prefetch_stack(walk, callee_sp);
 		if (!step(walk, &at, rule))
-			return end_of_failed_step(walk);
+			return task->lacked_stack ? PSYM_STACK_COPY_EXHAUSTED :
+						    PSYM_STACK_NO_UNWIND_DATA;
 		if (!rule.is_signal_frame && !went_up(walk, at.pc, callee_sp))
 			return PSYM_STACK_NO_UNWIND_DATA;
 		at = locate(walk, rule.is_signal_frame);
@@ -267,6 +281,7 @@ bool psym_walk_stack(struct psym_resolver *resolver, const struct psym_sample *s
 	walk.resolver = resolver;
 	walk.arch = resolver->arch;
 	walk.stack = stack;
+	walk.prefetched = 0;
 	if (sample->user_regs.abi == PERF_REGS_ABI_32 && walk.arch->word_size == 8)
 		walk.arch = walk.arch->compat;
 	if (!walk.arch || !walk.arch->abi)

@@ -240,13 +240,17 @@ def test_signed_return_addresses(unwind, signature):
 
 def framed_function(p, name):
     """Keeps a frame pointer, and has rules."""
+    if p.arch.back_chain:
+        bias = p.arch.cfa_bias
+        return p.add(name, def_cfa(p.arch.sp, FRAME_SIZE + bias)
+                     + saved_at(p.arch.return_column, p.arch.back_chain - bias))
     register, next_at, return_at = p.arch.record
     word = p.arch.word
     return p.add(name, def_cfa(p.arch.sp, FRAME_SIZE) + saved_at(p.arch.return_column, -word)
                  + saved_at(register, next_at - return_at - word))
 
 
-@arches(lambda arch: arch.record)
+@arches()
 def test_generated_code_is_passed_by_frame_pointer(unwind, arch):
     p = Program(arch)
     task = Task(p).enter(p.root(), p.function("main"))
@@ -255,16 +259,6 @@ def test_generated_code_is_passed_by_frame_pointer(unwind, arch):
         task.enter_with_record(body)
     assert unwind(task, maps=[JIT_MAP]) == (
         "runtime [unknown] builtin [unknown] [unknown] engine main start", "whole")
-
-
-@pytest.mark.parametrize("name, return_at", [("ppc64le", 16), ("s390x", 112)])
-def test_generated_code_is_passed_by_back_chain(unwind, name, return_at):
-    p = Program(ARCHES[name])
-    task = Task(p).enter(p.root(), p.function("main"))
-    caller, top = task.pc, task.call(JIT + 0x20)
-    task.sp -= FRAME_SIZE
-    task.memory.update({task.sp: top, top + return_at: caller})
-    assert unwind(task, maps=[JIT_MAP]) == ("[unknown] main start", "whole")
 
 
 @pytest.mark.parametrize("fault", ["null", "unaligned", "below", "far", "no call", "data", "unmapped"])
@@ -294,6 +288,20 @@ def test_the_frame_pointer_of_a_caller_skips_no_frame(unwind):
     unwind.path.unlink()
     call_directly(framed, bare)
     assert unwind(task) == ("bare framed main start", "whole")
+
+
+# From llvm-mc: calls that return 32 bytes into a function, of the start of the one before it.
+@pytest.mark.parametrize("name, call", [
+    ("x86-64", "e8a0ffffff"), ("arm64", "e9ffff97"), ("riscv64", "eff05ffa"), ("riscv64", "97000000e78080fa"),
+    ("ppc64le", "a5ffff4b"), ("ppc64", "4bffffa5"), ("s390x", "c0e5ffffffd3")])
+@pytest.mark.parametrize("rules", [None, b""], ids=["bare", "described"])
+def test_a_direct_call_tells_whose_frame_it_is(unwind, name, call, rules):
+    p = Program(ARCHES[name])
+    start, _, main = p.root(), p.add("callee", rules), framed_function(p, "main")
+    main.code = bytes.fromhex(call).rjust(32, b"\0")
+    task = Task(p).enter(start).enter_with_record(main.body).enter_with_record(JIT + 0x20)
+    expected = ("[unknown] main start", "whole") if rules is None else ("[unknown]", "no unwind data")
+    assert unwind(task, maps=[JIT_MAP]) == expected
 
 
 @pytest.mark.parametrize("root", ["entry", "__clone", "runtime.goexit.abi0", "null"])

@@ -28,7 +28,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct psym_span bytes = { data, size };
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
 	CLEANUP(psym_cfi_destroy_guard) struct psym_cfi *cfi = NULL;
-	CLEANUP(psym_error_free_guard) struct psym_error *err = psym_elf_open_memory("input", bytes, NULL, &elf);
+	CLEANUP(psym_error_free_guard)
+	struct psym_error *err = psym_elf_open_memory("input", bytes, NULL, &elf);
 	if (!err)
 		err = psym_cfi_create(elf, NULL, NULL, &cfi);
 	if (err || !psym_cfi_abi(cfi))
@@ -42,7 +43,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.stack_addr = STACK_ADDR,
 	};
 	for (unsigned int slot = 0; slot < PSYM_SLOT_COUNT; slot++)
-		register_set(&task.registers, slot, STACK_ADDR + (slot == task.abi->sp ? 0 : 8 * slot));
+		register_set(&task.registers, slot,
+			     STACK_ADDR + (slot == task.abi->sp ? 0 : 8 * slot));
 	const struct psym_section *text = psym_elf_section(elf, ".text");
 	for (uint64_t i = 0; i < ADDRESS_COUNT; i++)
 		step_at(cfi, task, (text ? text->elf_addr : elf->entry) + 3 * i);

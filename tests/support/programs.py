@@ -36,6 +36,7 @@ class Arch:
     big_endian: bool = False
     cfa_bias: int = 0
     record: tuple = None  # (register, where the next record is, where the return address is)
+    back_chain: int = None  # in place of a record: where in the caller's frame the return address is
     sigreturn: tuple = None  # (code, the offsets from sp of the interrupted pc, sp and link register)
     kernel_word: int = None
 
@@ -51,7 +52,8 @@ I386 = dict(machine=elfwriter.EM_386, word=4, sp=4, fp=5, spare=3, return_column
             sigreturn=("b8ad000000cd80", 160 + 56, 160 + 28, None))
 ARM = dict(machine=elfwriter.EM_ARM, word=4, sp=13, fp=7, spare=4, return_column=14, call="33ff2fe1",
            record=(11, 0, 4), sigreturn=("7770a0e3000000ef", 32 + 60, 32 + 52, 32 + 56))
-PPC64 = dict(machine=elfwriter.EM_PPC64, word=8, sp=1, fp=31, spare=30, return_column=65, perf={65: 36, "pc": 32})
+PPC64 = dict(machine=elfwriter.EM_PPC64, word=8, sp=1, fp=31, spare=30, return_column=65, perf={65: 36, "pc": 32},
+             back_chain=16)
 ARCHES = {
     "x86-64": Arch("x86_64", elfwriter.EM_X86_64, 8, 7, 6, 3, 16, "ffd0", {3: 1, "pc": 8}, link=False,
                    record=(6, 0, 8), sigreturn=("48c7c00f0000000f05", 168, 160, None)),
@@ -64,7 +66,7 @@ ARCHES = {
     "ppc64le": Arch("ppc64le", call="2104804e", **PPC64),
     "ppc64": Arch("ppc64", call="4e800421", big_endian=True, **PPC64),
     "s390x": Arch("s390x", elfwriter.EM_S390, 8, 15, 11, 10, 14, "0de1", {"pc": 33}, big_endian=True, cfa_bias=160,
-                  sigreturn=("0aad", 344, 472, 464)),
+                  back_chain=112, sigreturn=("0aad", 344, 472, 464)),
     "riscv64": Arch("riscv64", elfwriter.EM_RISCV, 8, 2, 8, 9, 1, "8297", {"pc": 0}, record=(8, -16, -8),
                     sigreturn=("9308b00873000000", 304, 320, 312)),
 }
@@ -257,11 +259,15 @@ class Task:
 
     def enter_with_record(self, body):
         """Calls a function that keeps a frame pointer."""
-        register, next_at, return_at = self.arch.record
         caller, top = self.pc, self.call(body)
+        self.sp = top - FRAME_SIZE
+        if self.arch.back_chain:
+            self.memory.update({self.sp: top, top + self.arch.back_chain: caller})
+            return self
+        register, next_at, return_at = self.arch.record
         pointer = top - return_at - self.arch.word
         self.memory.update({pointer + next_at: self.registers.get(register, 0), pointer + return_at: caller})
-        self.registers[register], self.sp = pointer, top - FRAME_SIZE
+        self.registers[register] = pointer
         return self
 
     def signal(self, trampoline, offsets):

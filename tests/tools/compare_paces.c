@@ -26,7 +26,8 @@ static bool finish_worker(void *context, void *worker)
 static bool stacks_agree(const struct psym_stack *a, const struct psym_stack *b)
 {
 	for (uint32_t i = 0; i < a->count && i < b->count; i++) {
-		if (a->entries[i].addr != b->entries[i].addr || a->entries[i].frame != b->entries[i].frame)
+		if (a->entries[i].addr != b->entries[i].addr ||
+		    a->entries[i].frame != b->entries[i].frame)
 			return false;
 	}
 	return a->count == b->count && a->end == b->end && a->copy_needed == b->copy_needed;
@@ -50,10 +51,16 @@ int main(int argc, char **argv)
 	if (argc < 2)
 		return 2;
 	static struct comparison comparison;
-	struct psym_session_options options = { .input = argv[1], .store.buildid_dir = argv[2], .jobs = 1 };
-	struct psym_view view = { .context = &comparison, .start_worker = start_worker, .sample = compare, .finish_worker = finish_worker };
+	struct psym_session_options options = { .input = argv[1],
+						.store.buildid_dir = argv[2],
+						.jobs = 1 };
+	struct psym_view view = { .context = &comparison,
+				  .start_worker = start_worker,
+				  .sample = compare,
+				  .finish_worker = finish_worker };
 	CLEANUP(psym_session_close_guard) struct psym_session *session = NULL;
-	CLEANUP(psym_error_free_guard) struct psym_error *err = psym_session_open(&options, &session);
+	CLEANUP(psym_error_free_guard)
+	struct psym_error *err = psym_session_open(&options, &session);
 	if (!err)
 		err = psym_session_run(session, &view);
 	if (err) {
