@@ -290,7 +290,7 @@ def test_the_frame_pointer_of_a_caller_skips_no_frame(unwind):
     assert unwind(task) == ("bare framed main start", "whole")
 
 
-# From llvm-mc: calls that return 32 bytes into a function, of the start of the one before it.
+# Calls that return 32 bytes into a function, of the start of the one before it.
 @pytest.mark.parametrize("name, call", [
     ("x86-64", "e8a0ffffff"), ("arm64", "e9ffff97"), ("riscv64", "eff05ffa"), ("riscv64", "97000000e78080fa"),
     ("ppc64le", "a5ffff4b"), ("ppc64", "4bffffa5"), ("s390x", "c0e5ffffffd3")])

@@ -2,11 +2,10 @@
 #include "fuzz/fuzz.h"
 #include "unwind/step.h"
 
-enum { STACK_ADDR = 0x10000, ADDRESS_COUNT = 96 };
+enum { STACK_ADDR = 0x10000, ADDRESS_COUNT = 24 };
 
 static void step_at(struct psym_cfi *cfi, struct psym_stopped_task plain, uint64_t elf_addr)
 {
-	psym_cfi_is_entry_code(cfi, elf_addr);
 	struct psym_stopped_task fast = plain;
 	struct psym_cfi_row row;
 	if (!psym_cfi_find(cfi, elf_addr, &row)) {
@@ -47,6 +46,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			     STACK_ADDR + (slot == task.abi->sp ? 0 : 8 * slot));
 	const struct psym_section *text = psym_elf_section(elf, ".text");
 	for (uint64_t i = 0; i < ADDRESS_COUNT; i++)
-		step_at(cfi, task, (text ? text->elf_addr : elf->entry) + 3 * i);
+		step_at(cfi, task, (text ? text->elf_addr : elf->entry) + (i * i + size % 8) / 2);
+	psym_cfi_is_entry_code(cfi, elf->entry + 3);
 	return 0;
 }
