@@ -121,12 +121,18 @@ bool psym_dwarf_statement_at(struct psym_dwarf *dwarf, uint64_t elf_addr,
 	return false;
 }
 
-struct search {
-	const char *name;
-	const char *last_part; // of `name`, after its scopes
-	bool (*visit)(void *context, const struct psym_statement *statement);
-	void *context;
-};
+// The part after the last "::" that is not among template arguments.
+static const char *last_part_of(const char *name)
+{
+	const char *part = name;
+	int depth = 0;
+	for (const char *c = name; *c; c++) {
+		depth += (*c == '<') - (*c == '>');
+		if (!depth && c[0] == ':' && c[1] == ':')
+			part = c + 2;
+	}
+	return part;
+}
 
 // Whether `text` is `name`, perhaps with template arguments.
 static bool is_instance_of(const char *text, const char *name)
@@ -137,7 +143,8 @@ static bool is_instance_of(const char *text, const char *name)
 	return !*rest || (*rest == '<' && ends_with(rest, ">"));
 }
 
-static bool has_name(const struct search *search, struct dw_unit *unit, uint64_t offset)
+static bool has_name(const struct psym_statement_search *search, struct dw_unit *unit,
+		     uint64_t offset)
 {
 	const char *name = psym_dw_function_name(unit, offset, DW_NAME_PLAIN);
 	if (name && is_instance_of(name, search->name))
@@ -146,7 +153,8 @@ static bool has_name(const struct search *search, struct dw_unit *unit, uint64_t
 		name = psym_dw_function_name(unit, offset, DW_NAME_LINKAGE);
 		return name && strcmp(name, search->name) == 0;
 	}
-	if (!name || search->last_part == search->name || !is_instance_of(name, search->last_part))
+	const char *last_part = last_part_of(search->name);
+	if (!name || last_part == search->name || !is_instance_of(name, last_part))
 		return false;
 	for (name = psym_dw_function_name(unit, offset, DW_NAME_QUALIFIED); name;) {
 		if (is_instance_of(name, search->name))
@@ -168,7 +176,8 @@ struct copies {
 	struct dw_range_list code; // to the index of each
 };
 
-static void find_copies(const struct search *search, struct dw_unit *unit, struct copies *copies)
+static void find_copies(const struct psym_statement_search *search, struct dw_unit *unit,
+			struct copies *copies)
 {
 	bool types_have_code = psym_dw_has_scopes(unit->language);
 	for (struct dw_walk walk = walk_from(unit, unit->root_offset); walk_next(&walk);) {
@@ -193,8 +202,8 @@ static void find_copies(const struct search *search, struct dw_unit *unit, struc
 
 // A row that lies in a call inlined into the copy is the copy's own only if its line is not the
 // callee's. The call itself is a statement of the copy in any case.
-static bool visit_row(const struct search *search, struct dw_unit *unit, const struct copy *copy,
-		      const struct dw_row *row)
+static bool visit_row(const struct psym_statement_search *search, struct dw_unit *unit,
+		      const struct copy *copy, const struct dw_row *row)
 {
 	struct psym_statement statement = copy->definition, callee;
 	bool own = row->is_statement && take_line(&statement, unit, row->file, row->line);
@@ -213,7 +222,7 @@ static bool visit_row(const struct search *search, struct dw_unit *unit, const s
 	       search->visit(search->context, &statement);
 }
 
-static bool search_unit(const struct search *search, struct dw_unit *unit)
+static bool search_unit(const struct psym_statement_search *search, struct dw_unit *unit)
 {
 	struct copies copies = { 0 };
 	find_copies(search, unit, &copies);
@@ -238,28 +247,19 @@ static bool search_unit(const struct search *search, struct dw_unit *unit)
 	return going;
 }
 
-// The part after the last "::" that is not among template arguments.
-static const char *last_part_of(const char *name)
+bool psym_dwarf_search(struct psym_dwarf *dwarf, const struct psym_statement_search *search)
 {
-	const char *part = name;
-	int depth = 0;
-	for (const char *c = name; *c; c++) {
-		depth += (*c == '<') - (*c == '>');
-		if (!depth && c[0] == ':' && c[1] == ':')
-			part = c + 2;
-	}
-	return part;
-}
-
-bool psym_dwarf_each_statement(struct psym_dwarf *dwarf, const char *name,
-			       bool (*visit)(void *context, const struct psym_statement *statement),
-			       void *context)
-{
-	struct search search = { name, last_part_of(name), visit, context };
 	psym_dw_list_units(&dwarf->main);
 	vector_for_each(entry, &dwarf->main.directory)
 		if (psym_dw_unit_open(entry->unit) &&
-		    !search_unit(&search, psym_dw_full_unit(entry->unit)))
+		    !search_unit(search, psym_dw_full_unit(entry->unit)))
 			return false;
 	return true;
+}
+
+bool psym_dwarf_search_unit(struct psym_dwarf *dwarf, uint64_t elf_addr,
+			    const struct psym_statement_search *search)
+{
+	struct dw_unit *unit = psym_dw_unit_for(dwarf, placed_addr(dwarf, elf_addr));
+	return !unit || search_unit(search, psym_dw_full_unit(unit));
 }

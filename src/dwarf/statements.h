@@ -2,7 +2,6 @@
 // Threads may share the psym_dwarf, and every string lasts until it is destroyed.
 #pragma once
 
-#include "base/error.h"
 #include "dwarf/info.h"
 
 struct psym_statement {
@@ -17,9 +16,16 @@ struct psym_statement {
 bool psym_dwarf_statement_at(struct psym_dwarf *dwarf, uint64_t elf_addr,
 			     struct psym_statement *ret);
 
-// Calls `visit`, until that returns false, for each statement in each copy of the functions called
-// `name`, inlined or not. A line may come several times. `name` may leave out scopes and template
-// arguments, or be a linkage name. It reads every unit. False without memory or if `visit` was.
-bool psym_dwarf_each_statement(struct psym_dwarf *dwarf, const char *name,
-			       bool (*visit)(void *context, const struct psym_statement *statement),
-			       void *context);
+struct psym_statement_search {
+	const char *name; // may leave out scopes and template arguments, or be a linkage name
+	bool (*visit)(void *context, const struct psym_statement *statement); // false stops it
+	void *context;
+};
+
+// Visits each statement in each copy of the functions of that name, inlined or not. A line may come
+// several times. It reads every unit. False without memory, or if it was stopped.
+bool psym_dwarf_search(struct psym_dwarf *dwarf, const struct psym_statement_search *search);
+
+// The same for the unit that has the code at `elf_addr`.
+bool psym_dwarf_search_unit(struct psym_dwarf *dwarf, uint64_t elf_addr,
+			    const struct psym_statement_search *search);

@@ -1,14 +1,12 @@
 #include "views/addr2line.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "base/escape.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
+#include "views/questions.h"
 
-enum { CHUNK_SIZE = 64 << 10, MAX_LINE = 1 << 20 };
+enum { CHUNK_SIZE = 64 << 10 };
 
 struct printer {
 	struct psym_binary *binary;
@@ -208,8 +206,9 @@ static void print_address(struct printer *printer, uint64_t addr)
 	buf_string(out, printer->options->pretty ? ": " : "\n");
 }
 
-static struct psym_error *answer(struct printer *printer, struct psym_text line)
+static struct psym_error *answer(void *context, struct psym_text line)
 {
+	struct printer *printer = context;
 	const struct psym_addr2line_options *options = printer->options;
 	struct psym_buf *out = &printer->out;
 	struct query query = parse_query(printer, line);
@@ -227,44 +226,6 @@ static struct psym_error *answer(struct printer *printer, struct psym_text line)
 		print_position(printer, &positions[i]);
 	}
 	return out->size >= CHUNK_SIZE || out->failed ? psym_sink_flush(printer->sink, out) : NULL;
-}
-
-// Answers the first `size` bytes of `input`, and removes them.
-static struct psym_error *answer_lines(struct printer *printer, struct psym_buf *input, size_t size)
-{
-	struct psym_text text = text_of(span_slice(buf_span(input), 0, size)), line;
-	struct psym_error *err = NULL;
-	while (!err && text_line(&text, &line))
-		err = answer(printer, line);
-	input->size -= size;
-	memmove(input->data, input->data + size, input->size);
-	return err ? err : psym_sink_flush(printer->sink, &printer->out);
-}
-
-static struct psym_error *answer_stream(struct printer *printer, int fd)
-{
-	AUTO_BUF input = { 0 };
-	while (input.size <= MAX_LINE) {
-		char *room = buf_reserve(&input, CHUNK_SIZE);
-		if (!room)
-			return psym_out_of_memory();
-		ssize_t got = read(fd, room, CHUNK_SIZE);
-		if (got < 0 && errno == EINTR)
-			continue;
-		if (got < 0)
-			return psym_error_system(errno, "standard input");
-		if (!got)
-			return answer_lines(printer, &input, input.size);
-		buf_commit(&input, room + got);
-		const char *last = memrchr(room, '\n', (size_t)got);
-		struct psym_error *err =
-			last ? answer_lines(printer, &input, (size_t)(last + 1 - input.data)) :
-			       NULL;
-		if (err)
-			return err;
-	}
-	return psym_errorf(PSYM_ERROR_LIMIT, "standard input: a line is over %d bytes long",
-			   MAX_LINE);
 }
 
 // Unlike psym_elf_section(), it also finds the code that a debug file lacks.
@@ -285,7 +246,8 @@ struct psym_error *psym_addr2line(struct psym_binary *binary,
 		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no section %s", binary->elf->path,
 				   options->section);
 	if (!word_count)
-		return answer_stream(&printer, input_fd);
+		return psym_answer_stream(
+			&(struct psym_questions){ answer, &printer, &printer.out, out }, input_fd);
 	struct psym_error *err = NULL;
 	for (size_t i = 0; i < word_count && !err; i++)
 		err = answer(&printer, text_of_string(words[i]));
