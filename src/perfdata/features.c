@@ -113,7 +113,7 @@ bool psym_features_add_build_ids(struct psym_header *header, struct psym_span ta
 		struct psym_span id = cursor_span(&entry, PSYM_BUILD_ID_MAX);
 		uint8_t size = cursor_u8(&entry);
 		if (misc & PERF_MISC_BUILD_ID_SIZE)
-			id.size = min_u64(id.size, size);
+			id = span_slice(id, 0, size); // empty if the size is damaged
 		listed.id = psym_build_id_from(id);
 		cursor_skip(&entry, 3);
 		listed.path = cursor_string(&entry);

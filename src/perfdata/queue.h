@@ -33,12 +33,14 @@ static inline uint64_t queue_time(const struct psym_queue *queue, const struct p
 
 // Only a record's size tells where the next one starts, so each would wait for memory in turn.
 // Small records are fetched wholesale; large ones mostly have the size of the one before.
-static inline void prefetch_records(const uint8_t *data, size_t size)
+// GCC takes this for a function without effect, and drops it, unless it is inlined early.
+static inline __attribute__((always_inline)) void prefetch_records(const uint8_t *data, size_t size)
 {
 	enum { LINE = 64, SMALL = 512, SMALL_DISTANCE = 3072, LARGE_DISTANCE = 6 };
 	const uint8_t *ahead = data + (size <= SMALL ? SMALL_DISTANCE : size * LARGE_DISTANCE);
-	for (size_t line = 0; line < 3; line++)
-		__builtin_prefetch(ahead + line * LINE);
+	__builtin_prefetch(ahead);
+	__builtin_prefetch(ahead + LINE);
+	__builtin_prefetch(ahead + 2 * LINE);
 }
 
 // Holds the run's block. `last_time` is that of its last record. False without memory.

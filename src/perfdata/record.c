@@ -9,8 +9,9 @@ static void read_file_identity(struct psym_cursor *cur, uint16_t misc, struct ps
 		uint8_t size = cursor_u8(cur);
 		cursor_skip(cur, 3);
 		struct psym_span bytes = cursor_span(cur, PSYM_BUILD_ID_MAX);
-		mmap->build_id =
-			psym_build_id_from(span_slice(bytes, 0, min_u64(size, bytes.size)));
+		mmap->build_id = psym_build_id_from(span_slice(bytes, 0, size));
+		if (size > PSYM_BUILD_ID_MAX)
+			cursor_fail(cur);
 		return;
 	}
 	mmap->major = cursor_u32(cur);

@@ -202,14 +202,16 @@ static enum stop scan_partial(struct psym_scanner *scanner, struct psym_source *
 			      struct psym_track *track)
 {
 	struct psym_span rest = unused_bytes(&track->input);
-	if (swallows_records(scanner, &track->input, rest.data, rest.size)) {
+	struct psym_cursor cur = cursor_of(rest, swapped(scanner));
+	uint32_t type = cursor_u32(&cur);
+	// zstd stores what it cannot shrink as it is, records and all.
+	if (!is_compressed(type) &&
+	    swallows_records(scanner, &track->input, rest.data, rest.size)) {
 		start_search(scanner, source, track);
 		return STOP_NONE;
 	}
 	warn_at(scanner, source, source->unfinished ? source->unfinished : "cut short");
 	track->input.pos = track->input.end;
-	struct psym_cursor cur = cursor_of(rest, swapped(scanner));
-	uint32_t type = cursor_u32(&cur);
 	if (source->inflating || !is_compressed(type))
 		return STOP_HUNGRY;
 	cursor_skip(&cur, 4);

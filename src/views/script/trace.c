@@ -80,8 +80,8 @@ static struct tep_event *parse_format(struct tep_handle *tep,
 	struct psym_text fields = psym_trace_checked_fields(format->text);
 	if (event || !text_length(fields))
 		return event;
-	bool printable =
-		psym_trace_check_print_format((struct psym_text){ fields.end, format->text.end });
+	bool printable = psym_trace_check_print_format(
+		fields, (struct psym_text){ fields.end, format->text.end });
 	AUTO_BUF text = { 0 };
 	buf_bytes(&text, fields.pos, text_length(printable ? format->text : fields));
 	buf_string(&text, printable ? "" : "print fmt: \"\"\n");

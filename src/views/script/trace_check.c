@@ -104,9 +104,36 @@ static bool take_quoted(struct psym_text *text)
 	return false;
 }
 
+// Whether what follows "REC" is "->name" or ")->name", with a name that `fields` declares.
+static bool names_field(struct psym_text rest, struct psym_text fields)
+{
+	take(&rest, ")");
+	if (!take(&rest, "->"))
+		return false;
+	struct psym_text name = { rest.pos };
+	take_word(&rest);
+	name.end = rest.pos;
+	for (struct psym_text line; text_line(&fields, &line);) {
+		struct psym_text declared = { line.pos, line.pos };
+		while (take(&line, "field:") || (line.pos < line.end && *line.pos != ';')) {
+			const char *start = line.pos;
+			if (take_word(&line))
+				declared = (struct psym_text){ start, line.pos };
+			else if (*line.pos == '[')
+				line.pos = memchr(line.pos, ']', text_length(line));
+			else
+				line.pos++;
+		}
+		if (line.pos < line.end && text_length(declared) == text_length(name) &&
+		    memcmp(declared.pos, name.pos, text_length(name)) == 0)
+			return true;
+	}
+	return false;
+}
+
 // A print format is a list of C expressions. Its brackets must match, and no operand may be
 // missing.
-bool psym_trace_check_print_format(struct psym_text text)
+bool psym_trace_check_print_format(struct psym_text fields, struct psym_text text)
 {
 	char closers[DEPTH_LIMIT];
 	size_t depth = 0, operators = 0;
@@ -116,7 +143,11 @@ bool psym_trace_check_print_format(struct psym_text text)
 	while (text.pos < text.end) {
 		if (take(&text, " ") || take(&text, "\n"))
 			continue;
+		const char *word = text.pos;
 		if (take_word(&text) || take_quoted(&text)) {
+			if (text_equals((struct psym_text){ word, text.pos }, "REC") &&
+			    !names_field(text, fields))
+				return false;
 			last = '"';
 			continue;
 		}

@@ -12,7 +12,7 @@ enum { PSYM_TRACE_SLACK = 256 << 10 };
 struct psym_text psym_trace_checked_fields(struct psym_text format);
 
 // Whether the rest of the file is well formed.
-bool psym_trace_check_print_format(struct psym_text text);
+bool psym_trace_check_print_format(struct psym_text fields, struct psym_text text);
 
 // Whether a payload holds each of the event's fields.
 bool psym_trace_check_payload(const struct tep_event *event, struct psym_span payload);
