@@ -114,7 +114,8 @@ def test_damaged_payload(perfsym, damage):
     ('"%s", __print_hex(REC->site, REC->count)', 2**31 - 1), ('"%999999999d", 1', 0), ('"%d %s"', 0),
     ('"%d", REC->site[REC->count]', 2**30), ('"%d", ' + "(" * 50000, 0), ('"%d", REC->count ?', 0),
     ('"%s", __print_flags(REC->missing, "|", { 1, "A" })', 0),
-], ids=range(10))
+    ('"%d", REC->count ? 8 / REC->count : REC->site[1]', 0), ('"%d", a % b', 0),
+], ids=range(12))
 def test_print_format_that_cannot_be_followed_lists_the_fields(perfsym, printing, count):
     [line] = script(perfsym, traced(printing, count=count), "-F", "trace")
     assert line.startswith("[FAILED TO PARSE]") and f" count={count} " in line

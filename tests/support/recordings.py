@@ -25,8 +25,7 @@ def rich(**options):
     rec.bpf_program(3, [(0xf000, b"\x90\xc3")], name="filter")
     rec.tracing_data({"test": [trace_format(
         "open", 7, [("__data_loc char[] path", 8, 4), ("u32 mode", 12, 4), ("u8 key[4]", 16, 4)],
-        '"%s %s %d %s", __get_str(path), __print_flags(REC->mode, "|", { 1, "R" }, { 2, "W" }), '
-        'REC->mode ? 8 / REC->mode : REC->key[1], __print_hex(REC->key, REC->mode)')]})
+        '"%s %#x %pI4", __get_str(path), REC->mode, REC->key')]})
     rec.kernel_mmap(0x80000000, 0x1000)
     rec.comm(10, "app", exec=True)
     rec.mmap(10, 0x400000, 0x1000, "/bin/app", build_id="ab" * 20)

@@ -72,7 +72,7 @@ static bool add_strings(struct tep_handle *tep, struct psym_text strings)
 	return true;
 }
 
-// With a print format that cannot be used, the library lists the fields.
+// An event whose print format cannot be used is marked as failed.
 static struct tep_event *parse_format(struct tep_handle *tep,
 				      const struct psym_trace_format *format)
 {
@@ -80,8 +80,7 @@ static struct tep_event *parse_format(struct tep_handle *tep,
 	struct psym_text fields = psym_trace_checked_fields(format->text);
 	if (event || !text_length(fields))
 		return event;
-	bool printable = psym_trace_check_print_format(
-		fields, (struct psym_text){ fields.end, format->text.end });
+	bool printable = psym_trace_check_print_format(format->text, fields, format->system);
 	AUTO_BUF text = { 0 };
 	buf_bytes(&text, fields.pos, text_length(printable ? format->text : fields));
 	buf_string(&text, printable ? "" : "print fmt: \"\"\n");
@@ -120,20 +119,53 @@ static bool start(struct psym_trace_printer *printer)
 	       add_strings(printer->tep, tracing.strings);
 }
 
-static void print_payload(struct psym_buf *out, struct psym_trace_printer *printer,
+static void list_field(struct psym_buf *out, const struct tep_format_field *field,
+		       struct psym_span payload)
+{
+	struct psym_span bytes = psym_trace_field_bytes(field, payload);
+	buf_char(out, ' ');
+	psym_escape_text(out, field->name);
+	buf_char(out, '=');
+	if (field->flags & TEP_FIELD_IS_STRING && bytes.size) {
+		psym_escape_bytes(out, bytes.data, strnlen((const char *)bytes.data, bytes.size));
+	} else if (field->flags & TEP_FIELD_IS_ARRAY || !bytes.size || bytes.size > 8) {
+		buf_string(out, "ARRAY[");
+		for (size_t i = 0; i < bytes.size; i++)
+			psym_buf_printf(out, i ? ", %02x" : "%02x", bytes.data[i]);
+		buf_char(out, ']');
+	} else {
+		unsigned long long value =
+			tep_read_number(field->event->tep, bytes.data, field->size);
+		size_t unused = 64 - 8 * bytes.size;
+		if (field->flags & TEP_FIELD_IS_SIGNED)
+			psym_buf_signed(out, (int64_t)(value << unused) >> unused, 0);
+		else
+			psym_buf_printf(out,
+					field->flags & (TEP_FIELD_IS_POINTER | TEP_FIELD_IS_LONG) ?
+						"0x%llx" :
+						"%llu",
+					value);
+	}
+}
+
+// The library has such a list too, but makes it with the very print format that has failed.
+static void list_fields(struct psym_buf *out, const struct tep_event *format,
+			struct psym_span payload)
+{
+	buf_string(out, "[FAILED TO PARSE]");
+	for (const struct tep_format_field *field = format->format.fields; field;
+	     field = field->next)
+		list_field(out, field, payload);
+}
+
+static void follow_format(struct psym_buf *out, struct psym_trace_printer *printer,
 			  struct tep_event *format, const struct psym_sample *sample)
 {
-	if (sample->raw.size > UINT16_MAX || !psym_trace_check_payload(format, sample->raw)) {
-		buf_string(out, "[damaged payload]");
-		return;
-	}
 	memcpy(printer->copy, sample->raw.data, sample->raw.size);
 	struct tep_record record = { .data = printer->copy,
 				     .size = (int)sample->raw.size,
 				     .cpu = sample->cpu };
 	int flags = format->flags;
-	if (!(flags & TEP_EVENT_FL_FAILED) && !psym_trace_check_arguments(format, printer->copy))
-		format->flags |= (int)TEP_EVENT_FL_FAILED;
 	trace_seq_reset(&printer->text);
 	tep_print_event(printer->tep, &printer->text, &record, "%s", TEP_PRINT_INFO);
 	// No sample may change how a later one is printed: which is later depends on the threads.
@@ -144,6 +176,18 @@ static void print_payload(struct psym_buf *out, struct psym_trace_printer *print
 	while (length && printer->text.buffer[length - 1] == '\n')
 		length--;
 	psym_escape_bytes(out, printer->text.buffer, length);
+}
+
+static void print_payload(struct psym_buf *out, struct psym_trace_printer *printer,
+			  struct tep_event *format, const struct psym_sample *sample)
+{
+	if (sample->raw.size > UINT16_MAX || !psym_trace_check_payload(format, sample->raw))
+		buf_string(out, "[damaged payload]");
+	else if (format->flags & TEP_EVENT_FL_FAILED ||
+		 !psym_trace_check_arguments(format, sample->raw.data))
+		list_fields(out, format, sample->raw);
+	else
+		follow_format(out, printer, format, sample);
 }
 
 void psym_print_trace(struct psym_buf *out, struct psym_trace_printer *printer,

@@ -1,14 +1,15 @@
 #include "views/script/trace_check.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <event-parse.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
-enum {
-	LENGTH_LIMIT = UINT16_MAX,
-	FORMAT_LIMIT = 1 << 20,
-	DEPTH_LIMIT = 256,
-	OPERATOR_LIMIT = 2000
-};
+enum { LENGTH_LIMIT = UINT16_MAX, FORMAT_LIMIT = 256 << 10, TRIAL_SECONDS = 2 };
 
 #define UNKNOWN UINT64_MAX
 
@@ -90,86 +91,63 @@ struct psym_text psym_trace_checked_fields(struct psym_text format)
 	return (struct psym_text){ format.pos, text.pos };
 }
 
-static bool take_quoted(struct psym_text *text)
+// A string and nothing but fields, as probes and system calls have.
+static bool is_plain_print_format(struct psym_text text)
 {
-	if (text->pos == text->end || (*text->pos != '"' && *text->pos != '\''))
+	if (!take(&text, "print fmt: \""))
 		return false;
-	for (const char *c = text->pos + 1; c < text->end && *c; c++) {
-		if (*c == *text->pos) {
-			text->pos = c + 1;
-			return true;
-		}
-		c += *c == '\\' && c + 1 < text->end && c[1];
-	}
-	return false;
+	while (!take(&text, "\""))
+		if (!take(&text, "\\\"") && (text.pos == text.end || strchr("\\", *text.pos++)))
+			return false;
+	while (take(&text, ", "))
+		if (take(&text, "REC->") ?
+			    !take_word(&text) :
+			    !take(&text, "__get_str(") || !take_word(&text) || !take(&text, ")"))
+			return false;
+	return text_equals(text, "\n");
 }
 
-// Whether what follows "REC" is "->name" or ")->name", with a name that `fields` declares.
-static bool names_field(struct psym_text rest, struct psym_text fields)
+static void give_up(int signal_number)
 {
-	take(&rest, ")");
-	if (!take(&rest, "->"))
-		return false;
-	struct psym_text name = { rest.pos };
-	take_word(&rest);
-	name.end = rest.pos;
-	for (struct psym_text line; text_line(&fields, &line);) {
-		struct psym_text declared = { line.pos, line.pos };
-		while (take(&line, "field:") || (line.pos < line.end && *line.pos != ';')) {
-			const char *start = line.pos;
-			if (take_word(&line))
-				declared = (struct psym_text){ start, line.pos };
-			else if (*line.pos == '[')
-				line.pos = memchr(line.pos, ']', text_length(line));
-			else
-				line.pos++;
-		}
-		if (line.pos < line.end && text_length(declared) == text_length(name) &&
-		    memcmp(declared.pos, name.pos, text_length(name)) == 0)
-			return true;
-	}
-	return false;
+	_exit(signal_number);
 }
 
-// A print format is a list of C expressions. Its brackets must match, and no operand may be
-// missing.
-bool psym_trace_check_print_format(struct psym_text fields, struct psym_text text)
+static _Noreturn void try_parsing(struct psym_text format, const char *system, int verdict)
 {
-	char closers[DEPTH_LIMIT];
-	size_t depth = 0, operators = 0;
-	char last = '"';
-	if (!take(&text, "print fmt: ") || !take_quoted(&text))
+	static const int fatal[] = { SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGXCPU };
+	sigset_t none;
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
+		signal(fatal[i], give_up);
+	close(STDERR_FILENO);
+	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
+	setrlimit(RLIMIT_CPU, &(struct rlimit){ TRIAL_SECONDS, TRIAL_SECONDS + 1 });
+	struct tep_handle *tep = tep_alloc();
+	_exit(!tep || tep_parse_event(tep, format.pos, text_length(format), system) ||
+	      write(verdict, "", 1) != 1);
+}
+
+// The library's parser crashes even on some valid C, such as `a ? 8 / b : c[1]`, so no check of the
+// text would do. A child process tries it first.
+bool psym_trace_check_print_format(struct psym_text format, struct psym_text fields,
+				   const char *system)
+{
+	if (is_plain_print_format((struct psym_text){ fields.end, format.end }))
+		return true;
+	int ends[2];
+	if (pipe2(ends, O_CLOEXEC))
 		return false;
-	while (text.pos < text.end) {
-		if (take(&text, " ") || take(&text, "\n"))
-			continue;
-		const char *word = text.pos;
-		if (take_word(&text) || take_quoted(&text)) {
-			if (text_equals((struct psym_text){ word, text.pos }, "REC") &&
-			    !names_field(text, fields))
-				return false;
-			last = '"';
-			continue;
-		}
-		char c = *text.pos++;
-		const char *opener = c ? strchr("([{?", c) : NULL;
-		if (!c || !strchr("([{?)]}:,+-*/%&|^~!<>=.", c))
-			return false;
-		if (strchr("?)]}:,", c) && !strchr("\")]}", last) && !(c == ')' && last == '*') &&
-		    !(c == '}' && strchr("{,", last)))
-			return false;
-		if (opener && depth == DEPTH_LIMIT)
-			return false;
-		if (strchr(")]}:", c) && (!depth || closers[--depth] != c))
-			return false;
-		if (opener)
-			closers[depth++] = c == '(' ? ')' : c == '[' ? ']' : c == '{' ? '}' : ':';
-		operators = c == ',' ? 0 : operators + 1;
-		if (operators > OPERATOR_LIMIT)
-			return false;
-		last = c;
-	}
-	return !depth && strchr("\")]", last);
+	pid_t child = fork();
+	if (child == 0)
+		try_parsing(format, system, ends[1]);
+	close(ends[1]);
+	char verdict;
+	bool survived = TEMP_FAILURE_RETRY(read(ends[0], &verdict, 1)) == 1;
+	close(ends[0]);
+	if (child > 0)
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	return survived;
 }
 
 static uint64_t value_of(const struct tep_format_field *field, const uint8_t *payload)
@@ -177,22 +155,30 @@ static uint64_t value_of(const struct tep_format_field *field, const uint8_t *pa
 	return tep_read_number(field->event->tep, payload + field->offset, field->size);
 }
 
+struct psym_span psym_trace_field_bytes(const struct tep_format_field *field,
+					struct psym_span payload)
+{
+	struct psym_span bytes =
+		span_slice(payload, (uint64_t)field->offset, (uint64_t)field->size);
+	if (!bytes.data)
+		return bytes;
+	uint64_t end = (uint64_t)field->offset + bytes.size;
+	if (!bytes.size) // a last array of no stated length
+		return span_slice(payload, end, payload.size - end);
+	if (!(field->flags & TEP_FIELD_IS_DYNAMIC))
+		return bytes;
+	// Its value is a length and an offset.
+	uint64_t place = value_of(field, payload.data);
+	return span_slice(payload,
+			  (place & LENGTH_LIMIT) + (field->flags & TEP_FIELD_IS_RELATIVE ? end : 0),
+			  place >> 16);
+}
+
 static bool holds_fields(const struct tep_format_field *field, struct psym_span payload)
 {
-	for (; field; field = field->next) {
-		uint64_t end = (uint64_t)field->offset + (uint64_t)field->size;
-		if (end > payload.size)
-			return false;
-		if (!(field->flags & TEP_FIELD_IS_DYNAMIC))
-			continue;
-		// Its value is a length and an offset.
-		uint64_t place = value_of(field, payload.data);
-		uint64_t start =
-			(place & LENGTH_LIMIT) + (field->flags & TEP_FIELD_IS_RELATIVE ? end : 0);
-		if (start + (place >> 16) > payload.size)
-			return false;
-	}
-	return true;
+	while (field && psym_trace_field_bytes(field, payload).data)
+		field = field->next;
+	return !field;
 }
 
 bool psym_trace_check_payload(const struct tep_event *event, struct psym_span payload)
@@ -212,7 +198,7 @@ static bool is_operator(const struct tep_print_arg *arg, const char *name)
 	return arg && arg->type == TEP_PRINT_OP && arg->op.op && strcmp(arg->op.op, name) == 0;
 }
 
-// NOLINTBEGIN(misc-no-recursion): the check of the text has limited the depth
+// NOLINTBEGIN(misc-no-recursion): the library's parser has survived the same depth
 
 // The value of a constant or a field, else UNKNOWN.
 static uint64_t exact_value(const struct evaluation *eval, const struct tep_print_arg *arg)

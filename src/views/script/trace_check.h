@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 struct tep_event;
+struct tep_format_field;
 
 // How many readable bytes must follow a payload: offsets and lengths within it have 16 bits.
 enum { PSYM_TRACE_SLACK = 256 << 10 };
@@ -11,8 +12,13 @@ enum { PSYM_TRACE_SLACK = 256 << 10 };
 // The start of a `format` file up to its "print fmt:", if that part is well formed, else nothing.
 struct psym_text psym_trace_checked_fields(struct psym_text format);
 
-// Whether the rest of the file is well formed.
-bool psym_trace_check_print_format(struct psym_text fields, struct psym_text text);
+// Whether the library can parse the whole file, given those `fields`.
+bool psym_trace_check_print_format(struct psym_text format, struct psym_text fields,
+				   const char *system);
+
+// What a field holds, or points to within the payload. No data if that lies outside.
+struct psym_span psym_trace_field_bytes(const struct tep_format_field *field,
+					struct psym_span payload);
 
 // Whether a payload holds each of the event's fields.
 bool psym_trace_check_payload(const struct tep_event *event, struct psym_span payload);
