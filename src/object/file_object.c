@@ -171,14 +171,17 @@ static bool find_stub(struct file_object *file, uint64_t elf_addr, struct psym_s
 	return stub;
 }
 
-static bool find_symbol(struct file_object *file, uint64_t elf_addr, struct psym_symbol *ret)
+static bool find_symbol(struct file_object *file, uint64_t elf_addr, enum psym_demangling style,
+			struct psym_symbol *ret)
 {
-	bool found = psym_elf_symbols_find(load_symbols(file, &file->symbols), elf_addr, ret);
+	bool found = psym_elf_symbols_find_shown(load_symbols(file, &file->symbols), elf_addr,
+						 style, ret);
 	// Linkers mark a whole PLT with labels of their own, and ppc64's stubs one by one.
 	if (found && (!file->binary || file->binary->machine == EM_PPC64))
 		return true;
 	return find_stub(file, elf_addr, ret) || found ||
-	       psym_elf_symbols_find(load_symbols(file, &file->spare_symbols), elf_addr, ret);
+	       psym_elf_symbols_find_shown(load_symbols(file, &file->spare_symbols), elf_addr,
+					   style, ret);
 }
 
 static enum psym_naming why_no_file(struct file_object *file)
@@ -193,15 +196,15 @@ static enum psym_naming why_no_file(struct file_object *file)
 	}
 }
 
-static enum psym_naming file_symbol(struct psym_object *object, uint64_t offset,
-				    struct psym_symbol *ret)
+static enum psym_naming file_symbol_shown(struct psym_object *object, uint64_t offset,
+					  enum psym_demangling style, struct psym_symbol *ret)
 {
 	struct file_object *file = as_file(object);
 	uint64_t elf_addr;
 	if (!elf_addr_of(file, offset, &elf_addr))
 		return file->binary ? PSYM_UNNAMED_NO_SYMBOL : why_no_file(file);
 	struct psym_symbol symbol;
-	if (!find_symbol(file, elf_addr, &symbol))
+	if (!find_symbol(file, elf_addr, style, &symbol))
 		return file->symbols.symbols.complete ? PSYM_UNNAMED_NO_SYMBOL :
 							PSYM_UNNAMED_STRIPPED;
 	if (elf_addr - symbol.start > offset) // it would start before the file does
@@ -209,6 +212,12 @@ static enum psym_naming file_symbol(struct psym_object *object, uint64_t offset,
 	*ret = (struct psym_symbol){ offset - (elf_addr - symbol.start),
 				     add_saturated(offset, symbol.end - elf_addr), symbol.name };
 	return PSYM_NAMED;
+}
+
+static enum psym_naming file_symbol(struct psym_object *object, uint64_t offset,
+				    struct psym_symbol *ret)
+{
+	return file_symbol_shown(object, offset, PSYM_DEMANGLE_NAME, ret);
 }
 
 static struct psym_dwarf *dwarf_of(struct file_object *file)
@@ -334,6 +343,7 @@ static void file_destroy(struct psym_object *object)
 
 static const struct psym_object_ops file_ops = {
 	.symbol = file_symbol,
+	.symbol_shown = file_symbol_shown,
 	.positions = file_positions,
 	.cfi = file_cfi,
 	.code = file_code,

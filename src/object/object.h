@@ -9,6 +9,7 @@
 #include "dwarf/cfi.h"
 #include "dwarf/info.h"
 #include "store/store.h"
+#include "symbols/demangle.h"
 #include "symbols/symtab.h"
 
 enum psym_object_kind {
@@ -57,6 +58,10 @@ struct psym_object_ops {
 	enum psym_naming (*symbol)(struct psym_object *object, uint64_t offset,
 				   struct psym_symbol *ret);
 
+	// The same, for an object whose choice among aliases depends on how they will read.
+	enum psym_naming (*symbol_shown)(struct psym_object *object, uint64_t offset,
+					 enum psym_demangling style, struct psym_symbol *ret);
+
 	// As psym_dwarf_lookup().
 	size_t (*positions)(struct psym_object *object, uint64_t offset, unsigned int detail,
 			    struct psym_position positions[PSYM_MAX_INLINE_DEPTH]);
@@ -86,6 +91,13 @@ struct psym_object {
 	struct psym_identity identity;
 	struct psym_trail trail;
 };
+
+static inline enum psym_naming object_symbol(struct psym_object *object, uint64_t offset,
+					     enum psym_demangling style, struct psym_symbol *ret)
+{
+	return object->ops->symbol_shown ? object->ops->symbol_shown(object, offset, style, ret) :
+					   object->ops->symbol(object, offset, ret);
+}
 
 static inline bool naming_has_name(enum psym_naming naming)
 {

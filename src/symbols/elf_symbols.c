@@ -1,8 +1,5 @@
 #include "symbols/elf_symbols.h"
 
-#include "arch/arch.h"
-#include "symbols/demangle.h"
-
 enum {
 	// These bound the work of one lookup. Linkers that fold identical code make many aliases,
 	// any of which is right.
@@ -246,20 +243,25 @@ static bool reads_better(const char *name, const char *rival)
 	return order ? order > 0 : starts_with(rival, "SyS") || starts_with(rival, "compat_SyS");
 }
 
-static bool is_better(const struct psym_elf_symbols *symbols, const struct alias *alias,
-		      const struct alias *rival)
+static enum psym_demangling usual_style(const struct psym_elf_symbols *symbols)
+{
+	return symbols->flags & PSYM_SYMBOLS_KERNEL ? PSYM_DEMANGLE_NONE : PSYM_DEMANGLE_NAME;
+}
+
+static bool is_better(const struct alias *alias, const struct alias *rival,
+		      enum psym_demangling style)
 {
 	if (alias->rank != rival->rank)
 		return alias->rank > rival->rank;
-	if ((symbols->flags & PSYM_SYMBOLS_KERNEL) ||
+	if (style == PSYM_DEMANGLE_NONE ||
 	    (!psym_is_mangled(alias->name) && !psym_is_mangled(rival->name)))
 		return reads_better(alias->name, rival->name);
 	if (strcmp(alias->name, rival->name) == 0)
 		return false;
 	AUTO_BUF ours = { 0 };
 	AUTO_BUF theirs = { 0 };
-	psym_demangle(&ours, alias->name, PSYM_DEMANGLE_NAME);
-	psym_demangle(&theirs, rival->name, PSYM_DEMANGLE_NAME);
+	psym_demangle(&ours, alias->name, style);
+	psym_demangle(&theirs, rival->name, style);
 	return reads_better(psym_buf_text(&ours), psym_buf_text(&theirs));
 }
 
@@ -345,7 +347,7 @@ static uint64_t implied_end(const struct psym_elf_symbols *symbols, size_t group
 
 // The best of the group's symbols that reach `elf_addr`.
 static bool choose(const struct psym_elf_symbols *symbols, size_t group, uint64_t elf_addr,
-		   struct psym_symbol *ret)
+		   enum psym_demangling style, struct psym_symbol *ret)
 {
 	uint64_t start = symbols->entries.data[group].start, implied = 0;
 	struct alias best = { 0 };
@@ -355,7 +357,7 @@ static bool choose(const struct psym_elf_symbols *symbols, size_t group, uint64_
 			implied = implied_end(symbols, group);
 		uint64_t end = alias.raw.size ? add_saturated(start, alias.raw.size) : implied;
 		end = min_u64(end, section_end(symbols, i));
-		if (elf_addr < end && (!best.name || is_better(symbols, &alias, &best))) {
+		if (elf_addr < end && (!best.name || is_better(&alias, &best, style))) {
 			best = alias;
 			*ret = (struct psym_symbol){ start, end, alias.name };
 		}
@@ -364,10 +366,10 @@ static bool choose(const struct psym_elf_symbols *symbols, size_t group, uint64_
 }
 
 static bool choose_outwards(const struct psym_elf_symbols *symbols, size_t group, uint64_t elf_addr,
-			    struct psym_symbol *ret)
+			    enum psym_demangling style, struct psym_symbol *ret)
 {
 	for (; group != NO_GROUP; group = symbols->entries.data[group].outer)
-		if (choose(symbols, group, elf_addr, ret))
+		if (choose(symbols, group, elf_addr, style, ret))
 			return true;
 	return false;
 }
@@ -389,7 +391,13 @@ static size_t group_at(const struct psym_elf_symbols *symbols, uint64_t elf_addr
 bool psym_elf_symbols_find(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
 			   struct psym_symbol *ret)
 {
-	return choose_outwards(symbols, group_at(symbols, elf_addr), elf_addr, ret);
+	return psym_elf_symbols_find_shown(symbols, elf_addr, usual_style(symbols), ret);
+}
+
+bool psym_elf_symbols_find_shown(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
+				 enum psym_demangling style, struct psym_symbol *ret)
+{
+	return choose_outwards(symbols, group_at(symbols, elf_addr), elf_addr, style, ret);
 }
 
 const char *psym_elf_symbols_ifunc(const struct psym_elf_symbols *symbols, uint64_t elf_addr)
@@ -402,7 +410,7 @@ const char *psym_elf_symbols_ifunc(const struct psym_elf_symbols *symbols, uint6
 	for (size_t i = group, end = group_end(symbols, group); i < end; i++) {
 		struct alias alias = alias_at(symbols, i, end);
 		if (alias.raw.type == STT_GNU_IFUNC &&
-		    (!best.name || is_better(symbols, &alias, &best)))
+		    (!best.name || is_better(&alias, &best, usual_style(symbols))))
 			best = alias;
 	}
 	return best.name;
@@ -414,7 +422,8 @@ void psym_elf_symbols_each(const struct psym_elf_symbols *symbols,
 {
 	for (size_t group = 0; group < symbols->entries.count; group = group_end(symbols, group)) {
 		struct psym_symbol symbol;
-		if (choose(symbols, group, symbols->entries.data[group].start, &symbol) &&
+		if (choose(symbols, group, symbols->entries.data[group].start, usual_style(symbols),
+			   &symbol) &&
 		    !visit(context, &symbol))
 			return;
 	}
@@ -430,7 +439,8 @@ static bool fill_table(struct psym_elf_symbols *symbols)
 		uint64_t limit = next < symbols->entries.count ? entries[next].start : UINT64_MAX;
 		struct psym_symbol piece;
 		for (uint64_t addr = entries[group].start;
-		     addr < limit && choose_outwards(symbols, group, addr, &piece);
+		     addr < limit &&
+		     choose_outwards(symbols, group, addr, PSYM_DEMANGLE_NONE, &piece);
 		     addr = piece.end) {
 			piece.start = addr;
 			piece.end = min_u64(piece.end, limit);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "elf/tables.h"
+#include "symbols/demangle.h"
 #include "symbols/symtab.h"
 
 enum psym_symbol_flags {
@@ -40,6 +41,10 @@ void psym_elf_symbols_free(struct psym_elf_symbols *symbols);
 // chooses them. One without a size ends at the next symbol or function, or with its section.
 bool psym_elf_symbols_find(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
 			   struct psym_symbol *ret);
+
+// The same for names that will be shown in `style`. Among aliases, how they read breaks a tie.
+bool psym_elf_symbols_find_shown(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
+				 enum psym_demangling style, struct psym_symbol *ret);
 
 // The name of the indirect function whose resolver starts at `elf_addr`, or NULL.
 const char *psym_elf_symbols_ifunc(const struct psym_elf_symbols *symbols, uint64_t elf_addr);

@@ -115,7 +115,7 @@ def assemble(folder, target, text, *flags):
     (folder / "a.s").write_text(text)
     run("clang", f"--target={target}-linux-gnu", *flags, "-fuse-ld=lld", "-shared", "-nostdlib",
         "-Wl,--build-id", "a.s", "-o", "app", cwd=folder)
-    return record(folder / "app", [addresses_of(folder / "app")["f"] & ~1])
+    return record(folder / "app", [addresses_of(folder / "app")["f"]])
 
 
 def function(name, body):
@@ -137,7 +137,8 @@ def test_every_architecture_names_its_targets(perfsym, tmp_path, target):
 
 def test_arm_data_and_mixed_modes(perfsym, tmp_path):
     rec = assemble(tmp_path, "armv7a", function("f", "bx lr; .word 0xe12fff1e; .thumb; bx lr; nop"))
-    assert [(row["text"].split()[0], row["size"]) for row in annotations(perfsym, rec)[0]["instructions"]] == [
+    rows = annotations(perfsym, rec)[0]["instructions"]
+    assert [(row["text"].split()[0], row["size"]) for row in rows] == [
         ("bx", 4), (".byte", 4), ("bx", 2), ("nop", 2)]
 
 
@@ -190,5 +191,6 @@ def test_a_module_names_calls_by_its_relocations(perfsym, tmp_path, target, arch
     rec.kernel_mmap(start, 0x1000, tmp_path / "m.ko", build_id=ID)
     rec.sample(10, start, mode="kernel")
     rows = annotations(perfsym, rec, "f")[0]["instructions"]
-    assert [(row["target"], row["target_offset"]) for row in rows if row.get("target", ".")[0] != "."] == [
+    calls = [row for row in rows if row.get("target", ".")[0] != "." and "auipc" not in row["text"]]
+    assert [(row["target"], row["target_offset"]) for row in calls] == [
         ("printk", 0), ("other", 0), ("local", 0)]

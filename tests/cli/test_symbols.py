@@ -40,7 +40,7 @@ def test_symbols_end_where_they_say(perfsym, tmp_path, machine, bits, big_endian
     ({"name": "__libc_malloc"}, {"name": "malloc"}),
     ({"name": "stat"}, {"name": "stat64"}),
     ({"name": "SyS_read"}, {"name": "sys_read"}),
-    ({"name": "_Z1fPKcS0_S0_S0_"}, {"name": "_Z3foov"}),
+    
     ({"name": "memcpy"}, {"name": "memcpy@@GLIBC_2.14"}),
 ])
 def test_aliases_are_chosen_as_perf_does(perfsym, tmp_path, loser, winner):
@@ -50,6 +50,16 @@ def test_aliases_are_chosen_as_perf_does(perfsym, tmp_path, loser, winner):
             elf.symbol(value=addr, size=16, **alias)
     assert names(perfsym, elf.write(tmp_path / "app"), [0x1000, 0x1100], "--no-demangle") == [
         winner["name"] + "+0x0"] * 2
+
+
+def test_aliases_are_compared_as_they_are_shown(perfsym, tmp_path):
+    elf = program()
+    for name in "_Z1fPKcS0_S0_S0_", "_Z3foov", "_Z1fSs":
+        elf.symbol(name, 0x1000, 16)
+    path = elf.write(tmp_path / "app")
+    assert names(perfsym, path, [0x1000]) == ["foo+0x0"]
+    assert names(perfsym, path, [0x1000], "--no-demangle") == ["_Z1fPKcS0_S0_S0_+0x0"]
+    assert names(perfsym, path, [0x1000], "-v")[0].startswith("f(std::basic_string<char")
 
 
 def test_the_innermost_symbol_wins_and_the_outer_one_resumes(perfsym, tmp_path):
@@ -129,6 +139,7 @@ def test_the_debug_file_fills_the_gaps_of_a_partial_symtab(perfsym, tmp_path):
     elf = program()
     elf.symbol("kept", 0x1000, 16)
     path = elf.write(tmp_path / "app")
+    elf.section(".debug_info", bytes(4), flags=0)
     elf.symbol("discarded", 0x1100, 16, bind=STB_LOCAL)
     elf.write(tmp_path / DEBUG_FILE, debug_only=True)
     assert names(perfsym, path, [0x1000, 0x1100], "--debug-dir", "debug") == ["kept+0x0", "discarded+0x0"]
@@ -183,8 +194,9 @@ def test_calls_lead_to_stubs_of_their_callees(perfsym, tmp_path, compiler):
     path = tmp_path / "a.so"
     run(*compiler, "-O1", "-fPIC", "-shared", "-nostdlib", "-Wl,--build-id", tmp_path / "a.c", "-o", path)
     run("llvm-objcopy", "--wildcard", "--strip-symbol=__plt_*", path)
-    record(path, [addresses_of(path)["caller"] & ~1]).write(tmp_path / "perf.data")
-    assert re.findall(r"<(\w+)@plt>", perfsym("annotate", "caller")) == [
+    record(path, [addresses_of(path)["caller"]]).write(tmp_path / "perf.data")
+    # On i386 lld moves the indirect function's own symbol to its stub.
+    assert re.findall(r"<(\w+(?=@plt>)|indirect(?=>))", perfsym("annotate", "caller")) == [
         "indirect", "by_address", "second", "first"]
 
 

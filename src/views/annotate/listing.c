@@ -131,8 +131,8 @@ static bool find_source(const struct piece *piece, uint64_t offset,
 	listed->file = positions[0].file;
 	listed->line = positions[0].line;
 	return !lister->options->source ||
-	       psym_source_texts_line(&lister->sources, object, piece->scope.code.elf, &positions[0],
-				 &listed->source);
+	       psym_source_texts_line(&lister->sources, object, piece->scope.code.elf,
+				      &positions[0], &listed->source);
 }
 
 static bool list_instructions(struct piece *piece)
@@ -209,6 +209,7 @@ struct psym_error *psym_lister_list(struct psym_lister *lister,
 		.lister = lister,
 		.listing = listing,
 		.scope = { .kernel = psym_machine_kernel(lister->session->machine),
+			   .demangling = lister->session->options.frames.demangling,
 			   .function = function },
 		.hit = sampled->hits,
 		.hits_end = sampled->hits + sampled->hit_count,

@@ -160,8 +160,8 @@ struct psym_target psym_target_find(const struct psym_target_scope *scope, size_
 	struct psym_symbol symbol = { function->start, function->end, function->linkage_name };
 	bool within = place.object == function->object && place.offset >= symbol.start &&
 		      place.offset < symbol.end;
-	if (within || (place.object && place.object->ops->symbol(place.object, place.offset,
-								 &symbol) == PSYM_NAMED)) {
+	if (within || (place.object && object_symbol(place.object, place.offset, scope->demangling,
+						     &symbol) == PSYM_NAMED)) {
 		target.name = symbol.name;
 		target.offset = place.offset - symbol.start;
 	}

@@ -19,6 +19,7 @@ void psym_link_data_free(struct psym_link_data *data);
 // Where the instructions lie.
 struct psym_target_scope {
 	struct psym_kernel *kernel;
+	enum psym_demangling demangling;
 	const struct psym_function *function;
 	struct psym_code code;
 	uint64_t offset; // of `code` in the function's object
