@@ -12,7 +12,7 @@ static const struct cli_flag flags[] = {
 
 static struct psym_error *run(struct cli_context *cli, const void *options)
 {
-	cli->options.frames = (struct psym_frame_options){ .lines = true };
+	cli->options.frames = (struct psym_frame_options){ .inlines = true, .lines = true };
 	cli->no_notes = true;
 	struct psym_session *session;
 	struct psym_error *err = cli_open_recording(cli, NULL, &session);

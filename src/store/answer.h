@@ -4,6 +4,9 @@
 
 #include "store/store.h"
 
+// A recording has one kernel.
+#define PSYM_KERNEL_QUESTION "kernel"
+
 struct psym_step {
 	enum psym_verdict verdict;
 	const char *path, *detail; // `detail` may be NULL

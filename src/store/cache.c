@@ -1,8 +1,10 @@
 #include "store/cache.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -112,13 +114,10 @@ static struct psym_error *point_link(const char *link, const char *entry)
 		psym_format("%.*s.perfsym-%d", (int)(base_name(link) - link), link, gettid());
 	if (!target || !temporary)
 		return psym_out_of_memory();
-	struct psym_error *err = psym_make_parents(link);
-	if (err)
-		return err;
 	unlink(temporary);
 	if (symlink(target, temporary) == 0 && rename(temporary, link) == 0)
 		return NULL;
-	err = psym_error_system(errno, "%s", link);
+	struct psym_error *err = psym_error_system(errno, "%s", link);
 	unlink(temporary);
 	return err;
 }
@@ -133,6 +132,15 @@ static struct psym_error *open_with_id(const char *path, struct psym_elf **ret)
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: it has no build id", path);
 	*ret = take_ptr(elf);
 	return NULL;
+}
+
+// Writers take turns, lest each remove the entry that the other is about to link to. The lock is
+// the descriptor's. Without one, as where there is no cache yet to remove from, it is -1.
+static int lock_cache(const char *cache)
+{
+	int fd = open(cache, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	flock(fd, LOCK_EX);
+	return fd;
 }
 
 static struct psym_error *remove_entry(const char *cache, const char *entry)
@@ -153,6 +161,9 @@ struct psym_error *psym_cache_add(const char *cache, const char *path, bool repl
 	AUTO_FREE char *real = realpath(path, NULL), *link = psym_cache_link(cache, &elf->build_id);
 	if (!real || !link)
 		return psym_error_system(errno, "%s", path);
+	if ((err = psym_make_parents(link)))
+		return err;
+	__attribute__((unused)) AUTO_CLOSE int lock = lock_cache(cache);
 	AUTO_FREE char *own = psym_format("%s/%s", real, psym_build_id_format(&elf->build_id, id));
 	AUTO_FREE char *old = linked_entry(link, &elf->build_id);
 	// An id has one link, so a second file of the same build joins the first one's entry.
@@ -244,6 +255,7 @@ static struct psym_error *remove_id(const char *cache, const struct psym_build_i
 	AUTO_FREE char *link = psym_cache_link(cache, id);
 	if (!link)
 		return psym_out_of_memory();
+	__attribute__((unused)) AUTO_CLOSE int lock = lock_cache(cache);
 	AUTO_FREE char *entry = linked_entry(link, id);
 	if (!psym_remove_tree(link))
 		return psym_error_system(errno, "%s", link);

@@ -15,14 +15,15 @@ struct kernel_search {
 static bool offer(struct kernel_search *kernel, struct psym_kernel_candidate candidate)
 {
 	candidate.source = kernel->source;
-	psym_answer_add(kernel->search.answer, &(struct psym_step){
-						       .path = candidate.path,
-						       .offered = true,
-						       .source = candidate.source,
-						       .build_verified = candidate.build_verified,
-						       .kallsyms = candidate.kallsyms,
-						       .module_list = candidate.module_list,
-					       });
+	psym_answer_add(kernel->search.answer,
+			&(struct psym_step){
+				.path = psym_store_shown_path(kernel->search.store, candidate.path),
+				.offered = true,
+				.source = candidate.source,
+				.build_verified = candidate.build_verified,
+				.kallsyms = candidate.kallsyms,
+				.module_list = candidate.module_list,
+			});
 	return kernel->accept(kernel->context, &candidate);
 }
 
@@ -242,7 +243,7 @@ bool psym_store_kernel_files(struct psym_store *store, struct psym_trail *trail,
 			     bool (*accept)(void *context, const struct psym_kernel_candidate *),
 			     void *context)
 {
-	struct psym_answer *answer = psym_answer_create(role, "kernel");
+	struct psym_answer *answer = psym_answer_create(role, PSYM_KERNEL_QUESTION);
 	if (!answer)
 		return false;
 	struct kernel_search kernel = { { store, trail, role, .id = *id, .answer = answer },

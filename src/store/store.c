@@ -101,6 +101,20 @@ void psym_store_destroy(struct psym_store *store)
 	free(store);
 }
 
+// A vmlinux that was named ranks above kallsyms, so it has to be named again.
+static char *packed_vmlinux(struct psym_store *store)
+{
+	const struct psym_answer *answer = psym_trail_recall(
+		&store->input.manifest.searches, PSYM_ROLE_BINARY, PSYM_KERNEL_QUESTION);
+	for (size_t i = 0; answer && i < answer->steps.count; i++) {
+		const struct psym_step *step = &answer->steps.data[i];
+		if (step->offered && step->source == PSYM_SOURCE_NAMED &&
+		    verdict_is_usable(step->verdict))
+			return keep(store, psym_mount_locate(&store->input, step->path));
+	}
+	return NULL;
+}
+
 struct psym_error *psym_store_open_input(struct psym_store *store, const char *input,
 					 const char **ret_recording)
 {
@@ -112,6 +126,8 @@ struct psym_error *psym_store_open_input(struct psym_store *store, const char *i
 		psym_mount_open(&store->input, input, &store->options, store->diag);
 	if (err || (err = psym_mount_load(&store->input, input)))
 		return err;
+	if (!store->options.vmlinux)
+		store->options.vmlinux = packed_vmlinux(store);
 	// The first cache is the user's, which counts only if it was named.
 	if (!store->options.buildid_dir)
 		memmove(store->caches.data, store->caches.data + 1,

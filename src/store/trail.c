@@ -84,6 +84,19 @@ enum psym_verdict psym_trail_verdict(struct psym_trail *trail, enum psym_role ro
 	return best;
 }
 
+bool psym_trail_lacks_dwarf_parts(struct psym_trail *trail)
+{
+	bool lacks = false, packaged = verdict_is_usable(psym_trail_verdict(trail, PSYM_ROLE_DWP));
+	pthread_mutex_lock(&trail->lock);
+	vector_for_each(answer, &trail->answers) {
+		enum psym_role role = (*answer)->role;
+		lacks |= !(*answer)->elf &&
+			 (role == PSYM_ROLE_SUPPLEMENT || (role == PSYM_ROLE_DWO && !packaged));
+	}
+	pthread_mutex_unlock(&trail->lock);
+	return lacks;
+}
+
 const struct psym_answer *psym_trail_recall(struct psym_trail *trail, enum psym_role role,
 					    const char *question)
 {

@@ -63,5 +63,8 @@ void psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *p
 // The best verdict for a role.
 enum psym_verdict psym_trail_verdict(struct psym_trail *trail, enum psym_role role);
 
+// Whether a .dwo or dwz file was sought in vain.
+bool psym_trail_lacks_dwarf_parts(struct psym_trail *trail);
+
 // Also closes every file that was found with it.
 void psym_trail_free(struct psym_trail *trail);

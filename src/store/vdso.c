@@ -47,8 +47,8 @@ static bool is_of_release(const struct psym_elf *elf, const char *release)
 {
 	// Distributions salt their builds with the release.
 	const char *salt = span_string(linux_note(elf, NOTE_BUILD_SALT), 0);
-	if (salt && *salt)
-		return starts_with(release, salt) || starts_with(salt, release);
+	if (salt && *salt >= '0' && *salt <= '9')
+		return strcmp(salt, release) == 0;
 	struct psym_cursor cur = cursor_of(linux_note(elf, NOTE_VERSION_CODE), elf->swap);
 	uint32_t code = cursor_u32(&cur);
 	char version[16];

@@ -142,20 +142,6 @@ static void advise_on_absent_file(struct advice *advice, const struct patient *p
 	}
 }
 
-static void advise_on_split_dwarf(struct advice *advice)
-{
-	advice->why = "Some of its debug data is in .dwo, .dwp or dwz files that were not found.";
-	suggest(advice, "Name the folder that has them", "perfsym doctor --debug-dir DIR");
-}
-
-static bool lacks_split_dwarf(const struct patient *patient)
-{
-	return (find_attempt(patient, PSYM_ROLE_DWO, PSYM_ABSENT) &&
-		!has_used(patient, PSYM_ROLE_DWO) && !has_used(patient, PSYM_ROLE_DWP)) ||
-	       (find_attempt(patient, PSYM_ROLE_SUPPLEMENT, PSYM_ABSENT) &&
-		!has_used(patient, PSYM_ROLE_SUPPLEMENT));
-}
-
 // A debug file is sought only for a binary that has no DWARF of its own.
 static bool lacks_debug_file(const struct patient *patient)
 {
@@ -179,8 +165,6 @@ static void advise_on_file(struct advice *advice, const struct patient *patient,
 				"perfsym doctor --debug-dir DIR");
 		else
 			suggest_debug_file(advice, patient->object);
-	} else if (lack == LACK_LINES && lacks_split_dwarf(patient)) {
-		advise_on_split_dwarf(advice);
 	} else if (lack == LACK_LINES) {
 		advice->why =
 			"Its debug data leaves out some code, such as stubs and start-up files.";
@@ -284,6 +268,10 @@ void psym_advise_patient(struct advice *advice, const struct checkup *checkup,
 		suggest(advice,
 			"Code without frame pointers gives false callers: build with -fno-omit-frame-pointer, or",
 			"perf record --call-graph dwarf COMMAND");
+	} else if (lack == LACK_INLINES) {
+		advice->why =
+			"Some of its debug data is in .dwo, .dwp or dwz files that were not found.";
+		suggest(advice, "Name the folder that has them", "perfsym doctor --debug-dir DIR");
 	} else if (object->kind == PSYM_OBJECT_USER) {
 		advise_on_file(advice, patient, lack);
 	} else if (object->kind == PSYM_OBJECT_JIT) {

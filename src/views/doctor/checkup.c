@@ -12,10 +12,9 @@ _Static_assert(PSYM_UNNAMED_NO_SYMBOL - PSYM_UNNAMED_UNMAPPED == LACK_NO_SYMBOL,
 const char *psym_lack_text(enum lack lack)
 {
 	static const char *const texts[LACK_COUNT] = {
-		[LACK_UNWIND_DATA] = "no unwind data",
-		[LACK_CERTAINTY] = "uncertain",
-		[LACK_PROOF] = "unverified",
-		[LACK_LINES] = "no lines",
+		[LACK_UNWIND_DATA] = "no unwind data", [LACK_CERTAINTY] = "uncertain",
+		[LACK_PROOF] = "unverified",	       [LACK_LINES] = "no lines",
+		[LACK_INLINES] = "no inlines",
 	};
 	return lack_is_of_name(lack) ? psym_naming_text(PSYM_UNNAMED_UNMAPPED + (int)lack) :
 				       texts[lack];
@@ -42,7 +41,9 @@ static void admit(void *context, struct psym_object *object)
 	struct census *census = context;
 	struct checkup *checkup = census->checkup;
 	struct patient patient = { object, .order = checkup->patients.count,
-				   .unverified = is_unverified(object) };
+				   .unverified = is_unverified(object),
+				   .lacks_parts = object &&
+						  psym_trail_lacks_dwarf_parts(&object->trail) };
 	census->failed |=
 		!vector_push(&checkup->patients, patient) ||
 		!psym_table_set_number(&census->places, (uintptr_t)object, checkup->patients.count);
@@ -55,7 +56,8 @@ static unsigned int lacks_of(const struct psym_frame *frame, const struct patien
 		return 1U << (frame->naming - PSYM_UNNAMED_UNMAPPED);
 	return (unsigned int)(frame->naming == PSYM_NAMED_UNCERTAIN) << LACK_CERTAINTY |
 	       (unsigned int)patient->unverified << LACK_PROOF |
-	       (unsigned int)!frame->levels[0].line << LACK_LINES;
+	       (unsigned int)!frame->levels[0].line << LACK_LINES |
+	       (unsigned int)patient->lacks_parts << LACK_INLINES;
 }
 
 struct visit {

@@ -20,6 +20,7 @@ enum lack {
 	LACK_CERTAINTY,
 	LACK_PROOF, // its name is from an unverified file
 	LACK_LINES,
+	LACK_INLINES, // some of its object's debug data is in files that were not found
 	LACK_COUNT,
 };
 
@@ -39,7 +40,7 @@ struct patient {
 	struct extent lacks[LACK_COUNT];
 	struct extent unnamed, lacking; // for any reason
 	size_t order; // in the recording
-	bool unverified;
+	bool unverified, lacks_parts;
 	VECTOR(struct psym_attempt) attempts; // the trail's, in a fixed order
 };
 
