@@ -181,8 +181,26 @@ static bool search_cached_kallsyms(struct kernel_search *kernel, const char *cac
 								      .kallsyms = path });
 }
 
+// Without a recorded build id, any of them may turn out to fit the recorded addresses.
+static bool search_every_kallsyms(struct kernel_search *kernel, const char *cache)
+{
+	AUTO_GLOB entries = { 0 };
+	psym_glob_below(cache, "\\[kernel.kallsyms\\]/*", &entries);
+	for (size_t i = 0; i < entries.gl_pathc; i++) {
+		AUTO_FREE char *inside = psym_format("%s/kallsyms", entries.gl_pathv[i]);
+		const char *path = exists(inside) ? inside : entries.gl_pathv[i];
+		if (exists(path) &&
+		    offer(kernel, (struct psym_kernel_candidate){ path, .kallsyms = path }))
+			return true;
+	}
+	return false;
+}
+
 static bool search_cache(struct kernel_search *kernel, const char *cache)
 {
+	if (!kernel->search.id.size)
+		return kernel->search.role == PSYM_ROLE_KALLSYMS &&
+		       search_every_kallsyms(kernel, cache);
 	char id[PSYM_BUILD_ID_TEXT];
 	psym_build_id_format(&kernel->search.id, id);
 	AUTO_FREE char *pattern = psym_format("\\[kernel.kcore\\]/%s/*", id);
@@ -233,7 +251,7 @@ static bool search_kallsyms_or_kcore(struct kernel_search *kernel)
 		return true;
 	kernel->source = PSYM_SOURCE_CACHE;
 	vector_for_each(cache, &store->caches)
-		if (search->id.size && !store->origin.live && search_cache(kernel, *cache))
+		if (!store->origin.live && search_cache(kernel, *cache))
 			return true;
 	return !store_is_sealed(store) && search_running(kernel);
 }

@@ -109,7 +109,7 @@ const struct psym_file *psym_store_source(struct psym_store *store, struct psym_
 enum psym_kernel_source {
 	PSYM_SOURCE_NAMED, // --kallsyms or -k
 	PSYM_SOURCE_RECORDING, // kcore_dir: certainly the recorded boot
-	PSYM_SOURCE_CACHE, // found by build id: the recorded build, perhaps another boot
+	PSYM_SOURCE_CACHE, // perhaps of another boot; without build_verified, of any build
 	PSYM_SOURCE_PATH, // a usual place for the recorded release
 	PSYM_SOURCE_RUNNING, // /proc, unless the running kernel's build id is another
 };

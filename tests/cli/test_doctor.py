@@ -119,7 +119,7 @@ def test_stacks(perfsym, tmp_path):
     code.elf().write(tmp_path / "app")
     task.recording(tmp_path / "app").write(tmp_path / "perf.data")
     assert doctor(perfsym)["stacks"]["whole_share"] == 1
-    task.recording(tmp_path / "app", copy_size=64).write(tmp_path / "perf.data")
+    task.recording(tmp_path / "app", copy=64).write(tmp_path / "perf.data")
     found = doctor(perfsym)
     assert found["stacks"]["copy_exhausted"] == 1
     assert "--call-graph dwarf,2048" in commands(problems(found)["stack copy exhausted"])[0]
