@@ -1,5 +1,6 @@
 #include "cli/context.h"
 #include "store/host.h"
+#include "store/unpack.h"
 #include "views/build_ids.h"
 
 struct options {
@@ -41,8 +42,10 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 			       err :
 			       psym_view_kernel_build_ids(session, &cli->out);
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	if (cli->options.input && !strstr(base_name(cli->options.input), ".tar"))
-		psym_error_free(psym_elf_open(cli->options.input, NULL, &elf));
+	const char *input = cli->options.input;
+	// Modules are the only ELF files that come compressed.
+	if (input && (strstr(base_name(input), ".ko.") || !psym_looks_like_archive(input)))
+		psym_error_free(psym_elf_open(input, NULL, &elf));
 	if (elf)
 		return print_id(cli, elf->build_id, elf->path);
 	cli->options.frames = (struct psym_frame_options){ .no_names = true };

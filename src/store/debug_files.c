@@ -234,6 +234,9 @@ static struct psym_build_id id_in_trail(struct psym_trail *trail)
 
 static bool search_source(struct psym_search *search, const char *path, const char *source_dir)
 {
+	// A system header is not in the project, though a file of the same name may be.
+	if (starts_with(path, "/usr/include/") || starts_with(path, "/usr/lib/"))
+		source_dir = NULL;
 	// The folder may stand for any of those that the file was in; the longest match is best.
 	for (const char *tail = path; source_dir && tail; tail = strchr(tail, '/')) {
 		tail += strspn(tail, "/");

@@ -262,13 +262,25 @@ bool psym_search_process_root(struct psym_search *search, const char *path, cons
 	return over;
 }
 
+static bool search_tree_by_id(struct psym_search *search, struct psym_tree *tree)
+{
+	size_t steps = search->answer->steps.count;
+	if (psym_tree_by_id(tree, &search->id, try_path, search))
+		return true;
+	if (steps == search->answer->steps.count)
+		psym_answer_add(search->answer,
+				&(struct psym_step){ PSYM_ABSENT, *tree->root ? tree->root : "/",
+						     "all of it was searched by build id" });
+	return false;
+}
+
 bool psym_search_trees(struct psym_search *search, const char *name)
 {
 	vector_for_each(tree, &search->store->trees)
 		if (name && psym_tree_by_name(tree, name, try_path, search))
 			return true;
 	vector_for_each(tree, &search->store->trees)
-		if (search->id.size && psym_tree_by_id(tree, &search->id, try_path, search))
+		if (search->id.size && search_tree_by_id(search, tree))
 			return true;
 	return false;
 }
