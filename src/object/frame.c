@@ -169,7 +169,8 @@ static void find_function(struct psym_frames *frames, struct frame_node *node)
 	struct psym_frame *frame = &node->frame;
 	struct psym_object *object = frame->place.object;
 	struct psym_symbol symbol;
-	enum psym_naming naming = object->ops->symbol(object, frame->place.offset, &symbol);
+	enum psym_naming naming =
+		object_symbol(object, frame->place.offset, frames->options.demangling, &symbol);
 	if (naming_has_name(naming)) {
 		struct psym_function key = { .linkage_name = symbol.name,
 					     .object = object,
