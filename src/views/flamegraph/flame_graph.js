@@ -4,7 +4,7 @@
 /* exported Graph */
 "use strict";
 
-const ROW = 19, MIN_WIDTH = 1, MIN_TEXT_WIDTH = 26, TEXT_INSET = 4, ZOOM_MS = 160;
+const ROW = 19, MIN_WIDTH = 1, SLIVER = 2, MIN_TEXT_WIDTH = 26, TEXT_INSET = 4, ZOOM_MS = 160;
 const FONT = "12px system-ui, sans-serif";
 
 // Boxes gathered by colour, since a change of colour costs more than a box.
@@ -12,6 +12,19 @@ class Layer {
   constructor(alpha) {
     this.alpha = alpha;
     this.boxes = new Map();
+    this.runs = new Map(); // each row's last run of slivers
+  }
+
+  // Slivers come from right to left, and neighbours of one colour become one box.
+  addSliver(box, colour) {
+    const run = this.runs.get(box.y);
+    if (run && run.colour === colour && run.box.x === box.x + box.width) {
+      run.box.x = box.x;
+      run.box.width += box.width;
+    } else {
+      this.runs.set(box.y, { box, colour });
+      this.add(box, colour);
+    }
   }
 
   add(box, colour) {
@@ -169,11 +182,11 @@ class Graph {
     return { width, height, top: this.scroller.scrollTop, scale: width / this.view.width };
   }
 
-  colourOf({ label, old, now }) {
+  colourOf({ label, old, now }, shaded = true) {
     const { palette, tree } = this;
     if (tree.matches) return palette.of(tree.matches[label.id] ? "match" : "dimmed");
     if (tree.profile.isDiff) return palette.ofChange(old * this.oldScale, now);
-    return palette.ofLabel(label);
+    return shaded ? palette.ofLabel(label) : palette.of(label.kind);
   }
 
   // On whole pixels, which are sharp and quick to fill. Null if it is off screen.
@@ -207,7 +220,8 @@ class Graph {
     while (todo.length) {
       const node = todo.pop(), box = this.boxOf(node.x, node.width, node.depth);
       if (!box) continue;
-      (node.depth < this.zoomed.depth ? pale : solid).add(box, this.colourOf(node));
+      if (box.width <= SLIVER) solid.addSliver(box, this.colourOf(node, false));
+      else (node.depth < this.zoomed.depth ? pale : solid).add(box, this.colourOf(node));
       if (box.width >= MIN_TEXT_WIDTH && box.y > -ROW) named.push([node, box]);
       if (box.y + ROW >= screen.height) continue;
       const children = this.tree.childrenOf(node);
