@@ -30,10 +30,10 @@ static bool read_arange_set(struct psym_dwarf *dwarf, struct psym_cursor *sectio
 	// A pair of zeros ends the set, but discarded code can leave one earlier.
 	while (cursor_left(&cur) >= 2U * size) {
 		uint64_t addr = cursor_uint(&cur, size), length = cursor_uint(&cur, size);
+		unit->in_aranges |= length != 0;
 		if (is_live_code(dwarf, addr))
 			range_list_add(list, addr, add_saturated(addr, length), index);
 	}
-	unit->in_aranges = true;
 	return true;
 }
 
