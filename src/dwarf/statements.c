@@ -73,6 +73,37 @@ static bool take_line(struct psym_statement *statement, struct dw_unit *unit, ui
 	return true;
 }
 
+// Whether one of the functions that are active at `addr` starts between `own` and the row's line.
+static bool has_closer_function(struct dw_unit *unit, uint64_t addr,
+				const struct psym_statement *own, const struct dw_row *row)
+{
+	struct psym_statement other;
+	for (struct dw_call *call = psym_dw_call_at(unit, addr); call; call = caller_of(call))
+		if (find_definition(unit, call->die_offset, &other) &&
+		    other.function_line > own->function_line &&
+		    take_line(&other, unit, row->file, row->line))
+			return true;
+	return false;
+}
+
+// As take_line(). Where inlined code begins or ends, the statements of the callers, the callees and
+// the code before may start at the same address, and no row says whose it is.
+static bool take_statement(struct psym_statement *statement, struct dw_unit *unit,
+			   const struct dw_call *call, const struct dw_row *row)
+{
+	struct psym_statement taken = *statement;
+	if (!row->is_statement || row->ends_sequence ||
+	    !take_line(&taken, unit, row->file, row->line))
+		return false;
+	bool past_its_call = call->distance && call->line > taken.function_line &&
+			     row->line >= call->line && path_of(unit, call->file) == taken.path;
+	if (past_its_call || has_closer_function(unit, row->addr, &taken, row) ||
+	    has_closer_function(unit, row->addr - 1, &taken, row))
+		return false;
+	*statement = taken;
+	return true;
+}
+
 // With the rows that cover no code: several statements can start at one address.
 static void read_all_rows(struct dw_unit *unit, struct dw_rows *rows)
 {
@@ -83,14 +114,15 @@ static void read_all_rows(struct dw_unit *unit, struct dw_rows *rows)
 
 // A probe on a line is put where its statement starts, even if the instruction there was moved
 // up from another line.
-static bool take_line_at(struct psym_statement *statement, struct dw_unit *unit, uint64_t addr)
+static bool take_line_at(struct psym_statement *statement, struct dw_unit *unit,
+			 const struct dw_call *call, uint64_t addr)
 {
 	struct dw_rows rows = { 0 };
 	read_all_rows(unit, &rows);
 	bool taken = false;
 	vector_for_each(row, &rows.items)
-		if (!taken && row->addr == addr && row->is_statement && !row->ends_sequence)
-			taken = take_line(statement, unit, row->file, row->line);
+		if (!taken && row->addr == addr)
+			taken = take_statement(statement, unit, call, row);
 	vector_free(&rows.items);
 	const struct dw_row *row = taken ? NULL : psym_dw_row_at(unit, addr);
 	return taken || (row && take_line(statement, unit, row->file, row->line));
@@ -116,7 +148,7 @@ bool psym_dwarf_statement_at(struct psym_dwarf *dwarf, uint64_t elf_addr,
 	for (; call; callee = call, call = caller_of(call))
 		if (find_definition(unit, call->die_offset, ret) &&
 		    (callee ? take_line(ret, unit, callee->file, callee->line) :
-			      take_line_at(ret, unit, addr)))
+			      take_line_at(ret, unit, call, addr)))
 			return true;
 	return false;
 }
@@ -200,25 +232,20 @@ static void find_copies(const struct psym_statement_search *search, struct dw_un
 	}
 }
 
-// A row that lies in a call inlined into the copy is the copy's own only if its line is not the
-// callee's. The call itself is a statement of the copy in any case.
+// A call that was inlined into the copy is one of its statements too.
 static bool visit_row(const struct psym_statement_search *search, struct dw_unit *unit,
 		      const struct copy *copy, const struct dw_row *row)
 {
-	struct psym_statement statement = copy->definition, callee;
-	bool own = row->is_statement && take_line(&statement, unit, row->file, row->line);
-	const struct dw_call *outermost = NULL;
-	struct dw_call *call = psym_dw_call_at(unit, row->addr);
-	for (; call && call->die_offset != copy->die_offset; call = caller_of(call)) {
-		outermost = call;
-		if (own && find_definition(unit, call->die_offset, &callee) &&
-		    callee.function_line > statement.function_line &&
-		    take_line(&callee, unit, row->file, row->line))
-			own = false;
-	}
-	if (!call || (own && !search->visit(search->context, &statement)))
-		return !call;
-	return !outermost || !take_line(&statement, unit, outermost->file, outermost->line) ||
+	struct dw_call *call = psym_dw_call_at(unit, row->addr), *callee = NULL;
+	for (; call && call->die_offset != copy->die_offset; call = caller_of(call))
+		callee = call;
+	if (!call)
+		return true;
+	struct psym_statement statement = copy->definition;
+	if (take_statement(&statement, unit, call, row) &&
+	    !search->visit(search->context, &statement))
+		return false;
+	return !callee || !take_line(&statement, unit, callee->file, callee->line) ||
 	       search->visit(search->context, &statement);
 }
 
