@@ -6,7 +6,7 @@
 struct options {
 	struct psym_report_options report;
 	const char *dsos, *color;
-	bool branches, no_branches, header_only, stats, stdio;
+	bool branches, no_branches, no_graphs, header_only, stats, stdio;
 };
 
 #define OWN(member) offsetof(struct options, member)
@@ -19,6 +19,7 @@ static const struct cli_flag flags[] = {
 	  "also count a sample for its callers; --no-children does not" },
 	{ 'g', "call-graph", CLI_OPTIONAL_STRING, AT(call_graph), "WORD,...",
 	  "graph, fractal, flat, folded or none; a threshold in percent; a limit; caller or callee; function, address or srcline; percent, period or count" },
+	{ 0, "no-call-graph", CLI_BOOL, OWN(no_graphs), NULL, NULL },
 	{ 'G', "inverted", CLI_BOOL, AT(inverted), NULL, "draw call graphs from the callers down" },
 	{ 'H', "hierarchy", CLI_BOOL, AT(hierarchy), NULL,
 	  "nest the rows, one level for each key" },
@@ -82,6 +83,8 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	report.branches = options->no_branches ? PSYM_CHOICE_NO :
 			  options->branches    ? PSYM_CHOICE_YES :
 						 PSYM_CHOICE_DEFAULT;
+	if (options->no_graphs)
+		report.call_graph = "none";
 	cli->options.filter.dsos = options->dsos;
 	if (report.quiet) {
 		cli->no_notes = true;

@@ -22,12 +22,22 @@ struct count {
 	uint64_t samples, period;
 };
 
+// Looking a stack up misses the cache twice, so samples wait until their misses can overlap.
+enum { PENDING_MAX = 32, CACHE_LINE = 64 };
+
+struct pending {
+	uint64_t hash, period;
+	size_t key_offset; // in `keys`
+};
+
 struct psym_tally_worker {
 	struct psym_tally_options options;
 	struct psym_table by_hash;
 	struct count *counts; // newest first, which is also their order in memory
 	struct psym_arena memory;
-	struct psym_buf key, scratch;
+	struct pending pending[PENDING_MAX];
+	size_t pending_count;
+	struct psym_buf keys, scratch;
 	struct psym_class_cache cache;
 };
 
@@ -46,9 +56,10 @@ static struct key *key_of(struct count *count)
 	return (struct key *)(count + 1);
 }
 
+// In whole words, so that keys can follow each other.
 static size_t key_size(uint32_t frame_count)
 {
-	return sizeof(struct key) + frame_count * sizeof(uint32_t);
+	return sizeof(struct key) + (frame_count + frame_count % 2) * sizeof(uint32_t);
 }
 
 static struct count *find(struct count *count, const struct key *key)
@@ -70,9 +81,10 @@ static void *start_worker(void *context)
 	return worker;
 }
 
-// NULL without memory.
+// Writes past the end of the worker's keys. NULL without memory.
 static const struct key *make_key(struct psym_tally_worker *worker,
-				  const struct psym_resolved *resolved, uint32_t detail)
+				  const struct psym_resolved *resolved, uint32_t detail,
+				  uint64_t *ret_hash)
 {
 	const struct psym_tally_options *options = &worker->options;
 	const struct psym_sample *sample = &resolved->sample;
@@ -82,7 +94,7 @@ static const struct key *make_key(struct psym_tally_worker *worker,
 		entries = &resolved->own;
 		depth = 1;
 	}
-	struct key *key = (void *)buf_reserve(&worker->key, key_size(depth));
+	struct key *key = (void *)buf_reserve(&worker->keys, key_size(depth));
 	if (!key)
 		return NULL;
 	*key = (struct key){
@@ -98,22 +110,25 @@ static const struct key *make_key(struct psym_tally_worker *worker,
 		.frame_count = depth,
 		.detail = detail,
 	};
-	for (uint32_t i = 0; i < depth; i++)
-		key->frames[i] = class_of(&worker->cache, &entries[i]);
+	uint64_t hash = 0;
+	for (uint32_t i = 0; i < depth; i++) {
+		uint32_t class = class_of(&worker->cache, &entries[i]);
+		key->frames[i] = class;
+		hash = hash_add(hash, class);
+	}
+	*ret_hash = hash ^ hash_bytes(key, sizeof(*key));
+	if (depth % 2)
+		key->frames[depth] = 0;
 	return worker->cache.failed ? NULL : key;
 }
 
-bool psym_tally_add(struct psym_tally_worker *worker, const struct psym_resolved *resolved,
-		    uint32_t detail)
+static bool count_key(struct psym_tally_worker *worker, const struct key *key, uint64_t hash,
+		      uint64_t period)
 {
-	const struct key *key = make_key(worker, resolved, detail);
-	if (!key)
-		return false;
-	size_t size = key_size(key->frame_count);
-	uint64_t hash = hash_bytes(key, size);
 	struct count *first = table_pointer(&worker->by_hash, hash);
 	struct count *count = find(first, key);
 	if (!count) {
+		size_t size = key_size(key->frame_count);
 		count = psym_arena_alloc(&worker->memory, sizeof(*count) + size);
 		if (!count || !psym_table_set_pointer(&worker->by_hash, hash, count))
 			return false;
@@ -122,8 +137,46 @@ bool psym_tally_add(struct psym_tally_worker *worker, const struct psym_resolved
 		worker->counts = count;
 	}
 	count->samples++;
-	count->period = add_saturated(count->period, resolved->sample.period);
+	count->period = add_saturated(count->period, period);
 	return true;
+}
+
+static const struct key *pending_key(const struct psym_tally_worker *worker, size_t index)
+{
+	return (const void *)(worker->keys.data + worker->pending[index].key_offset);
+}
+
+static bool count_pending(struct psym_tally_worker *worker)
+{
+	size_t count = worker->pending_count;
+	worker->pending_count = worker->keys.size = 0;
+	for (size_t i = 0; i < count; i++) {
+		const char *known = table_pointer(&worker->by_hash, worker->pending[i].hash);
+		size_t size = sizeof(struct count) + key_size(pending_key(worker, i)->frame_count);
+		for (size_t offset = 0; known && offset < size + CACHE_LINE; offset += CACHE_LINE)
+			__builtin_prefetch(known + min_u64(offset, size - 1));
+	}
+	for (size_t i = 0; i < count; i++)
+		if (!count_key(worker, pending_key(worker, i), worker->pending[i].hash,
+			       worker->pending[i].period))
+			return false;
+	return true;
+}
+
+bool psym_tally_add(struct psym_tally_worker *worker, const struct psym_resolved *resolved,
+		    uint32_t detail)
+{
+	uint64_t hash;
+	const struct key *key = make_key(worker, resolved, detail, &hash);
+	if (!key)
+		return false;
+	if (worker->by_hash.cap)
+		__builtin_prefetch(
+			&worker->by_hash.slots[hash_u64(hash) & (worker->by_hash.cap - 1)]);
+	worker->pending[worker->pending_count++] =
+		(struct pending){ hash, resolved->sample.period, worker->keys.size };
+	worker->keys.size += key_size(key->frame_count);
+	return worker->pending_count < PENDING_MAX || count_pending(worker);
 }
 
 static bool count_sample(void *state, const struct psym_resolved *resolved, struct psym_buf *out)
@@ -166,12 +219,12 @@ static bool finish_worker(void *context, void *state)
 {
 	struct counter *counter = context;
 	AUTO_FREE struct psym_tally_worker *worker = state;
-	bool kept = vector_push(&counter->tally->memory, worker->memory);
+	bool kept = count_pending(worker) && vector_push(&counter->tally->memory, worker->memory);
 	bool merged = kept && merge(counter, worker);
 	if (!kept)
 		psym_arena_free(&worker->memory);
 	psym_table_free(&worker->by_hash);
-	psym_buf_free(&worker->key);
+	psym_buf_free(&worker->keys);
 	psym_buf_free(&worker->scratch);
 	psym_class_cache_free(&worker->cache);
 	return merged;

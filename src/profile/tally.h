@@ -7,6 +7,7 @@
 // has of each class, and a view should use only what all frames of that class share.
 enum psym_grain {
 	PSYM_GRAIN_ADDRESS,
+	PSYM_GRAIN_POSITION, // as PSYM_GRAIN_LINE, but by address where a line is missing
 	PSYM_GRAIN_LINE, // the same functions, files and lines at all levels
 	PSYM_GRAIN_FUNCTION, // the same functions at all levels
 };

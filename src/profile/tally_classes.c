@@ -21,11 +21,20 @@ static void describe_levels(struct psym_buf *key, const struct psym_frame *frame
 	}
 }
 
+static bool lacks_a_line(const struct psym_frame *frame)
+{
+	for (uint32_t i = 0; i < frame->level_count; i++)
+		if (!frame->levels[i].file)
+			return true;
+	return false;
+}
+
 // Writes bytes that are equal for the members of one class.
 static void describe(struct psym_buf *key, const struct psym_class *member, enum psym_grain grain)
 {
 	const struct psym_frame *frame = member->lowest.frame;
-	bool by_place = grain == PSYM_GRAIN_ADDRESS || !frame->function;
+	bool by_place = grain == PSYM_GRAIN_ADDRESS || !frame->function ||
+			(grain == PSYM_GRAIN_POSITION && lacks_a_line(frame));
 	key->size = 0;
 	add_word(key, by_place);
 	if (by_place) {
@@ -33,7 +42,7 @@ static void describe(struct psym_buf *key, const struct psym_class *member, enum
 		add_word(key, member->lowest.addr);
 		add_word(key, member->lowest.in_kernel);
 	} else {
-		describe_levels(key, frame, grain == PSYM_GRAIN_LINE);
+		describe_levels(key, frame, grain != PSYM_GRAIN_FUNCTION);
 	}
 }
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support import PROGRAM
-from support.perfdata import USER, Recording
+from support.perfdata import KERNEL, USER, Recording
 from support.toyprogram import Toy
 
 
@@ -30,7 +30,7 @@ def toy(tmp_path):
 
 def rows(perfsym, *flags):
     """The lines of a report without graphs, with their spacing reduced to single spaces."""
-    text = perfsym("report", "-q", "-g", "none", *flags)
+    text = perfsym("report", "-q", "--no-call-graph", *flags)
     return [" ".join(line.split()) for line in text.splitlines() if line]
 
 
@@ -300,6 +300,19 @@ def test_header_and_lost_samples(perfsym, toy):
     header, text = perfsym("report", "--header-only"), perfsym("report", "--header")
     assert "# hostname : test\n" in header and "Children" not in header
     assert "# hostname : test\n" in text and "# Total Lost Samples: 7\n" in text
+
+
+def test_stats(perfsym, toy):
+    assert ["SAMPLE", "events:", "20"] in [line.split()[:3] for line in perfsym("report", "--stats").splitlines()]
+
+
+def test_kernel_frames_are_marked_also_as_callers(perfsym, tmp_path):
+    toy = Toy(tmp_path, app=["main"])
+    kernel = 0xffffffff81000000
+    toy.recording.sample(10, kernel, [KERNEL, kernel, kernel + 0x10, USER, toy.address("main")])
+    toy.write()
+    assert rows(perfsym, "-s", "sym") == [
+        "100.00% 100.00% [k] 0xffffffff81000000", "100.00% 0.00% [.] main", "100.00% 0.00% [k] 0xffffffff81000010"]
 
 
 def test_a_recording_without_samples(perfsym, tmp_path):

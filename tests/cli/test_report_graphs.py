@@ -97,6 +97,19 @@ def test_callers_come_before_callees_of_equal_weight(perfsym, toy):
     assert [row["symbol"] for row in rows[:2]] == ["start", "main"]
 
 
+def test_deep_recursion(perfsym, tmp_path):
+    """The rules of a graph stay right past 32 levels of forks."""
+    toy = Toy(tmp_path, app=["down", "side"])
+    toy.sample(["down"] * 5000, 100)
+    for depth in range(1, 41):
+        toy.sample(["down"] * depth + ["side"])
+    toy.write()
+    lines = perfsym("report", "-q", "-S", "down", "-g", "graph,0,count").splitlines()
+    assert lines[0].split()[:2] == ["100.00%", "71.43%"]
+    assert " " * 15 + "|          " * 39 + "|--100--down" in lines
+    assert sum(line.endswith("down") for line in lines[1:]) == 5000
+
+
 def model_tree(chains, least):
     """`chains` are (names, period)."""
     by_first = defaultdict(list)

@@ -65,15 +65,23 @@ static bool split_by_payload(void *context, struct psym_tally_worker *worker,
 	return id != PSYM_NO_ID && !scratch->failed && psym_tally_add(worker, resolved, id);
 }
 
+static enum psym_grain grain_of(const struct report_plan *plan)
+{
+	enum graph_grain calls = plan->graph.mode == GRAPH_NONE ? GRAPH_BY_FUNCTION :
+								  plan->graph.grain;
+	if (calls == GRAPH_BY_ADDRESS)
+		return PSYM_GRAIN_ADDRESS;
+	if (calls == GRAPH_BY_SRCLINE || plan_has_key(plan, KEY_SRCLINE))
+		return PSYM_GRAIN_POSITION;
+	return plan_has_key(plan, KEY_SRCFILE) ? PSYM_GRAIN_LINE : PSYM_GRAIN_FUNCTION;
+}
+
 struct psym_error *psym_report_count(struct psym_session *session, const struct report_plan *plan,
 				     struct report_counts *counts)
 {
-	// Where there is no line, a position is told by its offset in the function.
-	bool positions = plan_has_key(plan, KEY_SRCLINE) ||
-			 (plan->graph.mode != GRAPH_NONE && plan->graph.grain != GRAPH_BY_FUNCTION);
-	bool files = plan_has_key(plan, KEY_SRCFILE);
+	enum psym_grain grain = grain_of(plan);
 	struct psym_frame_options frames = session->options.frames;
-	frames.lines = positions || files;
+	frames.lines = grain != PSYM_GRAIN_FUNCTION;
 	frames.inlines &= plan_needs_stacks(plan);
 	psym_frames_configure(session->frames, &frames);
 
@@ -88,9 +96,7 @@ struct psym_error *psym_report_count(struct psym_session *session, const struct 
 		.payloads = &counts->payloads,
 	};
 	struct psym_tally_options options = {
-		.grain = positions ? PSYM_GRAIN_ADDRESS :
-			 files	   ? PSYM_GRAIN_LINE :
-				     PSYM_GRAIN_FUNCTION,
+		.grain = grain,
 		.stacks = plan_needs_stacks(plan),
 		.by_thread = plan_has_key(plan, KEY_PID) || plan_has_key(plan, KEY_TGID) ||
 			     filter->pids || filter->tids,

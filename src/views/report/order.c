@@ -2,9 +2,13 @@
 
 #include "base/sort.h"
 
+// Most rows tie with thousands of others, so what breaks ties is kept at hand.
 struct ranked {
 	uint64_t key;
+	uint64_t self;
+	const uint32_t *labels;
 	uint32_t row;
+	uint32_t depth; // lower for a caller than for its callees
 };
 
 struct ordering {
@@ -12,41 +16,42 @@ struct ordering {
 	const struct tier *tier;
 };
 
-static int compare_weights(const struct table *table, const struct row *a, const struct row *b)
-{
-	const struct report_plan *plan = table->sites->plan;
-	int order = 0;
-	for (size_t i = 1; !order && i < table->member_count; i++)
-		order = compare_u64(b->shares[i].children.period, a->shares[i].children.period);
-	if (!order && plan->children && plan->graph.mode != GRAPH_NONE)
-		order = plan->graph.callers_first ?
-				compare_u64(b->longest_chain, a->longest_chain) :
-				compare_u64(a->longest_chain, b->longest_chain);
-	for (size_t i = 0; !order && i < table->member_count; i++)
-		order = compare_u64(b->shares[i].self.period, a->shares[i].self.period);
-	return order;
-}
-
 // For rows that weigh the same in the first column.
 static int compare_ties(const void *left, const void *right, void *context)
 {
 	const struct ordering *ordering = context;
-	const struct tier *tier = ordering->tier;
-	const struct row *a = &tier->rows.data[((const struct ranked *)left)->row];
-	const struct row *b = &tier->rows.data[((const struct ranked *)right)->row];
-	int order = compare_weights(ordering->table, a, b);
-	for (unsigned int i = 0; !order && i < tier->key_count; i++)
+	const struct ranked *a = left, *b = right;
+	const struct row *rows = ordering->tier->rows.data;
+	int order = 0;
+	for (size_t i = 1; !order && i < ordering->table->member_count; i++)
+		order = compare_u64(rows[b->row].shares[i].children.period,
+				    rows[a->row].shares[i].children.period);
+	if (!order)
+		order = a->depth != b->depth ? compare_u64(a->depth, b->depth) :
+					       compare_u64(b->self, a->self);
+	for (unsigned int i = 0; !order && i < ordering->tier->key_count; i++)
 		order = psym_report_labels_compare(&ordering->table->sites->labels, a->labels[i],
 						   b->labels[i]);
 	return order;
+}
+
+static uint32_t depth_of(const struct report_plan *plan, const struct row *row)
+{
+	if (!plan->children || plan->graph.mode == GRAPH_NONE)
+		return 0;
+	return plan->graph.callers_first ? ~row->longest_chain : row->longest_chain;
 }
 
 static bool sort_by_weight(const struct table *table, const struct tier *tier,
 			   struct ranked *ranked)
 {
 	size_t count = tier->rows.count;
-	for (uint32_t i = 0; i < count; i++)
-		ranked[i] = (struct ranked){ ~tier->rows.data[i].shares->children.period, i };
+	for (uint32_t i = 0; i < count; i++) {
+		const struct row *row = &tier->rows.data[i];
+		ranked[i] = (struct ranked){ ~row->shares->children.period,
+					     row->shares->self.period, row->labels, i,
+					     depth_of(table->sites->plan, row) };
+	}
 	if (!psym_sort_by_key(ranked, count, sizeof(*ranked)))
 		return false;
 	for (size_t first = 0, end = 0; first < count; first = end) {
@@ -59,12 +64,10 @@ static bool sort_by_weight(const struct table *table, const struct tier *tier,
 }
 
 // Brings the children of each row of `above` together, in the order that they have.
-static bool gather_children(struct tier *above, const struct tier *tier, struct ranked *ranked)
+static bool gather_children(struct tier *above, struct ranked *ranked, size_t count)
 {
-	size_t count = tier->rows.count;
 	for (size_t i = 0; i < count; i++)
-		ranked[i].key = psym_intern_find(&above->tuples,
-						 tier->rows.data[ranked[i].row].labels,
+		ranked[i].key = psym_intern_find(&above->tuples, ranked[i].labels,
 						 above->key_count * sizeof(uint32_t));
 	if (!psym_sort_by_key(ranked, count, sizeof(*ranked)))
 		return false;
@@ -82,7 +85,7 @@ bool psym_report_order_tier(struct table *table, struct tier *tier)
 	AUTO_FREE struct ranked *ranked = calloc(count + 1, sizeof(*ranked));
 	tier->order = calloc(count + 1, sizeof(*tier->order));
 	if (!ranked || !tier->order || !sort_by_weight(table, tier, ranked) ||
-	    (tier > table->tiers && !gather_children(tier - 1, tier, ranked)))
+	    (tier > table->tiers && !gather_children(tier - 1, ranked, count)))
 		return false;
 	for (size_t i = 0; i < count; i++)
 		tier->order[i] = ranked[i].row;

@@ -26,15 +26,17 @@ static uint32_t key_at(const struct path *path, uint32_t depth)
 // How many keys all the paths of a pile have in common.
 static uint32_t common_depth(const struct path *paths, struct pile pile)
 {
+	if (!pile.depth)
+		return 0;
 	const struct path *model = &paths[pile.first];
-	uint32_t common = pile.depth ? model->length : 0;
-	for (uint32_t i = pile.first + 1; i < pile.end && common >= pile.depth && pile.depth; i++) {
+	uint32_t common = model->length;
+	for (uint32_t i = pile.first + 1; i < pile.end && common >= pile.depth; i++) {
 		uint32_t same = pile.depth - 1, most = (uint32_t)min_u64(common, paths[i].length);
 		while (same < most && paths[i].sites[same] == model->sites[same])
 			same++;
 		common = same;
 	}
-	return pile.depth ? common + 1 : 0;
+	return common + 1;
 }
 
 static bool count_keys(struct sorter *sorter, struct pile pile)

@@ -106,7 +106,7 @@ static struct psym_error *plan_keys(struct report_plan *plan, const struct psym_
 
 static bool parse_graph_name(struct graph_plan *graph, struct psym_text word)
 {
-	static const char *const modes[] = { "graph", "fractal", "flat", "folded", "none", NULL };
+	static const char *const modes[] = { "graph", "flat", "fractal", "folded", "none", NULL };
 	static const char *const orders[] = { "caller", "callee", NULL };
 	static const char *const grains[] = { "function", "address", "srcline", NULL };
 	static const char *const values[] = { "percent", "period", "count", NULL };

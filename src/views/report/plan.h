@@ -37,7 +37,7 @@ static inline bool key_is_of_frame(enum report_key key)
 	return key >= KEY_DSO && key <= KEY_SRCFILE;
 }
 
-enum graph_mode { GRAPH_ABSOLUTE, GRAPH_FRACTAL, GRAPH_FLAT, GRAPH_FOLDED, GRAPH_NONE };
+enum graph_mode { GRAPH_ABSOLUTE, GRAPH_FLAT, GRAPH_FRACTAL, GRAPH_FOLDED, GRAPH_NONE };
 enum graph_grain { GRAPH_BY_FUNCTION, GRAPH_BY_ADDRESS, GRAPH_BY_SRCLINE };
 enum graph_value { GRAPH_PERCENT, GRAPH_PERIOD, GRAPH_COUNT };
 

@@ -18,6 +18,7 @@ struct open_node {
 struct presence {
 	uint32_t innermost; // 0 if it is absent
 	uint32_t outermost;
+	bool wants_graph;
 };
 
 struct known_row {
@@ -79,11 +80,6 @@ static uint32_t row_of(struct walk *walk, uint32_t context, uint32_t site_id)
 	return known->row;
 }
 
-static bool wants_graph(const struct table *table, const struct row *row)
-{
-	return row->shares->children.period >= table->graph_threshold && row_is_shown(table, row);
-}
-
 // The strand's key is its row.
 static void hand_over(struct walk *walk, struct strand strand, uint32_t chain_length)
 {
@@ -93,7 +89,7 @@ static void hand_over(struct walk *walk, struct strand strand, uint32_t chain_le
 		shares->children = weight_plus(shares->children, strand.weight);
 		if (!walk->member && chain_length > row->longest_chain)
 			row->longest_chain = chain_length;
-	} else if (wants_graph(walk->table, row)) {
+	} else if (walk->presence.data[strand.key].wants_graph) {
 		walk->failed |= !vector_push(&walk->table->seeds, strand);
 	}
 }
@@ -200,6 +196,12 @@ static bool walk_paths(struct walk *walk, size_t member)
 static bool seed_graphs(struct walk *walk)
 {
 	struct table *table = walk->table;
+	for (size_t i = 0; i < walk->tier->rows.count; i++) {
+		const struct row *row = &walk->tier->rows.data[i];
+		walk->presence.data[i].wants_graph = row->shares->children.period >=
+							     table->graph_threshold &&
+						     row_is_shown(table, row);
+	}
 	walk->seeding = true;
 	if (!walk_paths(walk, 0) || table->seeds.count > UINT32_MAX ||
 	    !psym_sort_by_key(table->seeds.data, table->seeds.count, sizeof(struct strand)))
