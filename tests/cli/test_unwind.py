@@ -7,8 +7,8 @@ import pytest
 from support import TOOLS
 from support.elfwriter import ET_EXEC
 from support.perfdata import KERNEL, USER
-from support.programs import (ARCHES, DEREF, FRAME_SIZE, LOAD_ADDRESS, STACK_TOP, Program, Task, advance, block,
-                              breg, cfa_expression, def_cfa, leb, saved_at, saved_at_expression)
+from support.programs import (ARCHES, DEREF, FRAME_SIZE, LOAD_ADDRESS, STACK_TOP, Program, Task, advance,
+                              block, breg, cfa_expression, def_cfa, leb, saved_at, saved_at_expression)
 
 JIT = 0x30000000
 JIT_MAP = (JIT, 0x1000, "//anon", "rwx")
@@ -148,7 +148,8 @@ def test_realigned_stack(unwind, name):
     arch = ARCHES[name]
     p = Program(arch)
     aligned = p.add("aligned",
-                    cfa_expression(breg(arch.fp, -8) + DEREF) + saved_at_expression(arch.fp, breg(arch.fp, 0)))
+                    cfa_expression(breg(arch.fp, -8) + DEREF)
+                    + saved_at_expression(arch.fp, breg(arch.fp, 0)))
     task = Task(p).enter(p.root(), p.function("sized", base=arch.fp))
     top = task.call(aligned.body)
     pointer = (top - 128) & -64
@@ -160,8 +161,9 @@ def test_realigned_stack(unwind, name):
 # Each leaves 1 on the stack.
 ONES = {
     "constants": "0901 0a0400 22 0dfcffffff 22", "signed": "117f 19", "negation": "31 1f 20 31 22",
-    "division": "1179 117a 1b", "remainder": "37 33 1d", "product": "33 32 1e 35 1c", "shift": "117f 34 26 1f",
-    "logical_shift": "38 33 25", "bits": "33 36 21 36 27", "comparison": "117f 30 2d", "swap": "30 31 16 1c",
+    "division": "1179 117a 1b", "remainder": "37 33 1d", "product": "33 32 1e 35 1c",
+    "shift": "117f 34 26 1f", "logical_shift": "38 33 25", "bits": "33 36 21 36 27",
+    "comparison": "117f 30 2d", "swap": "30 31 16 1c",
     "rot": "35 33 31 17 13 13", "pick": "31 30 30 1502 16 13 16 13 16 13", "over": "31 30 14 1e 22",
     "skip": "31 2f0100 30", "loop": "35 31 1c 12 31 2e 28f8ff 96",
 }
@@ -255,7 +257,8 @@ def test_generated_code_is_passed_by_frame_pointer(unwind, arch):
     p = Program(arch)
     task = Task(p).enter(p.root(), p.function("main"))
     engine, builtin = framed_function(p, "engine"), p.add("builtin", None)
-    for body in engine.body, JIT + 0x20, JIT + 0x40, builtin.body, JIT + 0x60, framed_function(p, "runtime").body:
+    runtime = framed_function(p, "runtime")
+    for body in engine.body, JIT + 0x20, JIT + 0x40, builtin.body, JIT + 0x60, runtime.body:
         task.enter_with_record(body)
     assert unwind(task, maps=[JIT_MAP]) == (
         "runtime [unknown] builtin [unknown] [unknown] engine main start", "whole")
@@ -269,7 +272,8 @@ def test_a_false_frame_pointer_adds_no_frame(unwind, fault):
     pointer = task.registers[X86.fp]
     pointers = {"null": 0, "unaligned": pointer + 1, "below": task.sp - 16, "far": pointer + 2**40}
     returns = {"no call": main.body + 8, "data": STACK_TOP - 8, "unmapped": 0x9000}
-    task.registers[X86.fp], task.memory[pointer + 8] = pointers.get(fault, pointer), returns.get(fault, main.body)
+    task.registers[X86.fp] = pointers.get(fault, pointer)
+    task.memory[pointer + 8] = returns.get(fault, main.body)
     stack = (STACK_TOP - 0x8000, 0x8000, "[stack]", "rw-")
     assert unwind(task, maps=[JIT_MAP, stack]) == ("[unknown]", "no unwind data")
 
@@ -380,16 +384,17 @@ def link_thumb(path, functions):
     source = ".thumb\n.globl _start\n.weak __aeabi_unwind_cpp_pr0, __aeabi_unwind_cpp_pr1\n" + "".join(
         f".balign 64\n.type {name}, %function\n{name}:\n.fnstart\n{text}\n.fnend\n.size {name}, 64\n"
         for name, text in functions.items())
-    subprocess.run(["clang", "--target=armv7-linux-gnueabihf", "-mfpu=neon", "-fuse-ld=lld", "-nostdlib", "-static",
-                    "-Wl,--build-id=0x" + "11" * 20 + ",-z,separate-code,-z,max-page-size=4096", "-xassembler", "-",
-                    "-o", path], input=source, text=True, check=True)
+    command = ("clang --target=armv7-linux-gnueabihf -mfpu=neon -fuse-ld=lld -nostdlib -static -xassembler - "
+               "-Wl,-z,separate-code,-z,max-page-size=4096,--build-id=0x" + "11" * 20)
+    subprocess.run([*command.split(), "-o", path], input=source, text=True, check=True)
     return {name: LOAD_ADDRESS + 0x1000 + 64 * n for n, name in enumerate(functions)}
 
 
 def test_exidx(unwind):
     functions = {"_start": ".cantunwind", "sized": ".save {r7, lr}\n.setfp r7, sp", "opaque": ".cantunwind",
                  **{name: directives for name, (directives, *_) in EXIDX.items()}}
-    starts = link_thumb(unwind.path, {name: text + "\nnop\nblx r3\nblx r3" for name, text in functions.items()})
+    starts = link_thumb(unwind.path, {name: text + "\nnop\nblx r3\nblx r3"
+                                      for name, text in functions.items()})
     body = {name: start + 4 for name, start in starts.items()}
     task = Task(Program(ARCHES["arm"]))
     task.sp -= 8
@@ -415,7 +420,8 @@ def test_exidx_in_prologue_and_epilogue(unwind, mode):
              ("bl _start", 0), ("add sp, #8", -8), ("add sp, sp, #1024", -1024), ("vpop {d8}", -8),
              (f"pop{wide} {{r4, lr}}", -8), ("bx lr", 0)]
     text = f"{mode}\n.save {{r4, lr}}\n.vsave {{d8}}\n.pad #1032\n" + "\n".join(step for step, _ in steps)
-    starts = link_thumb(unwind.path, {"_start": ".cantunwind\nnop\nblx r3\nnop", "edges": text + "\nbx lr" * 3})
+    starts = link_thumb(unwind.path, {"_start": ".cantunwind\nnop\nblx r3\nnop",
+                                      "edges": text + "\nbx lr" * 3})
     task = Task(Program(ARCHES["arm"]))
     task.pc = task.memory[task.sp - 4] = starts["_start"] + 5
     task.call(starts["edges"])

@@ -52,21 +52,21 @@ I386 = dict(machine=elfwriter.EM_386, word=4, sp=4, fp=5, spare=3, return_column
             sigreturn=("b8ad000000cd80", 160 + 56, 160 + 28, None))
 ARM = dict(machine=elfwriter.EM_ARM, word=4, sp=13, fp=7, spare=4, return_column=14, call="33ff2fe1",
            record=(11, 0, 4), sigreturn=("7770a0e3000000ef", 32 + 60, 32 + 52, 32 + 56))
-PPC64 = dict(machine=elfwriter.EM_PPC64, word=8, sp=1, fp=31, spare=30, return_column=65, perf={65: 36, "pc": 32},
-             back_chain=16)
+PPC64 = dict(machine=elfwriter.EM_PPC64, word=8, sp=1, fp=31, spare=30, return_column=65,
+             perf={65: 36, "pc": 32}, back_chain=16)
 ARCHES = {
     "x86-64": Arch("x86_64", elfwriter.EM_X86_64, 8, 7, 6, 3, 16, "ffd0", {3: 1, "pc": 8}, link=False,
                    record=(6, 0, 8), sigreturn=("48c7c00f0000000f05", 168, 160, None)),
     "i386": Arch("i686", **I386),
     "i386-on-x86-64": Arch("x86_64", kernel_word=8, **I386),
-    "arm64": Arch("aarch64", elfwriter.EM_AARCH64, 8, 31, 29, 19, 30, "00003fd6", {"pc": 32}, record=(29, 0, 8),
-                  sigreturn=("681180d2010000d4", 568, 560, 552)),
+    "arm64": Arch("aarch64", elfwriter.EM_AARCH64, 8, 31, 29, 19, 30, "00003fd6", {"pc": 32},
+                  record=(29, 0, 8), sigreturn=("681180d2010000d4", 568, 560, 552)),
     "arm": Arch("armv7l", perf={"pc": 15}, **ARM),
     "arm-on-arm64": Arch("aarch64", perf={"pc": 32}, kernel_word=8, **ARM),
     "ppc64le": Arch("ppc64le", call="2104804e", **PPC64),
     "ppc64": Arch("ppc64", call="4e800421", big_endian=True, **PPC64),
-    "s390x": Arch("s390x", elfwriter.EM_S390, 8, 15, 11, 10, 14, "0de1", {"pc": 33}, big_endian=True, cfa_bias=160,
-                  back_chain=112, sigreturn=("0aad", 344, 472, 464)),
+    "s390x": Arch("s390x", elfwriter.EM_S390, 8, 15, 11, 10, 14, "0de1", {"pc": 33}, big_endian=True,
+                  cfa_bias=160, back_chain=112, sigreturn=("0aad", 344, 472, 464)),
     "riscv64": Arch("riscv64", elfwriter.EM_RISCV, 8, 2, 8, 9, 1, "8297", {"pc": 0}, record=(8, -16, -8),
                     sigreturn=("9308b00873000000", 304, 320, 312)),
 }
@@ -144,7 +144,8 @@ class Program:
 
     def add(self, name, rules, code=None, **options):
         code = bytes.fromhex(self.arch.call).rjust(RETURN_OFFSET, b"\0") if code is None else code
-        self.functions.append(Function(name, TEXT + FUNCTION_SIZE * len(self.functions), rules, code, **options))
+        self.functions.append(Function(name, TEXT + FUNCTION_SIZE * len(self.functions), rules, code,
+                                       **options))
         return self.functions[-1]
 
     def leaf(self, name):
@@ -161,7 +162,8 @@ class Program:
 
     def function(self, name, base=None):
         register, size = (self.arch.sp, FRAME_SIZE) if base is None else (base, 64)
-        return self.add(name, advance(8) + def_cfa(register, size + self.arch.cfa_bias) + self.saves(), base=base)
+        return self.add(name, advance(8) + def_cfa(register, size + self.arch.cfa_bias) + self.saves(),
+                        base=base)
 
     def elf(self, tables=".eh_frame", header="sound"):
         """`header` may also be None, "unsorted", "misleading" or "empty"."""
@@ -174,12 +176,14 @@ class Program:
         if tables == ".eh_frame":
             data, places = self.frame_table(elf, is_eh=True)
             if header:
-                index = elf.section(".eh_frame_hdr", search_table(elf, places, header), HEADER, flags=elfwriter.SHF_ALLOC)
+                index = elf.section(".eh_frame_hdr", search_table(elf, places, header), HEADER,
+                                    flags=elfwriter.SHF_ALLOC)
                 elf.segment(index, flags=elfwriter.PF_R)
                 elf.segment(index, type=PT_GNU_EH_FRAME)
             elf.segment(elf.section(tables, data, EH_FRAME, flags=elfwriter.SHF_ALLOC), flags=elfwriter.PF_R)
         elif tables:
-            elf.section(".debug_frame", self.frame_table(elf, False, wide=tables == ".debug_frame64")[0], flags=0)
+            elf.section(".debug_frame", self.frame_table(elf, False, wide=tables == ".debug_frame64")[0],
+                        flags=0)
         return elf
 
     def frame_table(self, elf, is_eh, wide=False):
@@ -193,9 +197,11 @@ class Program:
             return (elf.pack("iQ", -1, len(body)) if wide else elf.pack("I", len(body))) + body
 
         for function in (f for f in self.functions if f.rules is not None):
-            cie, factors = len(data), bytes([1, 0x7f, arch.pc_column if function.signal else arch.return_column])
+            column = arch.pc_column if function.signal else arch.return_column
+            cie, factors = len(data), bytes([1, 0x7f, column])
             if is_eh:
-                data += entry(0, b"\x01zR" + b"S" * function.signal + b"\0" + factors + block(b"\x1b") + initial)
+                data += entry(0, b"\x01zR" + b"S" * function.signal + b"\0" + factors + block(b"\x1b")
+                              + initial)
                 places.append((function.addr, len(data)))
                 extent = elf.pack("ii", function.addr - (EH_FRAME + len(data) + 8), FUNCTION_SIZE)
                 data += entry(len(data) + 4 - cie, extent + b"\0" + function.rules)
@@ -281,7 +287,8 @@ class Task:
     def recording(self, path, copy=8192, filled=None, maps=(), callchain=()):
         arch = self.arch
         rec = Recording(arch.uname, arch.big_endian, arch.kernel_word or arch.word)
-        registers = {arch.perf.get(name, name): value for name, value in {**self.registers, "pc": self.pc}.items()}
+        registers = {arch.perf.get(name, name): value
+                     for name, value in {**self.registers, "pc": self.pc}.items()}
         rec.event(fields="ip tid time period callchain regs_user stack_user", regs_user=list(registers),
                   stack_user=copy)
         rec.comm(PID, "app")
@@ -289,7 +296,8 @@ class Task:
         for start, size, name, prot in maps:
             rec.mmap(PID, start, size, name, prot=prot)
         layout = "Q" if arch.word == 8 else "I"
-        stack = b"".join(rec.pack(layout, self.memory.get(at, 0x55)) for at in range(self.sp, STACK_TOP, arch.word))
+        stack = b"".join(rec.pack(layout, self.memory.get(at, 0x55))
+                         for at in range(self.sp, STACK_TOP, arch.word))
         rec.sample(PID, self.pc, callchain, regs_user=registers, abi=arch.word // 4,
                    stack_user=stack[:copy if filled is None else filled])
         return rec
