@@ -30,8 +30,9 @@ static struct psym_error *run(struct cli_context *cli, const void *values)
 const struct cli_command cmd_maps = {
 	.name = "maps",
 	.summary = "show the address space of the kernel or of a process",
-	.description = "Lists each range with its object, its build id and the file that its symbols\n"
-		       "come from. Without -i it shows the running system.",
+	.description =
+		"Lists each range with its object, its build id and the file that its symbols\n"
+		"come from. Without -i it shows the running system.",
 	.examples = "perfsym maps -i perf.data --time 73.5\n"
 		    "perfsym maps -i perf.data --pid 4242\n"
 		    "sudo perfsym maps",

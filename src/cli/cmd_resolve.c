@@ -11,7 +11,8 @@ struct options {
 #define AT(member) offsetof(struct options, member)
 
 static const struct cli_flag flags[] = {
-	{ 'p', "pid", CLI_STRING, AT(moment.pid), "PID", "in this process, and not only the kernel" },
+	{ 'p', "pid", CLI_STRING, AT(moment.pid), "PID",
+	  "in this process, and not only the kernel" },
 	{ 0, "time", CLI_STRING, AT(moment.time), "SECONDS",
 	  "at this time of the recording, in place of its end" },
 	{ 0, "inline", CLI_BOOL, AT(inlines), NULL, "show the functions that were inlined there" },
@@ -29,8 +30,8 @@ static struct psym_error *run(struct cli_context *cli, const void *values)
 	cli->options.frames.inlines = options->inlines;
 	cli->options.frames.lines = options->lines;
 	struct psym_session *session;
-	struct psym_error *err =
-		input ? cli_open_recording(cli, NULL, &session) : cli_open_running(cli, &session);
+	struct psym_error *err = input ? cli_open_recording(cli, NULL, &session) :
+					 cli_open_running(cli, &session);
 	return err ? err :
 		     psym_resolve_addresses(session, &options->moment, cli->operands,
 					    cli->operand_count, STDIN_FILENO, &cli->out);

@@ -27,8 +27,10 @@ static enum placement placement_of(const struct psym_boot *boot, const struct ps
 	if (listed || part->last >= map->end)
 		return MOVED;
 	// Either its code starts with pages of stubs that have no symbols, or it has moved by a few
-	// pages. A move would keep its symbols' place in a page, and would push later modules along.
-	return boot->source <= PSYM_SOURCE_RECORDING || (part->first - map->start) % PAGE >= MAX_LEAD ||
+	// pages. A move would keep its symbols' place in a page, and would push later modules
+	// along.
+	return boot->source <= PSYM_SOURCE_RECORDING ||
+			       (part->first - map->start) % PAGE >= MAX_LEAD ||
 			       map->start < boot->highest_in_place ?
 		       IN_PLACE :
 		       AMBIGUOUS;

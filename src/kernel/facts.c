@@ -46,6 +46,21 @@ static void init_unrecorded(struct psym_kernel_facts *facts,
 	}
 }
 
+bool psym_kernel_facts_list_modules(struct psym_kernel_facts *facts)
+{
+	if (!facts->header)
+		return true;
+	vector_for_each(entry, &facts->header->build_ids) {
+		if (entry->cpumode != PERF_CPUMODE_KERNEL)
+			continue;
+		AUTO_FREE char *name = psym_module_name(entry->path);
+		uint32_t id = name ? psym_intern(&facts->strings, name, strlen(name)) : PSYM_NO_ID;
+		if (id == PSYM_NO_ID || !psym_table_set_pointer(&facts->listed_modules, id, entry))
+			return false;
+	}
+	return true;
+}
+
 void psym_kernel_facts_init(struct psym_kernel_facts *facts, struct psym_store *store,
 			    const struct psym_header *header)
 {
@@ -68,6 +83,7 @@ void psym_kernel_facts_free(struct psym_kernel_facts *facts)
 {
 	vector_free(&facts->modules);
 	psym_intern_free(&facts->strings);
+	psym_table_free(&facts->listed_modules);
 }
 
 bool psym_kernel_facts_set_image(struct psym_kernel_facts *facts, const struct psym_mmap *mmap)
@@ -114,16 +130,10 @@ void psym_kernel_facts_identify(const struct psym_kernel_facts *facts, const cha
 {
 	if (facts->kind == PSYM_KERNEL_RUNNING)
 		identity->build_id = running_module_id(module_name);
-	if (!facts->header)
-		return;
-	vector_for_each(entry, &facts->header->build_ids) {
-		if (entry->cpumode != PERF_CPUMODE_KERNEL)
-			continue;
-		AUTO_FREE char *name = psym_module_name(entry->path);
-		if (name && !strcmp(name, module_name)) {
-			identity->path = entry->path;
-			identity->build_id = entry->id;
-			return;
-		}
+	uint32_t id = psym_intern_find(&facts->strings, module_name, strlen(module_name));
+	const struct psym_listed_id *entry = table_pointer(&facts->listed_modules, id);
+	if (entry) {
+		identity->path = entry->path;
+		identity->build_id = entry->id;
 	}
 }

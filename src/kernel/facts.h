@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/intern.h"
+#include "base/table.h"
 #include "perfdata/record.h"
 #include "store/store.h"
 
@@ -41,6 +42,7 @@ struct psym_kernel_facts {
 	bool lists_programs; // the recorder told of the BPF programs that were already loaded
 
 	struct psym_intern strings;
+	struct psym_table listed_modules; // from a name's id to its entry in the header
 };
 
 static inline unsigned int linux_version(unsigned int major, unsigned int minor)
@@ -52,6 +54,9 @@ static inline unsigned int linux_version(unsigned int major, unsigned int minor)
 void psym_kernel_facts_init(struct psym_kernel_facts *facts, struct psym_store *store,
 			    const struct psym_header *header);
 void psym_kernel_facts_free(struct psym_kernel_facts *facts);
+
+// Notes the modules in the header's table of build ids, if there is one. False without memory.
+MUST_CHECK bool psym_kernel_facts_list_modules(struct psym_kernel_facts *facts);
 
 // Takes in the image's map record. False without memory.
 MUST_CHECK bool psym_kernel_facts_set_image(struct psym_kernel_facts *facts,

@@ -13,6 +13,8 @@ struct psym_error *psym_kernel_create(struct psym_store *store, const struct psy
 		return psym_out_of_memory();
 	kernel->pool = pool;
 	psym_kernel_facts_init(&kernel->facts, store, header);
+	if (!psym_kernel_facts_list_modules(&kernel->facts))
+		return psym_out_of_memory();
 	kernel->sources.facts = &kernel->facts;
 	kernel->image = psym_image_create(&kernel->sources);
 	if (!kernel->image)

@@ -100,7 +100,8 @@ static uint64_t own_end(const struct module *module)
 		return module->map.end;
 	const struct psym_module_listing *listing = &module->listing;
 	uint64_t last = listing->part ? listing->part->last + listing->shift : 0;
-	uint64_t end = last ? psym_boot_code_end(module->boot, listing->part) + listing->shift : module->map.end;
+	uint64_t end = last ? psym_boot_code_end(module->boot, listing->part) + listing->shift :
+			      module->map.end;
 	if (module->names_from_file) {
 		uint64_t placed_end = vector_last(&module->file.sections)->end;
 		if (placed_end > last)
@@ -154,6 +155,9 @@ static bool find_in_listing(const struct module *module, uint64_t addr, struct p
 	    (ret->start < listing->part->first || ret->start > listing->part->last))
 		return false;
 	*ret = shifted(*ret, listing->shift);
+	// The file knows where this one ends. What follows is stubs or padding.
+	if (module->names_from_file && psym_module_file_section(&module->file, ret->start))
+		return false;
 	if (ret->start >= module->map.start && ret->start < module->end)
 		ret->end = min_u64(ret->end, module->end);
 	return addr < ret->end;
@@ -283,8 +287,7 @@ static bool visit_listed(void *context, const struct psym_symbol *listed)
 	const struct module *module = visitor->module;
 	uint64_t addr = listed->start + module->listing.shift;
 	struct psym_symbol symbol;
-	return (module->names_from_file && psym_module_file_section(&module->file, addr)) ||
-	       !find_in_listing(module, addr, &symbol) || visitor->visit(visitor->context, &symbol);
+	return !find_in_listing(module, addr, &symbol) || visitor->visit(visitor->context, &symbol);
 }
 
 static void module_each_symbol(struct psym_object *object,

@@ -68,6 +68,22 @@ static bool marks_an_end(struct psym_text name)
 				      text_equals(name, "_einittext") || text_equals(name, "_end"));
 }
 
+// The linker's labels for the bounds of sections, such as __irqentry_text_start.
+static bool marks_a_section(struct psym_text name)
+{
+	if (name.pos[0] != '_')
+		return false;
+	struct psym_text tail = name;
+	tail.pos = memmem(name.pos, text_length(name), "text_", strlen("text_"));
+	return (tail.pos && (text_equals(tail, "text_start") || text_equals(tail, "text_end"))) ||
+	       text_equals(name, "_text") || text_equals(name, "_stext") || marks_an_end(name);
+}
+
+static int alias_rank(const struct kallsyms_line *line)
+{
+	return 2 * (int)line->kind + !marks_a_section(line->name);
+}
+
 // Whether all that lies between a symbol and the next can be taken to be the first one's.
 static bool reaches(const struct psym_kallsyms_part *part, const struct kallsyms_line *symbol,
 		    const struct kallsyms_line *next)
@@ -86,7 +102,7 @@ static bool next_entry(struct walk *walk, struct entry *ret)
 		return false;
 	ret->line = walk->line;
 	for (advance(walk); walk->more && walk->line.addr == ret->line.addr; advance(walk))
-		if (walk->line.kind >= ret->line.kind)
+		if (alias_rank(&walk->line) >= alias_rank(&ret->line))
 			ret->line = walk->line;
 	ret->end = page_bound(ret->line.addr);
 	if (walk->more &&

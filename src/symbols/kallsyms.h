@@ -64,7 +64,8 @@ static inline uint64_t page_bound(uint64_t start)
 }
 
 // A symbol ends where the next begins. Where that may be across a gap, it ends at the page bound
-// at the latest. Of aliases, the one that is listed last gives the name, as in perf.
+// at the latest. Of aliases, the one that is listed last gives the name, as in perf,
+// unless it only marks the bounds of a section.
 bool psym_kallsyms_find(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part,
 			uint64_t addr, struct psym_symbol *ret);
 

@@ -87,7 +87,8 @@ static enum outcome add_line(struct indexer *indexer, struct psym_text line)
 // The last eight characters of an address, as a number that sorts as they do.
 static inline uint64_t low_digits(const char *line, size_t digits)
 {
-	return load_u64((const uint8_t *)line + digits - 8, !HOST_IS_BIG_ENDIAN) | 0x2020202020202020;
+	return load_u64((const uint8_t *)line + digits - 8, !HOST_IS_BIG_ENDIAN) |
+	       0x2020202020202020;
 }
 
 // Whether none of them is a blank or ends a line: every digit has one of the bits 0x50.
@@ -113,9 +114,11 @@ static const char *extend_run(struct indexer *indexer, const char *first, struct
 		__builtin_prefetch(line + min_u64(4096, (size_t)(rest.end - line)));
 		uint64_t low = low_digits(line, digits);
 		if (line[digits] != ' ' || low < previous || (low ^ previous) >> 56 ||
-		    !is_one_word(low) || (thumb_bit && (hex_digit(line[digits - 1]) & 1)) || (digits == 16 && memcmp(line, first, 8) != 0))
+		    !is_one_word(low) || (thumb_bit && (hex_digit(line[digits - 1]) & 1)) ||
+		    (digits == 16 && memcmp(line, first, 8) != 0))
 			break;
-		const char *newline = memchr(line + digits, '\n', (size_t)(rest.end - line) - digits);
+		const char *newline =
+			memchr(line + digits, '\n', (size_t)(rest.end - line) - digits);
 		if (!newline || newline[-1] == ']' || is_blank(newline[-1]))
 			break;
 		previous = low;

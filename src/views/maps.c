@@ -52,14 +52,16 @@ static const char *user_source(const struct psym_object *object)
 	return NULL;
 }
 
-static void print_source(struct psym_buf *out, const struct listing *listing, const struct psym_map *map)
+static void print_source(struct psym_buf *out, const struct listing *listing,
+			 const struct psym_map *map)
 {
 	struct psym_object *object = map->place.object;
 	struct psym_symbol symbol;
 	// Asking for a symbol is what makes an object look for its files.
 	enum psym_naming naming = object->ops->symbol(object, map->place.offset, &symbol);
-	const char *path = object->kind >= PSYM_OBJECT_KERNEL ? psym_kernel_map_source(listing->kernel, map) :
-								user_source(object);
+	const char *path = object->kind >= PSYM_OBJECT_KERNEL ?
+				   psym_kernel_map_source(listing->kernel, map) :
+				   user_source(object);
 	if (!path) {
 		psym_buf_printf(out, "(%s)", psym_naming_text(naming));
 		return;
@@ -81,7 +83,8 @@ static void print_cell(struct psym_buf *out, const char *text, size_t width)
 	buf_string(out, "  ");
 }
 
-static void print_map(struct psym_buf *out, const struct listing *listing, const struct psym_map *map)
+static void print_map(struct psym_buf *out, const struct listing *listing,
+		      const struct psym_map *map)
 {
 	int digits = (int)listing->range_width / 2;
 	psym_buf_printf(out, "%0*llx-%0*llx  ", digits, (unsigned long long)map->start, digits,
@@ -118,7 +121,8 @@ static void print_listing(struct psym_buf *out, struct listing *listing)
 		print_map(out, listing, map);
 }
 
-struct psym_error *psym_maps(struct psym_session *session, const struct psym_moment_options *options,
+struct psym_error *psym_maps(struct psym_session *session,
+			     const struct psym_moment_options *options,
 			     const struct psym_sink *sink)
 {
 	struct psym_moment moment;

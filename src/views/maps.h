@@ -5,5 +5,6 @@
 #include "views/moment.h"
 
 // The process's if the options name one, else the kernel's.
-struct psym_error *psym_maps(struct psym_session *session, const struct psym_moment_options *options,
+struct psym_error *psym_maps(struct psym_session *session,
+			     const struct psym_moment_options *options,
 			     const struct psym_sink *sink);

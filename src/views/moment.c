@@ -8,8 +8,10 @@ struct psym_error *psym_moment_reach(struct psym_session *session,
 				     struct psym_moment *ret)
 {
 	uint64_t pid = 0, time = UINT64_MAX;
-	if (options->pid && (!text_to_decimal(text_of_string(options->pid), &pid) || pid > INT32_MAX))
-		return psym_errorf(PSYM_ERROR_USAGE, "--pid: '%s' is not a process id", options->pid);
+	if (options->pid &&
+	    (!text_to_decimal(text_of_string(options->pid), &pid) || pid > INT32_MAX))
+		return psym_errorf(PSYM_ERROR_USAGE, "--pid: '%s' is not a process id",
+				   options->pid);
 	if (options->time && !session->header)
 		return psym_errorf(PSYM_ERROR_USAGE, "--time needs a recording: name one with -i");
 	if (options->time && !psym_parse_time(text_of_string(options->time), &time))

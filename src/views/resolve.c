@@ -82,8 +82,8 @@ static struct psym_error *answer_all(struct printer *printer, char *const *words
 		err = answer_line(printer, text_of_string(words[i]));
 	if (word_count)
 		return err ? err : psym_sink_flush(sink, &printer->out);
-	err = psym_answer_stream(&(struct psym_questions){ answer_line, printer, &printer->out, sink },
-				 input_fd);
+	err = psym_answer_stream(
+		&(struct psym_questions){ answer_line, printer, &printer->out, sink }, input_fd);
 	if (!err && printer->bad_words)
 		return psym_errorf(PSYM_ERROR_FORMAT,
 				   "standard input: words that are not hexadecimal addresses: %zu",

@@ -46,7 +46,8 @@ def test_it_holds_only_code(perfsym, text, modules, options):
     (proc / "modules").write_text(module_list(fs=(modules + 0x2000, 0x8000)))
     perfsym("buildid-cache", "--kcore", proc / "kcore")
     (copy,) = (perfsym.home / ".debug/[kernel.kcore]" / ID).iterdir()
-    assert segments(copy / "kcore") == {text: memory(0)[:0x4000], modules + 0x2000: memory(0x80)[0x2000:0x4000],
+    assert segments(copy / "kcore") == {text: memory(0)[:0x4000], modules +
+                                        0x2000: memory(0x80)[0x2000:0x4000],
                                         modules + 0x10000: memory(0x80)[0x10000:0x13000]}
     for name in "kallsyms", "modules":
         assert (copy / name).read_bytes() == (proc / name).read_bytes()

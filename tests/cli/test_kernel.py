@@ -10,7 +10,8 @@ import pytest
 from support import TOOLS
 from support.elfwriter import (DATA, EM_AARCH64, EM_ARM, EM_PPC64, EM_RISCV, EM_S390, ET_EXEC, STB_LOCAL,
                                STT_NOTYPE, Elf)
-from support.kernel import (FUNCTIONS, ID, IMAGE, MODULES, TEXT, UNKNOWN, cache, cache_kallsyms, image_symbols,
+from support.kernel import (FUNCTIONS, ID, IMAGE, MODULES, TEXT, UNKNOWN, cache, cache_kallsyms,
+                            image_symbols,
                             kallsyms, kcore, module_file, module_list, module_path, module_symbols, recording,
                             sample, vmlinux)
 from support.perfdata import Recording, zstd_blocks
@@ -26,7 +27,8 @@ def run(perfsym, rec, addresses, flags=(), saved=None):
     sample(rec, *addresses)
     path = perfsym.folder / "perf.data"
     if saved:
-        rec.write_directory(path, kcore={k: v.encode() if isinstance(v, str) else v for k, v in saved.items()})
+        rec.write_directory(path,
+                            kcore={k: v.encode() if isinstance(v, str) else v for k, v in saved.items()})
     else:
         rec.write(path)
     return perfsym.run("script", "-i", path, *flags)
@@ -74,7 +76,8 @@ class TestSources:
 
     def test_the_recordings_own_kallsyms_comes_before_the_cache(self, perfsym):
         cache_kallsyms(perfsym, image_symbols())
-        saved = {"kallsyms": kallsyms(image_symbols(functions={"_text": 0, "saved": 0x1000, "_etext": 0x4000}))}
+        saved = {"kallsyms": kallsyms(image_symbols(functions={"_text": 0, "saved": 0x1000,
+                                                               "_etext": 0x4000}))}
         assert names(perfsym, recording(), TEXT + 0x1000, saved=saved) == ["saved+0x0"]
 
     def test_kallsyms_beside_a_cached_kcore(self, perfsym):
@@ -117,13 +120,15 @@ class TestSources:
     def test_without_a_build_id_the_cached_kallsyms_with_the_recorded_addresses_is_used(self, perfsym):
         def wrong(end):
             return {"_text": 0, "wrong": 0x1000, "_etext": end}
-        for build_id, symbols in [("01" * 20, image_symbols(TEXT + SLIDE, wrong(0x4000)) + module_symbols("fs", FS)),
+        for build_id, symbols in [("01" * 20, image_symbols(TEXT + SLIDE, wrong(0x4000)) +
+                                   module_symbols("fs", FS)),
                                   ("02" * 20, image_symbols(TEXT, wrong(0x5000)) + module_symbols("fs", FS)),
                                   ("03" * 20, image_symbols(TEXT, wrong(0x4000)) + module_symbols("fs", NET)),
                                   ("04" * 20, image_symbols() + module_symbols("fs", FS))]:
             cache(perfsym, IMAGE, kallsyms(symbols), build_id)
             rec = recording(build_id=None, modules=[("fs", FS, 0x3000)])
-            assert names(perfsym, rec, TEXT + 0x1000) == ["vfs_read+0x0" if build_id == "04" * 20 else UNKNOWN]
+            assert names(perfsym, rec, TEXT + 0x1000) == [
+                "vfs_read+0x0" if build_id == "04" * 20 else UNKNOWN]
 
     def test_a_table_of_zeros_gives_no_names_and_one_message(self, perfsym):
         cache_kallsyms(perfsym, [(0, *rest) for _, *rest in image_symbols() + module_symbols("fs", FS)])
@@ -240,8 +245,9 @@ class TestModuleFiles:
                                                   (FS + 0xa00, "t", "fs_exit", "fs")]
         cache_kallsyms(perfsym, image_symbols() + symbols)
         elf = module_file("fs", FS_ID, between=[".plt"])
-        assert self.names(perfsym, elf, 0xa10) == ["fs_exit+0x10"]
-        assert code_and_symbols(perfsym, FS + 0xa10) == ("00000000", ["fs_read", "fs_write", "in_plt", "fs_exit"])
+        assert self.names(perfsym, elf, 0xa10, 0xa20) == ["fs_exit+0x10", UNKNOWN]
+        assert code_and_symbols(perfsym, FS + 0xa10) == (
+            "00000000", ["fs_read", "fs_write", "in_plt", "fs_exit"])
 
     def test_a_file_of_another_build_is_refused(self, perfsym):
         path = str(module_file("fs", "99" * 20).write(perfsym.folder / "fs.ko"))
@@ -271,7 +277,8 @@ class TestKaslr:
         assert names(perfsym, rec, TEXT + 0x1000) == [name]
 
     def test_a_slide_that_no_kernel_makes_refutes_a_file(self, perfsym):
-        done = run(perfsym, recording(), [TEXT + 0x1000], named_kallsyms(perfsym, image_symbols(TEXT + 0x198)))
+        done = run(perfsym, recording(), [TEXT + 0x1000],
+                   named_kallsyms(perfsym, image_symbols(TEXT + 0x198)))
         assert frames_of(done) == [(UNKNOWN, IMAGE)] and "another build" in done.stderr
 
     @pytest.mark.parametrize("has_map", [True, False])
@@ -346,7 +353,8 @@ class TestKcoreAndBpf:
         assert frames(perfsym, rec, FS, saved=self.saved()) == [("fs_read+0x0", module_path("fs"))]
 
         def maps(time):
-            rows = [line.split() for line in perfsym("maps", "-i", "perf.data", "--time", time).splitlines()[1:]]
+            rows = [line.split()
+                    for line in perfsym("maps", "-i", "perf.data", "--time", time).splitlines()[1:]]
             return [(*(int(end, 16) for end in row[0].split("-")), row[1]) for row in rows]
         before = [(TEXT, TEXT + 0x5000, IMAGE), (FS, FS + 0x3000, module_path("fs"))]
         after = [(NET, NET + 0x3000, module_path("net"))]
@@ -363,7 +371,8 @@ class TestKcoreAndBpf:
             start = self.PROGRAM + 0x80 * choices.randrange(8)
             if choices.random() < 0.7:
                 sample(rec, start + 4)
-                holders = [f"{name}+{start + 4 - at:#x}" for at, name in loaded.items() if at <= start < at + 0x100]
+                holders = [f"{name}+{start + 4 - at:#x}" for at, name in loaded.items() if at <= start < at +
+                           0x100]
                 expected.append((*holders, UNKNOWN)[0])
             elif start in loaded:
                 rec.ksymbol(start, 0x100, loaded.pop(start), unregister=True)
@@ -414,7 +423,8 @@ class TestKcoreAndBpf:
         rec.ksymbol(self.PROGRAM, 0x100, FIRST)
         rec.ksymbol(self.PROGRAM + 0x100, 0x100, SECOND)
         run(perfsym, rec, [], saved=self.saved((self.PROGRAM, "t", FIRST, "bpf")))
-        assert code_and_symbols(perfsym, TEXT) == ("01010101", ["start_kernel", "vfs_read", "vfs_write", "_etext"])
+        assert code_and_symbols(perfsym, TEXT) == (
+            "01010101", ["start_kernel", "vfs_read", "vfs_write", "_etext"])
         assert code_and_symbols(perfsym, FS) == ("02020202", ["fs_read", "fs_write", "fs_exit"])
         assert code_and_symbols(perfsym, self.PROGRAM) == ("03030303", [FIRST])
         # It was not loaded when kcore was copied.
@@ -457,7 +467,8 @@ class TestSymbolEnds:
             elf.section(".init.text", addr=text + 0x100000, size=0x100)
             elf.symbol("early", text + 0x100000, 0x100)
             cache(perfsym, "/boot/vmlinux", elf.to_bytes(), file="elf")
-        assert names(perfsym, recording(text, arch="armv7l", word_size=4), text + 0x100004, text + 0x80000) == [
+        assert names(perfsym, recording(text, arch="armv7l", word_size=4), text + 0x100004, text +
+                     0x80000) == [
             "early+0x4", UNKNOWN]
 
     def test_a_last_symbol_ends_with_its_map(self, perfsym):
@@ -467,10 +478,17 @@ class TestSymbolEnds:
             "vfs_write+0xff", UNKNOWN, "fs_exit+0xff", UNKNOWN]
 
     def test_a_modules_exit_function_does_not_reach_into_an_unlisted_neighbour(self, perfsym):
-        cache_kallsyms(perfsym, image_symbols() + module_symbols("fs", FS) + [(FS + 0x800, "t", "cleanup_module", "fs")])
+        cache_kallsyms(perfsym, image_symbols() + module_symbols("fs", FS) +
+                       [(FS + 0x800, "t", "cleanup_module", "fs")])
         rec = recording(modules=[("fs", FS, 0x3000)], osrelease="7.2.0")
         assert frames(perfsym, rec, FS + 0x810, FS + 0x1000) == [
             ("cleanup_module+0x10", module_path("fs")), (UNKNOWN, UNKNOWN)]
+
+    def test_a_function_is_preferred_to_a_sections_marker(self, perfsym):
+        functions = {"_text": 0, "first": 0x100, "last": 0x100, "__irqentry_text_start": 0x100,
+                     "_etext": 0x4000}
+        cache_kallsyms(perfsym, image_symbols(functions=functions))
+        assert names(perfsym, recording(), TEXT, TEXT + 0x100) == ["_text+0x0", "last+0x0"]
 
     def test_per_cpu_offsets_are_not_part_of_the_image(self, perfsym):
         cache_kallsyms(perfsym, [(0x1000, "D", "per_cpu"), (0x2000, "A", "absolute"), *image_symbols()])
@@ -478,7 +496,8 @@ class TestSymbolEnds:
 
     def test_since_6_4_a_modules_size_includes_parts_that_lie_elsewhere(self, perfsym):
         data = [(FS + 0x40000, "d", "fs_table", "fs"), (FS + 0x50000, "r", "fs_names", "fs")]
-        cache_kallsyms(perfsym, image_symbols() + module_symbols("fs", FS) + module_symbols("net", NET) + data)
+        cache_kallsyms(perfsym, image_symbols() + module_symbols("fs", FS) + module_symbols("net", NET) +
+                       data)
         rec = recording(modules=[("net", NET, 0x3000), ("fs", FS, 0x30000)], osrelease="6.12.0")
         assert frames(perfsym, rec, FS + 0x4000, NET, NET + 0x8000, FS + 0x40008, FS + 0x48000) == [
             (UNKNOWN, UNKNOWN), ("net_read+0x0", module_path("net")), (UNKNOWN, UNKNOWN),
@@ -488,7 +507,8 @@ class TestSymbolEnds:
 class TestWhereTheKernelStarts:
     def branch_names(self, perfsym, rec, user, *samples):
         """Each sample is a mode and a branch's source. A program lies at `user`."""
-        elf = Elf(EM_S390 if rec.big_endian else EM_AARCH64, big_endian=rec.big_endian, type=ET_EXEC, build_id=FS_ID)
+        elf = Elf(EM_S390 if rec.big_endian else EM_AARCH64, big_endian=rec.big_endian, type=ET_EXEC,
+                  build_id=FS_ID)
         text = elf.section(".text", addr=user, size=0x1000)
         elf.symbol("main", user, 0x1000)
         cache(perfsym, "/bin/app", elf.to_bytes(), FS_ID, "elf")
@@ -516,7 +536,8 @@ class TestWhereTheKernelStarts:
     @pytest.mark.parametrize("arch, text", [("armv7l", 0xc0300000), ("aarch64", 0xffff800080000000)])
     def test_on_arm_modules_and_programs_lie_below_the_image(self, perfsym, arch, text):
         module, late, program = text - 0x1000000, text - 0x1100000, text - 0x1200000
-        cache_kallsyms(perfsym, image_symbols(text) + module_symbols("fs", module) + module_symbols("late", late))
+        cache_kallsyms(perfsym, image_symbols(text) + module_symbols("fs", module) +
+                       module_symbols("late", late))
         rec = self.recording(text, [("fs", module)], arch=arch)
         rec.ksymbol(program, 0x100, FIRST)
         assert self.branch_names(perfsym, rec, 0x400000, ("user", module), ("user", late), ("user", program),
@@ -531,9 +552,16 @@ class TestWhereTheKernelStarts:
 
 class TestLateModulesAndQuirks:
     def test_a_late_module_is_named_by_a_kallsyms_of_the_same_boot(self, perfsym):
-        cache_kallsyms(perfsym, image_symbols() + module_symbols("late", FS + 0x1000) + module_symbols("fs", FS))
+        cache_kallsyms(perfsym, image_symbols() + module_symbols("late", FS + 0x1000) +
+                       module_symbols("fs", FS))
         rec = recording(modules=[("fs", FS, 0x3000)], osrelease="6.12.0")
         assert frames(perfsym, rec, FS + 0x1200) == [("late_write+0x0", "[late]")]
+
+    def test_it_gets_its_path_from_the_header(self, perfsym):
+        cache_kallsyms(perfsym, image_symbols() + module_symbols("a_b", FS))
+        rec = recording()
+        rec.build_id(module_path("a-b"), FS_ID, "kernel")
+        assert frames(perfsym, rec, FS) == [("a_b_read+0x0", module_path("a-b"))]
 
     def test_not_by_a_cached_one_that_is_older_than_the_recording(self, perfsym):
         cache_kallsyms(perfsym, image_symbols() + module_symbols("gone", NET))
@@ -548,7 +576,8 @@ class TestLateModulesAndQuirks:
         rec = recording()
         if recorded:
             rec.kernel_mmap(alias, 0x1000, "__entry_SYSCALL_64_trampoline", TEXT + 0x2000)
-        assert names(perfsym, rec, alias + 0x10, alias + 0x1000) == ["entry_SYSCALL_64_trampoline+0x10", UNKNOWN]
+        assert names(perfsym, rec, alias + 0x10, alias + 0x1000) == [
+            "entry_SYSCALL_64_trampoline+0x10", UNKNOWN]
 
     @pytest.mark.parametrize("source", ["file", "kallsyms", "another boot"])
     def test_an_s390_module_starts_at_its_text(self, perfsym, source):
@@ -569,7 +598,8 @@ class TestLateModulesAndQuirks:
         elf.section(".opd", elf.pack("QQQ", text + 0x1000, 0, 0), addr=text + 0x8000, flags=DATA)
         elf.symbol("vfs_read", text + 0x8000, 0x200)
         cache(perfsym, "/boot/vmlinux", elf.to_bytes(), file="elf")
-        assert names(perfsym, recording(text, arch="ppc64", big_endian=True), text + 0x1010) == ["vfs_read+0x10"]
+        assert names(perfsym, recording(text, arch="ppc64", big_endian=True), text + 0x1010) == [
+            "vfs_read+0x10"]
 
     def test_the_thumb_bit(self, perfsym):
         text, module = 0xc0300000, 0xbf000000

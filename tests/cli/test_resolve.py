@@ -40,7 +40,8 @@ def recorded(perfsym):
     elf = Elf(build_id=APP_ID)
     text = elf.section(".text", addr=0x1000, size=0x100)
     elf.symbol("_ZN3app4mainEv", 0x1000, 0x40)
-    files = cache(perfsym, "/bin/app", elf.to_bytes(), APP_ID, "elf"), cache_kallsyms(perfsym, image_symbols())
+    files = cache(perfsym, "/bin/app", elf.to_bytes(), APP_ID, "elf"), cache_kallsyms(perfsym,
+                                                                                      image_symbols())
     rec = recording(modules=[("fs", MODULES, 0x3000)])
     rec.comm(7, "app")
     rec.mmap(7, 0x400000, 0x1000, "/bin/app", text.offset, build_id=APP_ID, time=2 * 10**9)
@@ -84,7 +85,8 @@ def test_resolve_in_a_recording(perfsym, recorded):
         "ffffffff81001004 vfs_read+0x4 ([kernel.kallsyms])"]
 
 
-@pytest.mark.parametrize("time, name", [("2.9", "[unknown]"), ("3", "bpf_prog_00_a+0x0"), ("4.0", "[unknown]")])
+@pytest.mark.parametrize("time, name",
+                         [("2.9", "[unknown]"), ("3", "bpf_prog_00_a+0x0"), ("4.0", "[unknown]")])
 def test_resolve_at_a_time(perfsym, recorded, time, name):
     assert perfsym("resolve", "-i", "perf.data", "--time", time, "ffffffffc0008000").split()[1] == name
 
@@ -124,13 +126,15 @@ def test_refusals(perfsym, recorded, arguments, status, message):
 
 
 def test_a_kernel_given_by_kallsyms_alone(perfsym):
-    symbols = image_symbols() + module_symbols("fs", MODULES) + [(MODULES + 0x8000, "t", "bpf_prog_00_a", "bpf")]
+    symbols = image_symbols() + module_symbols("fs",
+                                               MODULES) + [(MODULES + 0x8000, "t", "bpf_prog_00_a", "bpf")]
     (perfsym.folder / "kallsyms").write_text(kallsyms(symbols))
     assert perfsym("resolve", "--kallsyms", "kallsyms", "ffffffff81001004", "ffffffffc0000204",
                    "ffffffffc0008004").splitlines() == [
         "ffffffff81001004 vfs_read+0x4 ([kernel.kallsyms])", "ffffffffc0000204 fs_write+0x4 ([fs])",
         "ffffffffc0008004 bpf_prog_00_a+0x4 (bpf_prog_00_a)"]
-    assert [row[1] for row in rows(perfsym("maps", "--kallsyms", "kallsyms"))] == [IMAGE, "[fs]", "bpf_prog_00_a"]
+    assert [row[1] for row in rows(perfsym("maps", "--kallsyms", "kallsyms"))] == [
+        IMAGE, "[fs]", "bpf_prog_00_a"]
 
 
 def test_a_kernel_given_by_vmlinux_alone_lies_where_it_was_linked(perfsym):
@@ -145,7 +149,8 @@ def test_the_slide_applies_to_dwarf(perfsym, slid_by):
                      f"-Wl,-Ttext={TEXT:#x},-e,outer,--defsym,_text=ADDR(.text),--build-id=0x{ID}")
     address = symbol_address(path, "outer") + SLIDE
     recording(TEXT + SLIDE).write(perfsym.folder / "perf.data")
-    (perfsym.folder / "kallsyms").write_text(kallsyms([(TEXT + SLIDE, "T", "_text"), (address, "T", "outer")]))
+    (perfsym.folder / "kallsyms").write_text(kallsyms([(TEXT + SLIDE, "T", "_text"),
+                                                       (address, "T", "outer")]))
     flags = ["-i", "perf.data"] if slid_by == "recording" else ["--kallsyms", "kallsyms"]
     assert perfsym("resolve", *flags, "-k", path, "--inline", "--lines", hex(address)).splitlines() == [
         f"{address:x} inner (inlined) at {path}.c:2", f"{address:x} outer+0x0 ({IMAGE}) at {path}.c:3"]
@@ -154,13 +159,15 @@ def test_the_slide_applies_to_dwarf(perfsym, slid_by):
 @pytest.mark.parametrize("separate", [False, True])
 def test_lines_in_each_section_of_a_module(perfsym, separate):
     plain = compile_c(perfsym, "fs.o", SOURCE, "-c", "-fcf-protection=none")
-    subprocess.run(["ld", "-r", f"--build-id=0x{APP_ID}", plain, "-o", "fs.ko"], cwd=perfsym.folder, check=True)
+    subprocess.run(["ld", "-r", f"--build-id=0x{APP_ID}", plain, "-o", "fs.ko"], cwd=perfsym.folder,
+                   check=True)
     module = perfsym.folder / "fs.ko"
     if separate:
         cache(perfsym, module_path("fs"), module.read_bytes(), APP_ID, "debug")
         subprocess.run(["objcopy", "--strip-debug", "-R", ".data", "-R", ".comment", module], check=True)
     cache(perfsym, module_path("fs"), module.read_bytes(), APP_ID, "elf")
-    cache_kallsyms(perfsym, image_symbols() + [(MODULES, "t", "outer", "fs"), (MODULES + 0x40, "t", "rare", "fs")])
+    cache_kallsyms(perfsym, image_symbols() +
+                   [(MODULES, "t", "outer", "fs"), (MODULES + 0x40, "t", "rare", "fs")])
     recording(modules=[("fs", MODULES, 0x3000, APP_ID)]).write(perfsym.folder / "perf.data")
     lines = perfsym("resolve", "-i", "perf.data", "--inline", "--lines", hex(MODULES), hex(MODULES + 0x40))
     assert [(line.split()[1], line.rpartition(":")[2]) for line in lines.splitlines()] == [

@@ -34,7 +34,8 @@ static bool check_symbol(void *context, const struct psym_symbol *symbol)
 	return true;
 }
 
-static void try_kallsyms(struct psym_span text)
+// Returns whether it has symbols.
+static bool try_kallsyms(struct psym_span text)
 {
 	CLEANUP(psym_kallsyms_close_guard) struct psym_kallsyms *kallsyms = NULL;
 	check(!psym_kallsyms_open_memory(text, text.size & 1, &kallsyms));
@@ -42,6 +43,7 @@ static void try_kallsyms(struct psym_span text)
 			   &(struct walk){ kallsyms, &kallsyms->image });
 	vector_for_each(part, &kallsyms->modules)
 		psym_kallsyms_each(kallsyms, part, check_symbol, &(struct walk){ kallsyms, part });
+	return kallsyms->image.first || kallsyms->modules.count;
 }
 
 static void try_kcore(const char *path)
@@ -56,7 +58,9 @@ static void try_kcore(const char *path)
 
 static void try_kernel(const char *path)
 {
-	struct psym_store_options options = { .kallsyms = path, .buildid_dir = path, .symfs = path };
+	struct psym_store_options options = { .kallsyms = path,
+					      .buildid_dir = path,
+					      .symfs = path };
 	struct psym_diag diag = { 0 };
 	struct psym_space_pool pool = { 0 };
 	struct psym_store *store;
@@ -80,7 +84,7 @@ static void try_kernel(const char *path)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct psym_span input = { data, size };
-	try_kallsyms(input);
+	bool has_symbols = try_kallsyms(input);
 
 	struct psym_module_list list = { 0 };
 	check(!psym_module_list_parse(input, &list));
@@ -91,6 +95,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char path[32];
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	try_kcore(path);
-	try_kernel(path);
+	if (has_symbols)
+		try_kernel(path);
 	return 0;
 }

@@ -82,8 +82,9 @@ static void check_against_naive(uint64_t seed, unsigned int swaps)
 	make_lines(lines, &seed, swaps);
 	AUTO_BUF text = { 0 };
 	for (int i = 0; i < LINES; i++)
-		psym_buf_printf(&text, "%s%" PRIx64 " %c %ss%d\n", next_random(&seed) % 200 ? "" : "0x",
-				lines[i].addr, lines[i].type, lines[i].label ? ".L" : "", i);
+		psym_buf_printf(&text, "%s%" PRIx64 " %c %ss%d\n",
+				next_random(&seed) % 200 ? "" : "0x", lines[i].addr, lines[i].type,
+				lines[i].label ? ".L" : "", i);
 	struct psym_kallsyms *kallsyms;
 	assert_ok(psym_kallsyms_open_memory(buf_span(&text), false, &kallsyms));
 	for (uint64_t addr = TEXT - 8; addr < kallsyms->image.last + 9000; addr += 13) {
