@@ -62,11 +62,11 @@ bool psym_step_by_row(struct psym_stopped_task *task, const struct psym_cfi_row 
 		return false;
 
 	struct psym_registers caller = task->registers;
-	for (uint8_t slot = 0; slot < PSYM_SLOT_PC; slot++) {
+	for (unsigned int slot = 0; slot < PSYM_SLOT_PC; slot++) {
 		if (row->slots[slot].kind == PSYM_RECOVER_SAME)
 			continue;
 		caller.known |= 1ULL << slot;
-		if (!recover(task, &row->slots[slot], slot, cfa, &caller.values[slot]))
+		if (!recover(task, &row->slots[slot], (uint8_t)slot, cfa, &caller.values[slot]))
 			caller.known &= ~(1ULL << slot);
 	}
 	// The call overwrote the register that it left its return address in.
