@@ -141,16 +141,6 @@ struct dw_call *psym_dw_call_at(struct dw_unit *unit, uint64_t addr)
 	return found == DW_NO_VALUE ? NULL : &function->calls.data[found];
 }
 
-void psym_dw_functions_ranges(struct dw_unit *unit, struct dw_range_list *list, uint32_t value)
-{
-	const struct function_index *index = get_index(unit, true);
-	for (size_t i = 1; index && i < index->map.steps.count; i++) {
-		const struct dw_step *steps = index->map.steps.data;
-		if (steps[i - 1].value != DW_NO_VALUE)
-			range_list_add(list, steps[i - 1].start, steps[i].start, value);
-	}
-}
-
 static void free_index(struct function_index *index)
 {
 	vector_for_each(function, &index->functions) {

@@ -19,7 +19,4 @@ static inline struct dw_call *caller_of(struct dw_call *call)
 // The innermost one at `addr`, or NULL. With its callers it is at most PSYM_MAX_INLINE_DEPTH deep.
 struct dw_call *psym_dw_call_at(struct dw_unit *unit, uint64_t addr);
 
-// Adds the code of all its functions.
-void psym_dw_functions_ranges(struct dw_unit *unit, struct dw_range_list *list, uint32_t value);
-
 void psym_dw_functions_free(struct dw_functions *functions);

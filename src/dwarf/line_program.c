@@ -56,6 +56,8 @@ static bool read_header(struct dw_line_program *program, const char *comp_dir)
 	struct psym_cursor section =
 		section_cursor(program->unit->file, DEBUG_LINE, program->offset);
 	struct psym_cursor whole = cursor_dwarf_unit(&section, &format.offset_size);
+	if (!section_spend(program->unit->file, DEBUG_LINE, cursor_left(&whole)))
+		return false;
 	uint16_t version = cursor_u16(&whole);
 	if (version >= 5)
 		cursor_skip(&whole, 2); // the sizes of an address and a segment selector

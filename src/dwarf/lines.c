@@ -52,16 +52,30 @@ static void read_rows(struct dw_lines *lines)
 		psym_dw_damaged(lines->program.unit->file, "line table", lines->program.offset);
 }
 
-const struct dw_row *psym_dw_row_at(struct dw_unit *unit, uint64_t addr)
+static struct dw_lines *get_rows(struct dw_unit *unit)
 {
 	struct dw_lines *lines = get_lines(unit);
-	if (!lines)
-		return NULL;
-	if (once_begin(&lines->rows_once)) {
+	if (lines && once_begin(&lines->rows_once)) {
 		read_rows(lines);
 		once_end(&lines->rows_once);
 	}
-	uint32_t found = range_map_find(&lines->sequence_map, addr);
+	return lines;
+}
+
+void psym_dw_line_ranges(struct dw_unit *unit, struct dw_range_list *list, uint32_t value)
+{
+	const struct dw_lines *lines = get_rows(unit);
+	for (size_t i = 0; lines && i < lines->sequences.count; i++) {
+		struct sequence sequence = lines->sequences.data[i];
+		const struct dw_row *rows = &lines->rows.items.data[sequence.first_row];
+		range_list_add(list, rows[0].addr, rows[sequence.row_count].addr, value);
+	}
+}
+
+const struct dw_row *psym_dw_row_at(struct dw_unit *unit, uint64_t addr)
+{
+	const struct dw_lines *lines = get_rows(unit);
+	uint32_t found = lines ? range_map_find(&lines->sequence_map, addr) : DW_NO_VALUE;
 	if (found == DW_NO_VALUE)
 		return NULL;
 	struct sequence sequence = lines->sequences.data[found];

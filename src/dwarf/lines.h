@@ -9,6 +9,9 @@ struct dw_line_program *psym_dw_line_program(struct dw_unit *unit);
 // The row that covers `addr`, or NULL.
 const struct dw_row *psym_dw_row_at(struct dw_unit *unit, uint64_t addr);
 
+// Adds all the code that has rows.
+void psym_dw_line_ranges(struct dw_unit *unit, struct dw_range_list *list, uint32_t value);
+
 // Sets position->file and position->md5 from a file's number.
 void psym_dw_set_file(struct dw_unit *unit, uint64_t number, struct psym_position *position);
 

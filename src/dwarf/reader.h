@@ -32,6 +32,7 @@ struct dw_section {
 	struct psym_once once;
 	struct psym_span bytes;
 	bool owned;
+	_Atomic uint64_t bytes_read; // see section_spend()
 };
 
 struct dw_unit_entry {
@@ -53,8 +54,6 @@ struct dw_file {
 	// Under dwarf->lock.
 	struct psym_table units, abbrev_tables; // by offset
 	struct psym_arena arena;
-
-	_Atomic uint64_t abbrev_bytes_read;
 };
 
 struct dw_unit {
@@ -133,6 +132,15 @@ static inline struct psym_cursor section_cursor(struct dw_file *file, enum dw_se
 						uint64_t offset)
 {
 	return cursor_at(section_bytes(file, id), offset, file->elf->swap);
+}
+
+// Counts a table that a unit reads. False once the section has been read so many times over that
+// the units must be naming the same bytes again and again, which would take quadratic time.
+static inline bool section_spend(struct dw_file *file, enum dw_section_id id, uint64_t size)
+{
+	enum { MAX_PASSES = 16, ALWAYS_ALLOWED = 4 << 20 };
+	return (file->sections[id].bytes_read += size) <=
+	       (uint64_t)file->sections[id].bytes.size * MAX_PASSES + ALWAYS_ALLOWED;
 }
 
 // Warns, once for each file, that `what` cannot be read.

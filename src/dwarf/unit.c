@@ -1,9 +1,6 @@
 // The units of a file: finding them, and reading what their entries depend on.
 #include "dwarf/die.h"
 
-// Units may share a table but their tables do not overlap, so the section is read about once.
-enum { MAX_ABBREV_PASSES = 8 };
-
 struct shared_abbrevs {
 	struct psym_once once;
 	bool usable;
@@ -43,9 +40,9 @@ static const struct dw_abbrevs *abbrevs_at(struct dw_file *file, uint64_t offset
 						    &(struct shared_abbrevs){ 0 }, sizeof(*shared));
 	if (shared && once_begin(&shared->once)) {
 		struct psym_cursor cur = section_cursor(file, DEBUG_ABBREV, offset);
-		shared->usable = file->abbrev_bytes_read / MAX_ABBREV_PASSES <= section.size &&
+		shared->usable = section_spend(file, DEBUG_ABBREV, 0) &&
 				 psym_dw_abbrevs_read(&shared->table, &cur, format);
-		file->abbrev_bytes_read += (uint64_t)(cur.pos - section.data) - offset;
+		section_spend(file, DEBUG_ABBREV, (uint64_t)(cur.pos - section.data) - offset);
 		once_end(&shared->once);
 	}
 	return shared && shared->usable ? &shared->table : NULL;

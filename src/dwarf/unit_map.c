@@ -1,7 +1,7 @@
 // From an address to its unit. .debug_aranges answers without a look at any other unit; those
 // that it leaves out, as clang's are, are read when it has no answer.
 #include "dwarf/die.h"
-#include "dwarf/functions.h"
+#include "dwarf/lines.h"
 
 static uint32_t add_unit(struct dw_unit_map *map, struct dw_unit *unit)
 {
@@ -59,8 +59,8 @@ static void read_roots(struct psym_dwarf *dwarf, struct dw_range_list *list)
 		uint32_t index = add_unit(&dwarf->by_roots, unit);
 		if (abbrev_has_code(root.abbrev))
 			psym_dw_die_ranges(&root, list, index);
-		else if (unit->format.version < 4) // which could not state several ranges
-			psym_dw_functions_ranges(unit, list, index);
+		else if (unit->format.version < 4) // strict DWARF 2, or the files of `perf inject`
+			psym_dw_line_ranges(unit, list, index);
 	}
 }
 

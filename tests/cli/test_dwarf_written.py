@@ -9,12 +9,13 @@ from support.addresses import as_input, levels, split_answers
 CODE, ROOT = 0x1000, 11
 NAME, LOW_PC, HIGH_PC, STMT_LIST, ORIGIN, RANGES = 0x03, 0x11, 0x12, 0x10, 0x31, 0x55
 ADDR, DATA4, STRING, REF4, SEC_OFFSET = 0x01, 0x06, 0x08, 0x13, 0x17
-UNIT, FUNCTION, CALL, LISTED_CALL, DECLARATION = range(1, 6)
+UNIT, FUNCTION, CALL, LISTED_CALL, DECLARATION, BARE_UNIT = range(1, 7)
 ABBREVS = bytes([
     UNIT, 0x11, 1, LOW_PC, ADDR, HIGH_PC, DATA4, STMT_LIST, SEC_OFFSET, 0, 0,
     FUNCTION, 0x2e, 1, LOW_PC, ADDR, HIGH_PC, DATA4, NAME, STRING, 0, 0,
     CALL, 0x1d, 1, LOW_PC, ADDR, HIGH_PC, DATA4, ORIGIN, REF4, 0, 0,
     LISTED_CALL, 0x1d, 0, RANGES, SEC_OFFSET, 0, 0,
+    BARE_UNIT, 0x11, 0, STMT_LIST, DATA4, 0, 0,
     DECLARATION, 0x2e, 0, ORIGIN, REF4, 0, 0, 0])
 FIRST_CHILD = ROOT + 17
 MAIN = struct.pack("<BQI", FUNCTION, CODE, 0x100) + b"main\0"
@@ -86,6 +87,20 @@ def test_a_damaged_unit_costs_only_its_own_names(perfsym):
 def test_a_unit_with_an_empty_set_in_aranges(perfsym):
     aranges = with_length(struct.pack("<HIBB", 2, 0, 8, 0) + bytes(4 + 16))
     assert ask(perfsym, info=unit(MAIN + b"\0"), aranges=aranges) == ([[("main", "a.c", 1)]], "")
+
+
+BARE = with_length(struct.pack("<HIBBI", 2, 0, 8, BARE_UNIT, 0))
+
+
+def test_a_unit_with_nothing_but_lines(perfsym):
+    assert ask(perfsym, info=BARE) == ([[("symbol", "a.c", 1)]], "")
+
+
+def test_one_long_line_table_for_many_units(perfsym):
+    table = line_table(set_address(CODE) + b"\x01" * 500_000 + b"\x02\x10" + END_SEQUENCE)
+    found, warning = ask(perfsym, info=BARE * 100_000, line=table)
+    assert found == [[("symbol", "a.c", 1)]]
+    assert "line table" in warning
 
 
 def test_a_file_table_larger_than_its_section(perfsym):
