@@ -26,7 +26,7 @@ def rich(**options):
     rec.tracing_data({"test": [trace_format(
         "open", 7, [("__data_loc char[] path", 8, 4), ("u32 mode", 12, 4), ("u8 key[4]", 16, 4)],
         '"%s %#x %pI4", __get_str(path), REC->mode, REC->key')]})
-    rec.kernel_mmap(0x80000000, 0x1000)
+    rec.kernel_mmap(0x80000000, 0x1000, build_id="cd" * 20)  # an id keeps /proc/kallsyms out of it
     rec.comm(10, "app", exec=True)
     rec.mmap(10, 0x400000, 0x1000, "/bin/app", build_id="ab" * 20)
     rec.ksymbol(0xf000, 2, "bpf_prog_0_filter")
