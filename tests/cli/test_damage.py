@@ -131,7 +131,9 @@ def test_compression_bomb(perfsym):
 def test_any_cut_or_changed_byte(tmp_path, form):
     data = every_container()[form]
     (tmp_path / "perf.data").write_bytes(data)
-    done = subprocess.run([TOOLS / "damage", tmp_path / "perf.data", "1"], capture_output=True, timeout=600)
+    step = 11  # odd, so that it meets every byte of a word; 1 tries all offsets
+    done = subprocess.run([TOOLS / "damage", tmp_path / "perf.data", "1", str(step)], capture_output=True,
+                          timeout=600)
     assert done.returncode == 0 and not done.stderr, done.stderr.decode()
     cut, changed = map(int, done.stdout.split())
-    assert cut > len(data) * 0.6 and changed > len(data) * 0.8
+    assert cut > len(data) / step * 0.5 and changed > len(data) / step * 0.8

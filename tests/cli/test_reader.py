@@ -37,8 +37,8 @@ def test_every_sample_field(perfsym, rec):
                branch_stack=[(1, 2, {"predicted": 1, "cycles": 300, "type": 6, "speculation": 3})],
                regs_user={0: 7, 2: 8}, regs_intr={1: 9}, stack_user=b"12345678", abi=2, phys_addr=0xdef,
                weight_struct=6 << 48 | 5 << 32 | 4, data_page_size=4096, code_page_size=2 << 20, aux=b"a")
-    [row] = rows(perfsym, rec, "pid,tid,cpu,time,period,addr,weight,ins_lat,retire_lat,ip,iregs,uregs,brstack,"
-                 "phys_addr,data_page_size,code_page_size", "-G")
+    [row] = rows(perfsym, rec, "pid,tid,cpu,time,period,addr,weight,ins_lat,retire_lat,ip,iregs,uregs,"
+                 "brstack,phys_addr,data_page_size,code_page_size", "-G")
     assert [word.partition(":0x")[2] or word for word in row] == [
         "10/11", "[003]", "5.000001:", "77", "abc", "4", "5", "6", "1234", "ABI:2", "9", "ABI:2", "7", "8",
         "0x1/0x2/P/-/-/300/RET/SPEC_CORRECT_PATH", "def", "4K", "2M"]
@@ -105,7 +105,8 @@ def test_order_is_perfs(perfsym, seed):
             rec.round()
             stream.append(None)
             continue
-        time = generator.choices([0, 2**64 - 1, 1 + number // 5 + generator.randrange(4**seed)], [1, 1, 50])[0]
+        usual = 1 + number // 5 + generator.randrange(4**seed)
+        [time] = generator.choices([0, 2**64 - 1, usual], [1, 1, 50])
         rec.sample(1, number, time=time)
         stream.append((time, number))
     assert [int(ip, 16) for ip, in rows(perfsym, rec, "ip", "-G")] == perf_order(stream)
