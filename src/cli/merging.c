@@ -67,5 +67,5 @@ struct psym_error *cli_commit_output(struct psym_sink *out)
 bool cli_has_extension(const char *path, const char *extension)
 {
 	size_t length = path ? strlen(path) : 0, tail = strlen(extension);
-	return length >= tail && strcasecmp(path + length - tail, extension) == 0;
+	return path && length >= tail && strcasecmp(path + length - tail, extension) == 0;
 }

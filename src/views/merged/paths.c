@@ -63,6 +63,7 @@ static void write_keys(uint32_t *keys, const struct expansions *expansions,
 	for (uint32_t i = 0; i < row->depth; i++) {
 		const size_t *bounds = &expansions->starts[row->locations[i]];
 		for (size_t at = bounds[0]; at < bounds[1]; at++)
+			// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): none is empty
 			*keys++ = expansions->keys.data[at];
 	}
 	if (options->by_thread)
@@ -73,6 +74,7 @@ static void write_keys(uint32_t *keys, const struct expansions *expansions,
 static uint64_t sort_key_at(const struct entry *entry, uint32_t depth)
 {
 	uint64_t first = depth < entry->length ? entry->keys[depth] + 1 : 0;
+	// NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `length` were written
 	uint64_t second = depth + 1 < entry->length ? entry->keys[depth + 1] + 1 : 0;
 	return first << 32 | second;
 }
@@ -120,20 +122,21 @@ static bool sort_entries(struct entry *all, size_t count)
 	return true;
 }
 
-// `paths` has room for it.
-static void append(struct psym_paths *paths, const struct entry *entry,
+static bool append(struct psym_paths *paths, const struct entry *entry,
 		   const struct psym_merged_row *row, bool two_sides)
 {
-	struct psym_path *path = paths->items.count ? vector_last(&paths->items) : NULL;
-	uint32_t shared = path ? common_length(path->keys, entry->keys, 0,
-					       (uint32_t)min_u64(path->length, entry->length)) :
-				 0;
-	if (!path || shared < entry->length) {
-		path = &paths->items.data[paths->items.count++];
-		*path = (struct psym_path){ entry->keys, entry->length, shared };
-		paths->longest = (uint32_t)max_u64(paths->longest, entry->length);
+	struct psym_path path = { entry->keys, entry->length };
+	if (paths->items.count) {
+		const struct psym_path *last = vector_last(&paths->items);
+		path.shared = common_length(last->keys, path.keys, 0,
+					    (uint32_t)min_u64(last->length, path.length));
 	}
-	weight_add(&path->sides[two_sides && row->input], row->weight);
+	bool is_new = !paths->items.count || path.shared < path.length;
+	if (is_new && !vector_push(&paths->items, path))
+		return false;
+	paths->longest = (uint32_t)max_u64(paths->longest, path.length);
+	weight_add(&vector_last(&paths->items)->sides[two_sides && row->input], row->weight);
+	return true;
 }
 
 bool psym_paths_build(struct psym_paths *paths, const struct psym_merged *merged,
@@ -164,11 +167,11 @@ bool psym_paths_build(struct psym_paths *paths, const struct psym_merged *merged
 		entry->keys = keys;
 		keys += entry->length;
 	}
-	if (!sort_entries(entries.data, entries.count) ||
-	    !vector_reserve(&paths->items, entries.count))
+	if (!sort_entries(entries.data, entries.count))
 		return false;
 	vector_for_each(entry, &entries)
-		append(paths, entry, &merged->rows.data[entry->row], options->two_sides);
+		if (!append(paths, entry, &merged->rows.data[entry->row], options->two_sides))
+			return false;
 	return true;
 }
 
