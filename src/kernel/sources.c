@@ -88,10 +88,14 @@ static struct psym_boot *open_same_boot(struct psym_kernel_sources *sources,
 static bool accept_module_boot(void *context, const struct psym_kernel_candidate *candidate)
 {
 	struct psym_kernel_sources *sources = context;
-	if (!may_use(sources, candidate) || !strcmp(candidate->path, sources->boot->path))
+	const struct psym_boot *first = sources->boot;
+	// Reading /proc/kallsyms takes ten times as long as a copy.
+	if (!may_use(sources, candidate) || !strcmp(candidate->path, first->path) ||
+	    (first->complete && candidate->source == PSYM_SOURCE_RUNNING))
 		return false;
 	CLEANUP(psym_boot_close_guard) struct psym_boot *boot = open_same_boot(sources, candidate);
-	if (!boot || !boot->complete)
+	if (!boot || !boot->complete ||
+	    (first->complete && boot->kallsyms->modules.count <= first->kallsyms->modules.count))
 		return false;
 	note_verdict(sources, PSYM_ROLE_KALLSYMS, candidate, boot->verdict, boot->detail);
 	sources->module_boot = take_ptr(boot);
@@ -102,9 +106,10 @@ const struct psym_boot *psym_sources_module_boot(struct psym_kernel_sources *sou
 {
 	const struct psym_boot *first = psym_sources_boot(sources);
 	if (once_begin(&sources->module_boot_once)) {
-		// The cache keeps the first kallsyms that it was ever given.
-		if (first && !first->complete && first->source == PSYM_SOURCE_CACHE &&
-		    sources->facts->modules.count)
+		// The cache keeps the first kallsyms that it was ever given, and one that was saved
+		// with kcore may be older than a late module.
+		if (first && first->source == PSYM_SOURCE_CACHE && sources->facts->modules.count &&
+		    (!first->complete || first->module_list.modules.count))
 			search(sources, PSYM_ROLE_KALLSYMS, accept_module_boot);
 		once_end(&sources->module_boot_once);
 	}

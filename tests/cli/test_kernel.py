@@ -557,6 +557,13 @@ class TestLateModulesAndQuirks:
         rec = recording(modules=[("fs", FS, 0x3000)], osrelease="6.12.0")
         assert frames(perfsym, rec, FS + 0x1200) == [("late_write+0x0", "[late]")]
 
+    def test_also_if_a_cached_kcore_is_older(self, perfsym):
+        symbols = image_symbols() + module_symbols("fs", FS)
+        cache(perfsym, "[kernel.kcore]", kallsyms(symbols), file="1/kallsyms")
+        cache(perfsym, "[kernel.kcore]", module_list(fs=(FS, 0x3000)), file="1/modules")
+        cache_kallsyms(perfsym, symbols + module_symbols("late", NET))
+        assert names(perfsym, recording(modules=[("fs", FS, 0x3000)]), NET) == ["late_read+0x0"]
+
     def test_it_gets_its_path_from_the_header(self, perfsym):
         cache_kallsyms(perfsym, image_symbols() + module_symbols("a_b", FS))
         rec = recording()
