@@ -219,7 +219,7 @@ static bool fill_tier(struct table *table, struct tier *tier)
 	const struct report_plan *plan = table->sites->plan;
 	AUTO_FREE struct known_row *by_site = calloc(table->sites->items.count, sizeof(*by_site));
 	struct walk walk = { table, tier, .by_site = by_site };
-	bool ok = by_site;
+	bool ok = by_site && vector_reserve(&walk.presence, table->sites->items.count);
 	for (size_t member = 0; ok && member < table->member_count; member++)
 		ok = walk_paths(&walk, member);
 	if (ok && plan->graph.mode != GRAPH_NONE && tier->key_count == plan->key_count)
