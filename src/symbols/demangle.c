@@ -3,6 +3,9 @@
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
+#include "symbols/demangle_cost.h"
+#include "symbols/demangle_java.h"
+
 enum {
 	// libiberty keeps about 100 bytes on the stack for each byte of a C++ name.
 	MAX_MANGLED = 8 << 10,
@@ -18,7 +21,7 @@ struct output {
 
 typedef int demangler_fn(const char *name, int options, demangle_callbackref emit, void *context);
 
-// libiberty cannot be told to stop, but its callback interface owns no memory that a jump leaks.
+// libiberty cannot be told to stop. Its callback interface keeps its state on the stack.
 static void emit(const char *text, size_t size, void *context)
 {
 	struct output *out = context;
@@ -46,16 +49,20 @@ static bool may_be_rust(const char *name)
 
 static bool demangle_bare(struct psym_buf *out, const char *name, enum psym_demangling style)
 {
-	if (may_be_rust(name) && run(rust_demangle_callback, name, DMGL_NO_OPTS, out))
+	if (may_be_rust(name) && psym_rust_name_is_tame(name) &&
+	    run(rust_demangle_callback, name, DMGL_NO_OPTS, out))
 		return true;
 	// The length is bounded above, so libiberty's own limit of 1024 bytes can go.
 	int options = DMGL_NO_RECURSE_LIMIT |
 		      (style == PSYM_DEMANGLE_FULL ? DMGL_PARAMS | DMGL_ANSI : 0);
-	return name[1] != 'R' && run(cplus_demangle_v3_callback, name, options, out);
+	return name[1] != 'R' && psym_cxx_name_is_tame(name, options) &&
+	       run(cplus_demangle_v3_callback, name, options, out);
 }
 
 static bool demangle(struct psym_buf *out, const char *name, enum psym_demangling style)
 {
+	if (name[0] == 'L')
+		return psym_demangle_java(out, name);
 	size_t length = strcspn(name, "@");
 	if (length > MAX_MANGLED)
 		return false;

@@ -1,4 +1,4 @@
-// C++ and Rust names as people write them.
+// C++, Rust and Java names as people write them.
 #pragma once
 
 #include "base/buf.h"
@@ -15,6 +15,8 @@ void psym_demangle(struct psym_buf *out, const char *name, enum psym_demangling 
 // Whether `name` starts as a mangled name does. Without this a C function `f` would be `float`.
 static inline bool psym_is_mangled(const char *name)
 {
+	if (name[0] == 'L')
+		return strchr(name, ';');
 	return name[0] == '_' &&
 	       (name[1] == 'Z' || name[1] == 'R' || starts_with(name, "_GLOBAL_"));
 }

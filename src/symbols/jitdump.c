@@ -1,5 +1,7 @@
 #include "symbols/jitdump.h"
 
+#include <limits.h>
+
 #include "base/sort.h"
 #include "base/table.h"
 
@@ -183,14 +185,45 @@ static uint64_t line_bias(const struct psym_jitdump *dump)
 	return dump->from_v8 ? V8_LINE_BIAS : 0;
 }
 
+// V8 names a function "JS:*name FILE:line:column". NULL for any other shape, or without memory.
+static const char *file_in_name(struct psym_jitdump *dump, const char *name)
+{
+	const char *column = strrchr(name, ':');
+	const char *end = column ? memrchr(name, ':', (size_t)(column - name)) : NULL;
+	if (!end)
+		return NULL;
+	const char *space = memmem(name, (size_t)(end - name), " /", 2);
+	if (!space)
+		space = memrchr(name, ' ', (size_t)(end - name));
+	return space ? psym_arena_copy(&dump->table.names, space + 1, (size_t)(end - space - 1)) :
+		       NULL;
+}
+
+// Node 20 writes a script's path after freeing it, so that it starts with two of malloc's words.
+// The first is a pointer, whose zeros would end the string early. `own` is the function's file.
+static const char *read_file_name(struct psym_cursor *cur, const char *own)
+{
+	enum { POINTER = 8, OVERWRITTEN = 16 };
+	bool is_short = cursor_left(cur) >= POINTER && memchr(cur->pos, 0, POINTER);
+	size_t length = own && is_short ? strnlen(own, PATH_MAX) : 0,
+	       lost = min_u64(length, OVERWRITTEN);
+	if (!length || length >= cursor_left(cur) ||
+	    memcmp(cur->pos + lost, own + lost, length - lost + 1) != 0)
+		return cursor_string(cur);
+	cursor_skip(cur, length + 1);
+	return own;
+}
+
 static bool add_lines(struct psym_jitdump *dump, const struct psym_jit_load *load, uint64_t bias)
 {
 	struct psym_cursor cur = line_cursor(dump, load);
 	const char *file = NULL;
+	const char *own = dump->from_v8 && cursor_left(&cur) ? file_in_name(dump, load->name) :
+							       NULL;
 	for (uint64_t left = cursor_u64(&cur); left; left--) {
 		uint64_t distance = cursor_u64(&cur) - load->addr - bias;
 		uint32_t line = cursor_u32(&cur), discriminator = cursor_u32(&cur);
-		const char *name = cursor_string(&cur);
+		const char *name = read_file_name(&cur, own);
 		if (cur.failed)
 			break;
 		if (strcmp(name, "\xff") != 0) // that stands for the name before

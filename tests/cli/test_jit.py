@@ -117,6 +117,17 @@ def test_lines_and_code_follow_a_move(perfsym, tmp_path, v8, bias):
         ("pushq", None, 0), ("nop", "one", 0), ("retq", "two", 2)]
 
 
+def test_node_20_overwrites_the_start_of_a_path(perfsym, tmp_path):
+    path = "/home/someone/my app/hot.js"
+    freed = "z\x9d\x02".ljust(8, "\0") + "A/\xb2\xc6\xd11\xd4\xbb" + path[16:]
+    dump = JitDump(v8=True)
+    dump.load(100, CODE, f"JS:*get x {path}:1:13", b"\x55\x90\xc3",
+              [(0x40, freed, 1), (0x41, "node:fs", 7), (0x42, freed, 3)])
+    listing, = annotations(perfsym, recording(tmp_path, [(150, 2)], dump))
+    assert [(row["file"], row["line"]) for row in listing["instructions"]] == [
+        (path, 1), ("node:fs", 7), (path, 3)]
+
+
 def test_a_perf_map_has_no_code(perfsym, tmp_path):
     recording(tmp_path, [(10, 0)], perf_map=f"{CODE:x} 10 f\n").write(tmp_path / "perf.data")
     assert "jitdump" in perfsym.run("annotate", "f", *SEARCH, status=1).stderr
@@ -136,4 +147,4 @@ def test_node(perfsym, tmp_path):
     subprocess.run([*record, "node", "--perf-prof", "hot.js"], cwd=tmp_path, check=True)
     listing = json.loads(perfsym("annotate", "--json").splitlines()[0])
     assert "hot" in listing["function"]
-    assert max(listing["instructions"], key=lambda row: row["samples"])["line"] == 3
+    assert "sum * 31" in max(listing["instructions"], key=lambda row: row["samples"])["source"]

@@ -54,12 +54,12 @@ def test_aliases_are_chosen_as_perf_does(perfsym, tmp_path, loser, winner):
 
 def test_aliases_are_compared_as_they_are_shown(perfsym, tmp_path):
     elf = program()
-    for name in "_Z1fPKcS0_S0_S0_", "_Z3foov", "_Z1fSs":
+    for name in "_Z1fPKcS0_S0_S0_", "_Z3foov", "_Z1fyyyy":
         elf.symbol(name, 0x1000, 16)
     path = elf.write(tmp_path / "app")
     assert names(perfsym, path, [0x1000]) == ["foo+0x0"]
     assert names(perfsym, path, [0x1000], "--no-demangle") == ["_Z1fPKcS0_S0_S0_+0x0"]
-    assert names(perfsym, path, [0x1000], "-v")[0].startswith("f(std::basic_string<char")
+    assert names(perfsym, path, [0x1000], "-v")[0].startswith("f(unsigned long long, ")
 
 
 def test_the_innermost_symbol_wins_and_the_outer_one_resumes(perfsym, tmp_path):
@@ -228,7 +228,7 @@ def test_a_file_from_perf_inject(perfsym, tmp_path):
 
 
 # Each template argument is twice the one before.
-BOMB = "_ZN1fI1aI1bS1_E" + "".join(f"S0_IS{n}_S{n}_E" for n in "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") + "E1gEv"
+BOMB = "I1aI1bS1_E" + "".join(f"S0_IS{n}_S{n}_E" for n in "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") + "E"
 SCOPES = [f"scope{index:03}" for index in range(200)]
 MANGLED = [
     ("f", "f", "f"),
@@ -241,7 +241,12 @@ MANGLED = [
      *["app::run::{{closure}}"] * 2),
     ("_RINvNtCs4fqI2P2rA04_4core3mem4swapmEB4_", *["core::mem::swap::<u32>"] * 2),
     ("_ZN8" + "8".join(SCOPES) + "Ev", "::".join(SCOPES), "::".join(SCOPES) + "()"),
-    (BOMB,) * 3,
+    ("_Z1fIJicEEvDpRT_", "f<int, char>", "void f<int, char>(int&, char&)"),
+    ("La/B$C;run([[ILjava/lang/String;Z)V", *["a.B$C.run(int[][], java.lang.String, boolean)"] * 2),
+    ("La/B;::run",) * 3,
+    (f"_ZN1f{BOMB}1gEv",) * 3,
+    (f"_Z1fIDp1x{BOMB.replace('S0_', 'S1_').replace('1bS1_', '1bS2_')}Evv",) * 3,
+    ("_RNvMINvC1a1bFGzzzzzzzzzz_EuEu1f",) * 3,
     ("_Z1fI" + "P" * 8000 + "iEvv",) * 3,
 ]
 

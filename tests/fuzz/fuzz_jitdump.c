@@ -6,7 +6,8 @@
 static void read_dump(struct psym_span bytes, bool timed)
 {
 	CLEANUP(psym_jitdump_free) struct psym_jitdump dump = { 0 };
-	CLEANUP(psym_error_free_guard) struct psym_error *err = psym_jitdump_read(&dump, bytes, "input", NULL);
+	CLEANUP(psym_error_free_guard)
+	struct psym_error *err = psym_jitdump_read(&dump, bytes, "input", NULL);
 	if (err || (err = psym_jitdump_index(&dump, timed)))
 		return;
 	for (size_t i = 0; i < dump.events.count; i++) {

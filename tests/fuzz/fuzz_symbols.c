@@ -1,4 +1,5 @@
-// An ELF file's symbols, PLT stubs, mapping symbols and relocations, and the demangling of its names.
+// An ELF file's symbols, PLT stubs, mapping symbols and relocations, and the demangling of its
+// names.
 #include <assert.h>
 
 #include "disasm/regions.h"
@@ -50,7 +51,8 @@ static void read_as_kernel(const struct psym_elf *elf)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	psym_error_free(psym_elf_open_memory("input", (struct psym_span){ data, size }, NULL, &elf));
+	psym_error_free(
+		psym_elf_open_memory("input", (struct psym_span){ data, size }, NULL, &elf));
 	if (!elf)
 		return 0;
 	read_as_user(elf);

@@ -1,7 +1,8 @@
 #include "symbols/jit_table.h"
 #include "unit/unit.h"
 
-static struct psym_jit_cover find_by_scanning(const struct psym_jit_table *table, uint64_t addr, size_t known)
+static struct psym_jit_cover find_by_scanning(const struct psym_jit_table *table, uint64_t addr,
+					      size_t known)
 {
 	struct psym_jit_cover cover = { PSYM_NO_ENTRY, PSYM_NO_ENTRY };
 	const char *name = NULL;
@@ -27,8 +28,11 @@ TEST(agrees_with_a_scan_of_all_entries)
 		for (size_t i = 0; i < count; i++) {
 			uint64_t start = next_random(&seed) % 200;
 			uint64_t size = next_random(&seed) % (i % 8 ? 12 : 100);
-			const char *name = psym_arena_string(&table.names, next_random(&seed) % 4 ? "a" : "b");
-			assert_true(vector_push(&table.entries, (struct psym_jit_entry){ start, start + size, name }));
+			const char *name =
+				psym_arena_string(&table.names, next_random(&seed) % 4 ? "a" : "b");
+			assert_true(
+				vector_push(&table.entries,
+					    (struct psym_jit_entry){ start, start + size, name }));
 		}
 		assert_true(psym_jit_table_index(&table));
 		for (uint64_t addr = 0; addr < 310; addr++) {
@@ -49,7 +53,8 @@ TEST(holds_many_entries_that_all_overlap)
 	enum { COUNT = 200000 };
 	struct psym_jit_table table = { 0 };
 	for (uint64_t i = 0; i < COUNT; i++)
-		assert_true(vector_push(&table.entries, (struct psym_jit_entry){ i, 2ULL * COUNT - i, "f" }));
+		assert_true(vector_push(&table.entries,
+					(struct psym_jit_entry){ i, 2ULL * COUNT - i, "f" }));
 	assert_true(psym_jit_table_index(&table));
 	for (uint64_t i = 0; i < COUNT; i++)
 		assert_int_equal(psym_jit_table_find(&table, i, COUNT).current, i);

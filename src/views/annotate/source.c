@@ -41,8 +41,8 @@ static const char *doubt_about(const struct psym_file *file, const struct psym_e
 }
 
 // NULL without memory. A file that is missing has no lines.
-static struct source_file *open_source(struct psym_source_texts *sources, struct psym_object *object,
-				       const struct psym_elf *binary,
+static struct source_file *open_source(struct psym_source_texts *sources,
+				       struct psym_object *object, const struct psym_elf *binary,
 				       const struct psym_position *position)
 {
 	const struct psym_file *file = psym_store_source(sources->store, &object->trail,
@@ -66,8 +66,8 @@ static struct source_file *open_source(struct psym_source_texts *sources, struct
 }
 
 bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_object *object,
-		       const struct psym_elf *binary, const struct psym_position *position,
-		       struct psym_span *ret)
+			    const struct psym_elf *binary, const struct psym_position *position,
+			    struct psym_span *ret)
 {
 	struct source_file *source = table_pointer(&sources->by_path, (uintptr_t)position->file);
 	if (!source) {

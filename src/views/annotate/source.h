@@ -16,7 +16,7 @@ struct psym_source_texts {
 
 // Gives the line without its end, or no data if its file is missing or too short. It warns, once,
 // of a file that is not what `binary` was built from. `binary` may be NULL. False without memory.
-MUST_CHECK bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_object *object,
-				  const struct psym_elf *binary,
-				  const struct psym_position *position, struct psym_span *ret);
+MUST_CHECK bool psym_source_texts_line(struct psym_source_texts *sources,
+				       struct psym_object *object, const struct psym_elf *binary,
+				       const struct psym_position *position, struct psym_span *ret);
 void psym_source_texts_free(struct psym_source_texts *sources);
