@@ -138,7 +138,7 @@ enum {
 	DW_LNS_fixed_advance_pc,
 };
 
-enum { DW_LNE_end_sequence = 1, DW_LNE_set_address = 2, DW_LNE_set_discriminator = 4 };
+enum { DW_LNE_end_sequence = 1, DW_LNE_set_address, DW_LNE_define_file, DW_LNE_set_discriminator };
 enum { DW_LNCT_path = 1, DW_LNCT_directory_index = 2, DW_LNCT_MD5 = 5 };
 
 // Columns of a package's index. Version 2 gives 8 another meaning.

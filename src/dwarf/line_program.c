@@ -2,6 +2,36 @@
 
 #include "dwarf/die.h"
 
+static bool read_old_file(struct dw_line_program *program, struct psym_cursor *cur,
+			  const char *name)
+{
+	uint64_t directory = cursor_uleb(cur);
+	cursor_uleb(cur); // its time
+	cursor_uleb(cur); // its size
+	return vector_push(&program->files, (struct dw_source_file){ name, directory });
+}
+
+// Before DWARF 5 a program could also name files as it went, as those of `perf inject` do. They are
+// gathered now, so that the table never changes once threads share it.
+static bool read_defined_files(struct dw_line_program *program)
+{
+	for (struct psym_cursor cur = program->opcodes; cursor_left(&cur);) {
+		uint8_t opcode = cursor_u8(&cur);
+		if (opcode == DW_LNS_fixed_advance_pc && opcode < program->opcode_base) {
+			cursor_skip(&cur, 2);
+		} else if (opcode && opcode < program->opcode_base) {
+			for (int i = 0; i < program->operand_counts[opcode - 1]; i++)
+				cursor_uleb(&cur);
+		} else if (!opcode) {
+			struct psym_cursor operands = cursor_sub(&cur, cursor_uleb(&cur));
+			if (cursor_u8(&operands) == DW_LNE_define_file &&
+			    !read_old_file(program, &operands, cursor_string(&operands)))
+				return false;
+		}
+	}
+	return true;
+}
+
 static bool read_old_tables(struct dw_line_program *program, struct psym_cursor *cur,
 			    const char *comp_dir)
 {
@@ -11,14 +41,11 @@ static bool read_old_tables(struct dw_line_program *program, struct psym_cursor 
 	for (const char *name; *(name = cursor_string(cur));)
 		if (!vector_push(&program->directories, (struct dw_source_file){ name }))
 			return false;
-	for (const char *name; *(name = cursor_string(cur));) {
-		uint64_t directory = cursor_uleb(cur);
-		cursor_uleb(cur); // its time
-		cursor_uleb(cur); // its size
-		if (!vector_push(&program->files, (struct dw_source_file){ name, directory }))
+	for (const char *name; *(name = cursor_string(cur));)
+		if (!read_old_file(program, cur, name))
 			return false;
-	}
-	return true;
+	// That costs a pass over the program, so it is done only if the header names no file.
+	return program->files.count > 1 || read_defined_files(program);
 }
 
 // One of DWARF 5's two tables, which first says what fields its entries have.

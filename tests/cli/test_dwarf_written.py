@@ -33,8 +33,8 @@ def call(origin):
     return struct.pack("<BQII", CALL, CODE, 0x100, origin)
 
 
-def line_table(program):
-    header = bytes([1, 1, 1, 0, 1, 13, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1]) + b"\0a.c\0\0\0\0\0"
+def line_table(program, files=b"a.c\0\0\0\0"):
+    header = bytes([1, 1, 1, 0, 1, 13, 0, 1, 1, 1, 1, 0, 0, 0, 1, 0, 0, 1]) + b"\0" + files + b"\0"
     return with_length(struct.pack("<H", 4) + with_length(header) + program)
 
 
@@ -92,8 +92,10 @@ def test_a_unit_with_an_empty_set_in_aranges(perfsym):
 BARE = with_length(struct.pack("<HIBBI", 2, 0, 8, BARE_UNIT, 0))
 
 
-def test_a_unit_with_nothing_but_lines(perfsym):
-    assert ask(perfsym, info=BARE) == ([[("symbol", "a.c", 1)]], "")
+def test_a_unit_as_perf_inject_writes_it(perfsym):
+    define_file = b"\0\x0d\x03Hot.java\0\0\0\0"
+    table = line_table(set_address(CODE) + define_file + b"\x03\x03\x01\x02\x10" + END_SEQUENCE, files=b"")
+    assert ask(perfsym, info=BARE, line=table) == ([[("symbol", "Hot.java", 4)]], "")
 
 
 def test_one_long_line_table_for_many_units(perfsym):
