@@ -17,33 +17,37 @@ static size_t leaf_at(const struct psym_jit_table *table, uint64_t addr)
 	       count_keys_up_to(table->bounds, table->bound_count, sizeof(uint64_t), addr);
 }
 
-static bool collect_bounds(struct psym_jit_table *table)
+// Also gives the place among the bounds of each entry's start, and after it of its end.
+static bool collect_bounds(struct psym_jit_table *table, uint32_t *places)
 {
-	size_t count = 0;
-	uint64_t *bounds = table->bounds =
-		reallocarray(NULL, table->entries.count, 2 * sizeof(*bounds));
-	if (!bounds)
+	size_t count = 2 * table->entries.count;
+	AUTO_FREE struct {
+		uint64_t addr, origin;
+	} *edges = reallocarray(NULL, count, sizeof(*edges));
+	table->bounds = reallocarray(NULL, count, sizeof(*table->bounds));
+	if (!edges || !table->bounds)
 		return false;
-	vector_for_each(entry, &table->entries) {
-		bounds[count++] = entry->start;
-		bounds[count++] = entry->end;
+	for (size_t i = 0; i < count; i++) {
+		const struct psym_jit_entry *entry = &table->entries.data[i / 2];
+		edges[i].addr = i % 2 ? entry->end : entry->start;
+		edges[i].origin = i;
 	}
-	if (!psym_sort_by_key(bounds, count, sizeof(*bounds)))
+	if (!psym_sort_by_key(edges, count, sizeof(*edges)))
 		return false;
-	for (size_t i = 0; i < count; i++)
-		if (!i || bounds[i] != bounds[table->bound_count - 1])
-			bounds[table->bound_count++] = bounds[i];
+	for (size_t i = 0; i < count; i++) {
+		if (!i || edges[i].addr != edges[i - 1].addr)
+			table->bounds[table->bound_count++] = edges[i].addr;
+		places[edges[i].origin] = (uint32_t)(table->bound_count - 1);
+	}
 	return true;
 }
 
 // The fewest nodes whose ranges make up the entry's.
-static size_t nodes_of(const struct psym_jit_table *table, const struct psym_jit_entry *entry,
+static size_t nodes_of(const struct psym_jit_table *table, const uint32_t *places, size_t entry,
 		       size_t nodes[MAX_NODES_PER_ENTRY])
 {
-	size_t count = 0, low = leaf_at(table, entry->start);
-	bool one_leaf = entry->end > entry->start &&
-			table->bounds[low - leaf_count(table) + 1] == entry->end;
-	for (size_t high = one_leaf ? low + 1 : leaf_at(table, entry->end); low < high;
+	size_t count = 0, low = leaf_count(table) + places[2 * entry];
+	for (size_t high = leaf_count(table) + places[2 * entry + 1]; low < high;
 	     low /= 2, high /= 2) {
 		if (low & 1)
 			nodes[count++] = low++;
@@ -59,15 +63,15 @@ static bool same_name(const struct psym_jit_table *table, uint32_t a, uint32_t b
 	return one == other || (one && other && strcmp(one, other) == 0);
 }
 
-static bool fill_nodes(struct psym_jit_table *table)
+static bool fill_nodes(struct psym_jit_table *table, const uint32_t *places)
 {
 	size_t node_count = 2 * leaf_count(table), nodes[MAX_NODES_PER_ENTRY];
 	uint32_t *firsts = table->firsts = calloc(node_count + 1, sizeof(*firsts));
 	table->mixed = calloc(node_count + 1, sizeof(*table->mixed));
 	if (!firsts || !table->mixed)
 		return false;
-	vector_for_each(entry, &table->entries)
-		for (size_t i = nodes_of(table, entry, nodes); i--;)
+	for (size_t entry = 0; entry < table->entries.count; entry++)
+		for (size_t i = nodes_of(table, places, entry, nodes); i--;)
 			firsts[nodes[i]]++;
 	// Each count becomes its node's end, and moves back to the start as the node is filled.
 	for (size_t node = 1; node <= node_count; node++)
@@ -77,7 +81,7 @@ static bool fill_nodes(struct psym_jit_table *table)
 	if (!table->members)
 		return false;
 	for (size_t entry = table->entries.count; entry--;)
-		for (size_t i = nodes_of(table, &table->entries.data[entry], nodes); i--;)
+		for (size_t i = nodes_of(table, places, entry, nodes); i--;)
 			table->members[--firsts[nodes[i]]] = (uint32_t)entry;
 	for (size_t node = 1; node < node_count; node++)
 		for (uint32_t i = firsts[node] + 1; i < firsts[node + 1] && !table->mixed[node];
@@ -89,8 +93,10 @@ static bool fill_nodes(struct psym_jit_table *table)
 
 bool psym_jit_table_index(struct psym_jit_table *table)
 {
-	if (!table->entries.count ||
-	    (table->entries.count < PSYM_NO_ENTRY && collect_bounds(table) && fill_nodes(table)))
+	size_t count = table->entries.count;
+	AUTO_FREE uint32_t *places =
+		count && count <= INT32_MAX ? calloc(2 * count, sizeof(*places)) : NULL;
+	if (!count || (places && collect_bounds(table, places) && fill_nodes(table, places)))
 		return true;
 	table->bound_count = 0;
 	return false;

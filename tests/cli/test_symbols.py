@@ -40,7 +40,6 @@ def test_symbols_end_where_they_say(perfsym, tmp_path, machine, bits, big_endian
     ({"name": "__libc_malloc"}, {"name": "malloc"}),
     ({"name": "stat"}, {"name": "stat64"}),
     ({"name": "SyS_read"}, {"name": "sys_read"}),
-    
     ({"name": "memcpy"}, {"name": "memcpy@@GLIBC_2.14"}),
 ])
 def test_aliases_are_chosen_as_perf_does(perfsym, tmp_path, loser, winner):
