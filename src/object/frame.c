@@ -120,7 +120,7 @@ static bool same_function(const struct psym_function *a, const struct psym_funct
 static const char *shown_name(const struct psym_frames *frames, struct shard *shard,
 			      const struct psym_function *function)
 {
-	if (function->object->kind != PSYM_OBJECT_USER ||
+	if (object_is_in_kernel(function->object) ||
 	    frames->options.demangling == PSYM_DEMANGLE_NONE)
 		return function->linkage_name;
 	shard->scratch.size = 0;

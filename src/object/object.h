@@ -99,6 +99,11 @@ static inline enum psym_naming object_symbol(struct psym_object *object, uint64_
 					   object->ops->symbol(object, offset, ret);
 }
 
+static inline bool object_is_in_kernel(const struct psym_object *object)
+{
+	return object->kind != PSYM_OBJECT_USER && object->kind != PSYM_OBJECT_JIT;
+}
+
 static inline bool naming_has_name(enum psym_naming naming)
 {
 	return naming <= PSYM_NAMED_UNCERTAIN;

@@ -53,7 +53,7 @@ static struct psym_stack_entry own_entry(struct psym_resolver *resolver,
 	} else if (sample->cpumode == PERF_CPUMODE_UNKNOWN) {
 		own.frame = psym_resolve_any(resolver, sample->cpumode, sample->ip);
 		own.in_kernel = own.frame->place.object &&
-				own.frame->place.object->kind >= PSYM_OBJECT_KERNEL;
+				object_is_in_kernel(own.frame->place.object);
 	} else {
 		own.frame = psym_frames_by_id(resolver->frames, 0);
 	}
