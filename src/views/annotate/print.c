@@ -1,6 +1,6 @@
 #include "views/annotate/print.h"
 
-#include "base/escape.h"
+#include "views/json.h"
 
 // perf's thresholds, in percent.
 #define WARM 0.5
@@ -275,31 +275,10 @@ static void print_text(struct psym_listing_printer *printer, const struct psym_l
 
 // JSON
 
-static void json_string(struct psym_buf *out, const char *key, const char *value)
-{
-	buf_string(out, key);
-	psym_escape_json(out, value);
-}
-
-static void json_number(struct psym_buf *out, const char *key, uint64_t value)
-{
-	buf_string(out, key);
-	psym_buf_unsigned(out, value, 0);
-}
-
-// As a string, since readers of JSON round large numbers.
-static void json_address(struct psym_buf *out, const char *key, uint64_t addr)
-{
-	buf_string(out, key);
-	buf_string(out, "\"0x");
-	psym_buf_hex(out, addr, 0);
-	buf_char(out, '"');
-}
-
 static void json_weight(struct psym_buf *out, struct psym_weight weight, double percent)
 {
-	json_number(out, ",\"samples\":", weight.samples);
-	json_number(out, ",\"period\":", weight.period);
+	json_unsigned(out, ",\"samples\":", weight.samples);
+	json_unsigned(out, ",\"period\":", weight.period);
 	buf_string(out, ",\"percent\":");
 	print_percent(out, percent, 0);
 }
@@ -311,8 +290,8 @@ static void json_instruction(struct psym_listing_printer *printer,
 {
 	struct psym_buf *out = &printer->out;
 	json_address(out, "{\"address\":", instruction->addr);
-	json_number(out, ",\"offset\":", instruction->offset);
-	json_number(out, ",\"size\":", instruction->size);
+	json_unsigned(out, ",\"offset\":", instruction->offset);
+	json_unsigned(out, ",\"size\":", instruction->size);
 	scratch->size = 0;
 	print_instruction(printer, scratch, listing, instruction, buf_string);
 	json_string(out, ",\"text\":", psym_buf_text(scratch));
@@ -321,11 +300,11 @@ static void json_instruction(struct psym_listing_printer *printer,
 	if (instruction->target.name) {
 		json_string(out,
 			    ",\"target\":", shown_name(printer, listing, instruction->target.name));
-		json_number(out, ",\"target_offset\":", instruction->target.offset);
+		json_unsigned(out, ",\"target_offset\":", instruction->target.offset);
 	}
 	if (instruction->file) {
 		json_string(out, ",\"file\":", instruction->file);
-		json_number(out, ",\"line\":", instruction->line);
+		json_unsigned(out, ",\"line\":", instruction->line);
 	}
 	if (instruction->source.data) {
 		scratch->size = 0;
