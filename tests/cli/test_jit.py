@@ -128,6 +128,12 @@ def test_node_20_overwrites_the_start_of_a_path(perfsym, tmp_path):
         (path, 1), ("node:fs", 7), (path, 3)]
 
 
+def test_java_signatures_read_as_after_perf_inject(perfsym, tmp_path):
+    dump = JitDump()
+    dump.load(100, CODE, "LHot;work([I)J")
+    assert names_in(perfsym, recording(tmp_path, [(150, 2)], dump)) == ["Hot.work(int[])+0x2"]
+
+
 def test_a_perf_map_has_no_code(perfsym, tmp_path):
     recording(tmp_path, [(10, 0)], perf_map=f"{CODE:x} 10 f\n").write(tmp_path / "perf.data")
     assert "jitdump" in perfsym.run("annotate", "f", *SEARCH, status=1).stderr
