@@ -39,14 +39,30 @@ struct psym_kallsyms *psym_probe_kallsyms(struct psym_probe_files *files)
 	return boot ? boot->kallsyms : NULL;
 }
 
+static bool open_vmlinux(struct psym_probe_files *files, const char *path)
+{
+	psym_warn_error(files->options->diag,
+			psym_binary_open(files->store, path, &files->vmlinux));
+	return files->vmlinux;
+}
+
+static bool open_if_verified(void *files, const struct psym_kernel_candidate *candidate)
+{
+	return candidate->build_verified && open_vmlinux(files, candidate->path);
+}
+
 struct psym_binary *psym_probe_vmlinux(struct psym_probe_files *files)
 {
-	const struct psym_vmlinux *vmlinux = psym_sources_vmlinux(&files->sources);
-	if (vmlinux && !files->vmlinux_opened)
-		psym_warn_error(files->options->diag,
-				psym_binary_open(files->store, vmlinux->elf->path,
-						 &files->vmlinux));
+	if (files->vmlinux_opened)
+		return files->vmlinux;
 	files->vmlinux_opened = true;
+	const struct psym_vmlinux *vmlinux = psym_sources_vmlinux(&files->sources);
+	if (vmlinux)
+		open_vmlinux(files, vmlinux->elf->path);
+	// kptr_restrict hides the slide, but a probe that counts from a symbol needs none.
+	else if (files->facts.kind == PSYM_KERNEL_RUNNING && !psym_probe_kallsyms(files))
+		psym_store_kernel_files(files->store, &files->trail, PSYM_ROLE_BINARY,
+					&files->facts.build_id, open_if_verified, files);
 	return files->vmlinux;
 }
 
@@ -159,7 +175,7 @@ struct psym_binary *psym_probe_unslide(struct psym_probe_files *files, const cha
 	if (!module) {
 		const struct psym_vmlinux *vmlinux = psym_sources_vmlinux(&files->sources);
 		*ret_elf_addr = vmlinux ? addr - vmlinux->slide : 0;
-		return psym_probe_vmlinux(files);
+		return vmlinux ? psym_probe_vmlinux(files) : NULL;
 	}
 	struct psym_probed_object *object = find_module(files, module);
 	const struct psym_placed_section *section =
