@@ -328,6 +328,8 @@ struct psym_error *psym_pack(struct psym_store *store, const struct psym_pack_re
 	AUTO_SINK sink = { .fd = -1 };
 	CLEANUP(packer_free) struct packer packer = { store, request };
 	struct psym_error *err = psym_sink_create(output, 0600, &sink);
+	if (!err && sink.temporary && store->options.scratch_made)
+		store->options.scratch_made(sink.temporary);
 	if (err || (err = psym_tar_write(&packer.tar, sink.fd, output)) ||
 	    (err = pack_all(&packer)) || (err = psym_sink_commit(&sink)))
 		return err;

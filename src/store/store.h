@@ -32,9 +32,9 @@ struct psym_store_options {
 	const char *perf_archive; // the output of `perf archive`
 	bool force; // use files that belong to another user, and archives that grow very much
 
-	// Told of each temporary folder. The store removes it, but a command that a signal ends can
-	// call psym_remove_tree() on a copy of the path.
-	void (*scratch_made)(const char *folder);
+	// Told of each temporary file or folder. The store removes it, but a command that a signal
+	// ends can call psym_remove_tree() on a copy of the path.
+	void (*scratch_made)(const char *path);
 };
 
 // Where and when the recording was made. Strings may be NULL, and must outlive the store.

@@ -1,7 +1,6 @@
 """Writing archives, and reading ours, perf's and damaged ones."""
 import io
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -12,8 +11,8 @@ import pytest
 from support import FIXTURES, PROGRAM
 from support.elfwriter import ET_EXEC, Elf
 from support.perfdata import KERNEL, Recording
-from support.scenes import (BASE, ID, NO_PID, OTHER_ID, SPIN, cache_entry, link_of, program, record, record_spin,
-                            recording_of, run, sample, script)
+from support.scenes import (BASE, ID, NO_PID, OTHER_ID, SPIN, cache_entry, interrupt_writing, link_of, program, record,
+                            record_spin, recording_of, run, run_out_of_room, sample, script)
 
 KERNEL_ID, TEXT = "c3" * 20, 0xffffffff81000000
 KALLSYMS = f"{TEXT:x} T _text\n{TEXT + 0x100:x} T schedule\n{TEXT + 0x1000:x} T _etext\n"
@@ -152,7 +151,12 @@ def test_debug_files_and_sources(perfsym, tmp_path, kind):
 
 JAVA = """class Busy {
     static long busy(long n) { long s = 0; for (long i = 0; i < n; i++) s ^= i * s + 7; return s; }
-    public static void main(String[] a) { long s = 0; for (int i = 0; i < 3000; i++) s += busy(100000); System.out.println(s); }
+    public static void main(String[] arguments) {
+        long sum = 0;
+        for (int i = 0; i < 3000; i++)
+            sum += busy(100000);
+        System.out.println(sum);
+    }
 }"""
 NODE = "function busy() { let s = 0; for (let i = 0; i < 3e8; i++) s ^= i; return s } busy()"
 
@@ -253,7 +257,8 @@ def test_folder_goes_away(perfsym, tmp_path, scratch, end):
     rec.write(tmp_path / "perf.data")
     perfsym("archive", "-o", "a.tar.zst")
     with subprocess.Popen([PROGRAM, "script", "-i", "a.tar.zst"], cwd=tmp_path, env=perfsym.env,
-                          stdout=subprocess.PIPE, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as reader:
+                          stdout=subprocess.PIPE,
+                          preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as reader:
         reader.stdout.read(1)
         (folder,) = scratch.iterdir()
         assert folder.stat().st_mode & 0o777 == 0o700
@@ -261,18 +266,15 @@ def test_folder_goes_away(perfsym, tmp_path, scratch, end):
         assert reader.wait(60) == (0 if end == "closed pipe" else -end)
 
 
-@pytest.mark.parametrize("action", [signal.SIG_IGN, signal.SIG_DFL], ids=["out of room", "killed"])
-def test_failed_writer_leaves_the_old_output(perfsym, tmp_path, action):
-    write_scene(perfsym, tmp_path)
+def test_failed_writer_leaves_the_old_output(perfsym, tmp_path):
+    recording_of(program(tmp_path / "app", size=2**26), build_id=ID).write(tmp_path / "perf.data")
+    (tmp_path / "a.tar.xz").write_text("old")
     (tmp_path / "a.tar").write_text("old")
-
-    def limit():
-        signal.signal(signal.SIGXFSZ, action)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-    assert subprocess.run([PROGRAM, "archive", "-o", "a.tar"], cwd=tmp_path, env=perfsym.env, preexec_fn=limit,
-                          restore_signals=False, capture_output=True).returncode
-    assert (tmp_path / "a.tar").read_text() == "old"
+    assert "a.tar: File too large" in run_out_of_room(perfsym, "archive", "-o", "a.tar")
+    interrupt_writing(perfsym, tmp_path, signal.SIGTERM, "archive", "-o", "a.tar.xz")
+    assert not list(tmp_path.glob(".perfsym-*"))
+    interrupt_writing(perfsym, tmp_path, signal.SIGKILL, "archive", "-o", "a.tar.xz")
+    assert (tmp_path / "a.tar.xz").read_text() == (tmp_path / "a.tar").read_text() == "old"
 
 
 def test_racing_writers(perfsym, tmp_path):

@@ -1,6 +1,5 @@
 """buildid-list and buildid-cache."""
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -9,8 +8,8 @@ import pytest
 
 from support import PROGRAM
 from support.elfwriter import ET_CORE, Elf
-from support.scenes import (BASE, ID, NO_PID, OTHER_ID, cache_entry, compile_spin, link_of, program, recording_of,
-                            run, sample, script)
+from support.scenes import (BASE, ID, NO_PID, OTHER_ID, cache_entry, compile_spin, interrupt_writing, link_of,
+                            program, recording_of, run, run_out_of_room, sample, script)
 
 KERNEL_ID, SHORT_ID = "c3" * 20, "d4" * 8
 
@@ -174,21 +173,16 @@ def test_kcore(perfsym, tmp_path, cache):
     assert b"\x90" * 0x1000 in (copy / "kcore").read_bytes()
 
 
-@pytest.mark.parametrize("action", [signal.SIG_IGN, signal.SIG_DFL], ids=["out of room", "killed"])
-def test_failed_writer_leaves_the_entry_whole(perfsym, tmp_path, cache, action):
+def test_failed_writer_leaves_the_entry_whole(perfsym, tmp_path, cache):
     old = program(tmp_path / "app").read_bytes()
     perfsym("buildid-cache", "-a", "app")
-    program(tmp_path / "app", size=0x100000), program(tmp_path / "new", build_id=OTHER_ID, size=0x100000)
-
-    def limit():
-        signal.signal(signal.SIGXFSZ, action)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (0x10000, 0x10000))
-    for flags in ["-u", "app"], ["-a", "new"]:
-        assert subprocess.run([PROGRAM, "buildid-cache", *flags], cwd=tmp_path, env=perfsym.env, preexec_fn=limit,
-                              restore_signals=False, capture_output=True).returncode
+    new = program(tmp_path / "app", size=2**26).read_bytes()
+    program(tmp_path / "other", build_id=OTHER_ID)
+    assert run_out_of_room(perfsym, "buildid-cache", "-u", "app", "-a", "other").count("File too large") == 2
     assert (link_of(cache) / "elf").read_bytes() == old
     assert not os.path.lexists(link_of(cache, OTHER_ID))
+    interrupt_writing(perfsym, link_of(cache), signal.SIGKILL, "buildid-cache", "-u", "app")
+    assert (link_of(cache) / "elf").read_bytes() in (old, new)
 
 
 @pytest.mark.parametrize("flag", ["--add", "--update"])

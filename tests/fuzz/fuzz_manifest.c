@@ -6,7 +6,8 @@
 static bool reprint(struct psym_span text, struct psym_buf *out)
 {
 	CLEANUP(psym_manifest_free) struct psym_manifest manifest = { 0 };
-	CLEANUP(psym_error_free_guard) struct psym_error *err = psym_manifest_parse(&manifest, text);
+	CLEANUP(psym_error_free_guard)
+	struct psym_error *err = psym_manifest_parse(&manifest, text);
 	vector_for_each(member, &manifest.members) {
 		AUTO_FREE char *path = psym_unpacked_path("/scratch", *member);
 		if (path && (!starts_with(path, "/scratch/") || strstr(path, "/../")))

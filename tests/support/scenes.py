@@ -2,6 +2,7 @@
 import fcntl
 import json
 import os
+import resource
 import shutil
 import socket
 import struct
@@ -10,6 +11,7 @@ import time
 
 import pytest
 
+from . import PROGRAM
 from .elfwriter import Elf
 from .perfdata import USER, Recording
 
@@ -27,13 +29,13 @@ static inline __attribute__((always_inline)) void step(long i) { sink += i * i; 
 __attribute__((noinline)) void spin(void) { for (long i = 0; i < 1000000; i++) step(i); }
 int main(int argc, char **argv)
 {
-	while (clock() < CLOCKS_PER_SEC / 5)
-		spin();
-	if (argc > 1) { /* lives on until its input ends */
-		puts("ready");
-		fflush(stdout);
-		getchar();
-	}
+    while (clock() < CLOCKS_PER_SEC / 5)
+        spin();
+    if (argc > 1) { /* lives on until its input ends */
+        puts("ready");
+        fflush(stdout);
+        getchar();
+    }
 }
 """
 
@@ -106,6 +108,23 @@ def doctor(perfsym, *flags):
 def run(*command, cwd, **options):
     return subprocess.run(list(map(str, command)), cwd=cwd, check=True, capture_output=True, text=True,
                           timeout=120, **options).stdout
+
+
+def run_out_of_room(perfsym, *arguments):
+    """Gives the messages of a run that may write no file over 1000 bytes."""
+    done = subprocess.run([PROGRAM, *arguments], cwd=perfsym.folder, env=perfsym.env, capture_output=True, text=True,
+                          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert done.returncode == 1, done.stderr
+    return done.stderr
+
+
+def interrupt_writing(perfsym, folder, signal, *arguments):
+    """Sends `signal` once the command has begun a temporary file in `folder`."""
+    with subprocess.Popen([PROGRAM, *arguments], cwd=perfsym.folder, env=perfsym.env) as writer:
+        while writer.poll() is None and not any(folder.glob(".perfsym-*")):
+            time.sleep(0.001)
+        time.sleep(0.01)
+        writer.send_signal(signal)
 
 
 def compile_spin(folder, *flags, output="app"):
