@@ -1,6 +1,7 @@
 // The search for the file that was mapped.
 #include <inttypes.h>
 
+#include "store/folder.h"
 #include "store/identity.h"
 #include "store/search.h"
 
@@ -61,6 +62,65 @@ static bool search_by_id(struct psym_search *search, const char *name)
 	return over || psym_search_servers(search, PSYM_DOWNLOAD_BINARY, NULL);
 }
 
+// On its own host a cached file must be a link to the inode that ran: a copy may be of any older
+// build.
+static bool may_have_run(const struct psym_search *search, const struct psym_elf *elf,
+			 const char *entry)
+{
+	const struct psym_origin *origin = &search->store->origin;
+	char id[PSYM_BUILD_ID_TEXT];
+	return elf->build_id.size && strstr(entry, psym_build_id_format(&elf->build_id, id)) &&
+	       !psym_elf_lacks_its_code(elf) &&
+	       (psym_host_of(origin) == PSYM_HOST_OTHER ||
+		(psym_has_recorded_inode(search->identity, elf) &&
+		 !psym_inode_conflict(origin, search->identity, elf))) &&
+	       !psym_contents_conflict(origin, search->identity, elf);
+}
+
+// Takes the one build of `path` in the cache that can have given the recorded map.
+static bool search_cached_builds(struct psym_search *search, const char *cache, const char *path)
+{
+	AUTO_FREE char *folder = psym_format("%s%s", cache, path);
+	if (!folder)
+		return false;
+	AUTO_GLOB entries = { 0 };
+	psym_glob_below(folder, "*/elf", &entries);
+	const char *match = NULL;
+	for (size_t i = 0; i < entries.gl_pathc; i++) {
+		const char *entry = entries.gl_pathv[i];
+		CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
+		psym_error_free(psym_elf_open(entry, NULL, &elf));
+		if (!elf || !may_have_run(search, elf, entry))
+			continue;
+		if (match) {
+			psym_search_note(search, folder, PSYM_ABSENT,
+					 "several builds fit, and no build id was recorded");
+			return false;
+		}
+		match = entry;
+	}
+	return match && psym_search_try(search, "%s", match);
+}
+
+static bool search_caches_by_path(struct psym_search *search, const char *path)
+{
+	vector_for_each(cache, &search->store->caches)
+		if (*path == '/' && !search->id.size && search_cached_builds(search, *cache, path))
+			return true;
+	return false;
+}
+
+// A cache that was named for another host's recording is likelier to be right than our own files.
+static bool search_by_path(struct psym_search *search, const char *path)
+{
+	const struct psym_store *store = search->store;
+	bool cache_first = store->options.buildid_dir && !store->options.symfs &&
+			   psym_host_of(&store->origin) == PSYM_HOST_OTHER;
+	return (cache_first && search_caches_by_path(search, path)) ||
+	       psym_search_roots(search, path, "") ||
+	       (!cache_first && search_caches_by_path(search, path));
+}
+
 static bool search_binary(struct psym_search *search)
 {
 	const struct psym_identity *identity = search->identity;
@@ -69,7 +129,7 @@ static bool search_binary(struct psym_search *search)
 		       search_by_id(search, NULL);
 	AUTO_FREE char *path = psym_path_undeleted(identity->path);
 	if (!path || psym_search_caches(search, "elf") ||
-	    (*path != '[' && psym_search_roots(search, path, "")))
+	    (*path != '[' && search_by_path(search, path)))
 		return true;
 	if (identity->pid == -1)
 		return psym_search_modules(search) || search_by_id(search, NULL);

@@ -122,16 +122,9 @@ static struct psym_error *point_link(const char *link, const char *entry)
 	return err;
 }
 
-static struct psym_error *open_with_id(const char *path, struct psym_elf **ret)
+static struct psym_error *no_build_id(const char *path)
 {
-	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	struct psym_error *err = psym_elf_open(path, NULL, &elf);
-	if (err)
-		return err;
-	if (elf->build_id.size < 2)
-		return psym_errorf(PSYM_ERROR_FORMAT, "%s: it has no build id", path);
-	*ret = take_ptr(elf);
-	return NULL;
+	return psym_errorf(PSYM_ERROR_FORMAT, "%s: it has no build id", path);
 }
 
 // Writers take turns, lest each remove the entry that the other is about to link to. The lock is
@@ -154,9 +147,11 @@ static struct psym_error *remove_entry(const char *cache, const char *entry)
 struct psym_error *psym_cache_add(const char *cache, const char *path, bool replace)
 {
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	struct psym_error *err = open_with_id(path, &elf);
+	struct psym_error *err = psym_elf_open(path, NULL, &elf);
 	if (err)
 		return err;
+	if (elf->build_id.size < PSYM_CACHE_SHORTEST_ID)
+		return no_build_id(path);
 	char id[PSYM_BUILD_ID_TEXT];
 	AUTO_FREE char *real = realpath(path, NULL), *link = psym_cache_link(cache, &elf->build_id);
 	if (!real || !link)
@@ -189,7 +184,7 @@ static struct psym_error *id_of_kcore(const char *kcore, struct psym_build_id *r
 	if (err)
 		return psym_error_prefix(err, "%s: cannot tell its kernel's build id", kcore);
 	*ret = psym_build_id_from_notes(notes.bytes, false);
-	return ret->size ? NULL : psym_errorf(PSYM_ERROR_FORMAT, "%s: it has no build id", path);
+	return ret->size ? NULL : no_build_id(path);
 }
 
 static bool has_same_symbols(const char *copies, const char *folder)
@@ -239,7 +234,9 @@ struct psym_error *psym_cache_add_kcore(const char *cache, const char *kcore, bo
 	AUTO_FREE char *copies =
 		psym_format("%s/" PSYM_CACHE_KCORE "/%s", cache, psym_build_id_format(&id, text));
 	AUTO_FREE char *folder = copies ? psym_format("%s/.perfsym-XXXXXX", copies) : NULL;
-	if ((err = folder ? psym_make_parents(folder) : psym_out_of_memory()))
+	if (!folder)
+		return psym_out_of_memory();
+	if ((err = psym_make_parents(folder)))
 		return err;
 	if (!mkdtemp(folder))
 		return psym_error_system(errno, "%s", copies);
@@ -265,8 +262,11 @@ static struct psym_error *remove_id(const char *cache, const struct psym_build_i
 struct psym_error *psym_cache_remove(const char *cache, const char *path)
 {
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	struct psym_error *err = open_with_id(path, &elf);
-	return err ? err : remove_id(cache, &elf->build_id);
+	struct psym_error *err = psym_elf_open(path, NULL, &elf);
+	if (err)
+		return err;
+	return elf->build_id.size < PSYM_CACHE_SHORTEST_ID ? no_build_id(path) :
+							     remove_id(cache, &elf->build_id);
 }
 
 // Removes the entries that match `pattern` in `folder`, with their links.

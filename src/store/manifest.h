@@ -26,6 +26,6 @@ MUST_CHECK bool psym_manifest_add_file(struct psym_manifest *manifest, const cha
 const char *psym_manifest_member(const struct psym_manifest *manifest, const char *path);
 
 // On failure `manifest` holds what came before the damage.
-struct psym_error *psym_manifest_parse(struct psym_manifest *manifest, struct psym_span text);
+struct psym_error *psym_manifest_parse(struct psym_manifest *manifest, struct psym_span bytes);
 void psym_manifest_print(const struct psym_manifest *manifest, struct psym_buf *out);
 void psym_manifest_free(struct psym_manifest *manifest);

@@ -173,6 +173,24 @@ def test_contents_that_contradict_the_map(perfsym, tmp_path, data, other, size):
     assert names == NONE and "is not used" in warnings
 
 
+def test_cached_by_path_if_one_build_fits(perfsym, data):
+    cache = perfsym.home / ".debug"
+    recording_of(GONE).write(data)
+    program(cache_entry(cache, GONE))
+    program(cache_entry(cache, GONE, build_id=OTHER_ID), "wrong", OTHER_ID, size=0x3000)
+    assert script(perfsym) == (RIGHT, "")
+    program(link_of(cache, OTHER_ID) / "elf", "wrong", OTHER_ID)
+    assert script(perfsym)[0] == NONE
+
+
+def test_cached_by_path_on_its_own_host_needs_the_inode(perfsym, app, data):
+    cached = program(cache_entry(perfsym.home / ".debug", GONE))
+    recording_of(GONE, hostname=HOST, **inode_of(app)).write(data)
+    assert script(perfsym)[0] == NONE
+    recording_of(GONE, hostname=HOST, **inode_of(cached)).write(data)
+    assert script(perfsym)[0] == RIGHT
+
+
 def test_rebuilt_after_a_real_recording(perfsym, tmp_path):
     compile_spin(tmp_path)
     record(perfsym, "-B", "./app")
