@@ -139,7 +139,7 @@ static inline struct psym_cursor section_cursor(struct dw_file *file, enum dw_se
 static inline bool section_spend(struct dw_file *file, enum dw_section_id id, uint64_t size)
 {
 	enum { MAX_PASSES = 16, ALWAYS_ALLOWED = 4 << 20 };
-	return (file->sections[id].bytes_read += size) <=
+	return atomic_fetch_add(&file->sections[id].bytes_read, size) + size <=
 	       (uint64_t)file->sections[id].bytes.size * MAX_PASSES + ALWAYS_ALLOWED;
 }
 
