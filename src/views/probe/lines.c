@@ -70,10 +70,10 @@ static bool same_function(const struct psym_statement *a, const struct psym_stat
 static bool collect(void *context, const struct psym_statement *statement)
 {
 	struct request *request = context;
-	const struct psym_statement *last = request->found.count ? vector_last(&request->found) :
-								   NULL;
-	if ((request->file && !is_path_end(statement->path, request->file)) ||
-	    (last && same_function(last, statement) && last->line == statement->line))
+	if (request->file && !is_path_end(statement->path, request->file))
+		return true;
+	if (request->found.count && same_function(vector_last(&request->found), statement) &&
+	    vector_last(&request->found)->line == statement->line)
 		return true;
 	return vector_push(&request->found, *statement);
 }

@@ -169,7 +169,8 @@ static void explain_gaps(const struct psym_probe_options *options,
 	for (size_t i = 0; i < count; i++) {
 		hidden |= sites[i].hidden;
 		unplaced |= !sites[i].probe->is_user && !sites[i].hidden && !sites[i].binary &&
-			    !sites[i].object && (!sites[i].addr || !sites[i].symbol);
+			    !sites[i].object &&
+			    (sites[i].probe->symbol ? !sites[i].addr : !sites[i].symbol);
 	}
 	if (unplaced)
 		psym_warn(options->diag,
