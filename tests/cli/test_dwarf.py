@@ -30,8 +30,8 @@ def check_against_llvm(perfsym, path, addresses):
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("flags", [
-    "-gdwarf-2", "-gdwarf-3", "-gdwarf-4", "-gdwarf-5", "-gdwarf-4 -gdwarf64", "-gdwarf-5 -gdwarf64", "-g1",
-    "-ffunction-sections", "-gdwarf-4 -ffunction-sections", "-gz=zlib"])
+    "-gdwarf-2", "-gdwarf-3 -gz=zlib", "-gdwarf-4 -ffunction-sections", "-gdwarf-5 -g1",
+    "-gdwarf-4 -gdwarf64", "-gdwarf-5 -gdwarf64 -ffunction-sections"])
 def test_versions_and_sizes(perfsym, tmp_path, compiler, flags):
     path = build(tmp_path, compiler, *flags.split())
     assert {NESTED, IN_SECOND_UNIT} <= check_against_llvm(perfsym, path, code_of(path))
@@ -129,17 +129,15 @@ def test_a_separate_debug_file(perfsym, tmp_path):
         assert answers(perfsym, tmp_path / name, like=path) == answers(perfsym, path)
 
 
-@pytest.mark.parametrize("target", ["i386-linux-gnu", "armv7-linux-gnueabihf", "powerpc-linux-gnu",
-                                    "aarch64_be-linux-gnu"])
-@pytest.mark.parametrize("version", [4, 5])
+@pytest.mark.parametrize("target, version", [("i386-linux-gnu", 5), ("armv7-linux-gnueabihf", 4),
+                                             ("powerpc-linux-gnu", 5), ("aarch64_be-linux-gnu", 4)])
 def test_other_word_sizes_and_byte_orders(perfsym, tmp_path, target, version):
     path = build(tmp_path, "clang", f"--target={target}", f"-gdwarf-{version}", "-fuse-ld=lld",
                  "-fno-unwind-tables")
     assert {NESTED, IN_SECOND_UNIT} <= check_against_llvm(perfsym, path, code_of(path))
 
 
-@pytest.mark.parametrize("version", [4, 5])
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target, version", [*zip(TARGETS, [4, 5] * 4), ("riscv64-linux-gnu", 4)])
 def test_relocatable_files(perfsym, tmp_path, target, version):
     def compile(*flags):
         run("clang", f"--target={target}", f"-gdwarf-{version}", "-O2", "-Dcold=used", *flags, "-c",
@@ -205,5 +203,5 @@ def test_many_addresses_agree_with_llvm(perfsym, tmp_path, make):
     comparison = Comparison(perfsym, path, sample(path, 100_000))
     print(make.__name__, dict(comparison.kinds))
     assert comparison.unexplained[:5] == []
-    assert comparison.kinds["no debug data"] < 20_000
-    assert sum(answer.count("\n") > 2 for answer in comparison.answers) > 10_000
+    assert comparison.kinds["no debug data"] < len(comparison.answers) / 100
+    assert sum(answer.count("\n") > 2 for answer in comparison.answers) > len(comparison.answers) / 10

@@ -11,8 +11,8 @@ FILES = {
     "include/pages.h": """extern volatile int pages;
 static inline __attribute__((always_inline)) void take_pages(int count)
 {
-	pages += count;
-	pages *= 3;
+    pages += count;
+    pages *= 3;
 }
 """,
     "fs/read.c": """#include "pages.h"
@@ -22,29 +22,29 @@ static __attribute__((used, noinline)) void m_show(void) { pages = 1; }
 
 int vfs_read(int count)
 {
-	pages = 2;
-	/* no code */
-	take_pages(count);
-	return pages;
+    pages = 2;
+    /* no code */
+    take_pages(count);
+\treturn pages;
 }
 """,
     "kernel/module.c": """#include "pages.h"
 static __attribute__((used, noinline)) void m_show(void)
 {
-	pages = 4;
+    pages = 4;
 }
 
 void vfs_open(void)
 {
-	pages = 5;
+    pages = 5;
 }
 """,
     "crypto/wp-hash.c": """volatile int state;
 void hash_init(void) { state = 0; }
 void hash_update(int length)
 {
-	state = length;
-	state ^= 9;
+    state = length;
+    state ^= 9;
 }
 """}
 FLAGS = ["-O2", "-g", "-Iinclude", "-mcmodel=kernel", "-fno-pie"]
@@ -233,14 +233,14 @@ def test_lines_of_a_function(perfsym, kernel):
         "<vfs_read@fs/read.c:0>\n"
         "      0  int vfs_read(int count)\n"
         "      1  {\n"
-        "      2  \tpages = 2;\n"
-        "         \t/* no code */\n"
-        "      4  \ttake_pages(count);\n"
+        "      2      pages = 2;\n"
+        "             /* no code */\n"
+        "      4      take_pages(count);\n"
         "      5  \treturn pages;\n"
         "         }\n")
     for lines in ":3-4", ":3+2":
         assert perfsym("probe", "-L", "vfs_read" + lines, "-k", kernel.vmlinux) == (
-            "<vfs_read@fs/read.c:3>\n         \t/* no code */\n      4  \ttake_pages(count);\n")
+            "<vfs_read@fs/read.c:3>\n             /* no code */\n      4      take_pages(count);\n")
 
 
 def test_which_functions_a_name_means(perfsym, kernel, tmp_path):
@@ -265,7 +265,7 @@ def test_lines_without_their_source(perfsym, kernel):
     done = perfsym.run(*flags)
     assert done.stdout.splitlines()[1:] == ["      2  include/pages.h:4", "      3  include/pages.h:5"]
     assert "--source" in done.stderr
-    assert "      3  \tpages *= 3;\n" in perfsym(*flags, "--source", kernel.folder)
+    assert "      3      pages *= 3;\n" in perfsym(*flags, "--source", kernel.folder)
 
 
 @pytest.mark.parametrize("flags, status, message", [

@@ -43,7 +43,7 @@ def as_input(addresses):
 
 def split_answers(text):
     """The text that follows each address in the output of -afi."""
-    return re.split(r"(?m)^0x[0-9a-f]+\n", text)[1:]
+    return [answer.partition("\n")[2] + "\n" for answer in text[:-1].split("\n0x")]
 
 
 def levels(answer):
@@ -61,10 +61,9 @@ def ask(perfsym, path, addresses, *flags):
 
 
 def ask_llvm(path, addresses):
-    distinct = sorted(set(addresses))
     text = run("llvm-symbolizer", "--output-style=GNU", "--addresses", "--no-demangle", f"--obj={path}",
-               input=as_input(distinct))
-    return list(map(dict(zip(distinct, split_answers(text))).get, addresses))
+               input=as_input(addresses))
+    return split_answers(text)
 
 
 def chains(answers):
@@ -77,6 +76,7 @@ class Comparison:
     """Sorts the differences from llvm-symbolizer into the kinds that docs/debug-data.md explains."""
 
     def __init__(self, perfsym, path, addresses):
+        addresses = list(dict.fromkeys(addresses))
         self.starts = defaultdict(set)
         for line in run("llvm-nm", "--defined-only", path).splitlines():
             self.starts[re.split(r"@|\.(?!\.)", line.split()[-1])[0]].add(line.split()[0])
