@@ -13,8 +13,8 @@ static struct psym_section *linked_section(const struct psym_elf *elf,
 	return section->link < elf->section_count ? &elf->sections[section->link] : NULL;
 }
 
-struct psym_symbol_section psym_symbol_section_of(const struct psym_elf *elf,
-						  struct psym_section *section)
+static struct psym_symbol_section symbol_section_of(const struct psym_elf *elf,
+						    struct psym_section *section)
 {
 	if (!elf || !section || (section->type != SHT_SYMTAB && section->type != SHT_DYNSYM))
 		return (struct psym_symbol_section){ 0 };
@@ -30,7 +30,7 @@ struct psym_symbol_section psym_symbol_section_of(const struct psym_elf *elf,
 
 struct psym_symbol_section psym_symbol_section_by_type(const struct psym_elf *elf, uint32_t type)
 {
-	return psym_symbol_section_of(elf, elf ? psym_elf_section_of_type(elf, type) : NULL);
+	return symbol_section_of(elf, elf ? psym_elf_section_of_type(elf, type) : NULL);
 }
 
 static bool holds_relocations(const struct psym_section *section)
@@ -49,7 +49,7 @@ struct psym_relocation_section psym_relocation_section_of(const struct psym_elf 
 	if (!holds_relocations(section))
 		return (struct psym_relocation_section){ 0 };
 	struct psym_relocation_section table = {
-		.symbols = psym_symbol_section_of(elf, linked_section(elf, section)),
+		.symbols = symbol_section_of(elf, linked_section(elf, section)),
 		.elf = elf,
 		.entries = psym_elf_section_data(elf, section),
 		.has_addends = section->type == SHT_RELA,

@@ -19,11 +19,7 @@ struct psym_raw_symbol {
 	uint8_t type, binding, visibility;
 };
 
-// Empty if either argument is NULL, or if `section` holds no symbols.
-struct psym_symbol_section psym_symbol_section_of(const struct psym_elf *elf,
-						  struct psym_section *section);
-
-// The same for the file's SHT_SYMTAB or SHT_DYNSYM.
+// The file's SHT_SYMTAB or SHT_DYNSYM. Empty if it has none, or if `elf` is NULL.
 struct psym_symbol_section psym_symbol_section_by_type(const struct psym_elf *elf, uint32_t type);
 
 // `index` must be below table->count.

@@ -43,11 +43,6 @@ struct psym_place psym_kernel_locate(struct psym_kernel *kernel, const struct ps
 bool psym_kernel_next_map(struct psym_kernel *kernel, const struct psym_space *snapshot,
 			  uint64_t addr, struct psym_map *ret);
 
-// The address of a symbol of the image, or of a module if `module` is not NULL. Of several with
-// that name, it is the lowest.
-bool psym_kernel_address_of(struct psym_kernel *kernel, const char *module, const char *name,
-			    uint64_t *ret);
-
 // The file that gives a map's names, or its bytes if it has no names. NULL if there is none.
 const char *psym_kernel_map_source(struct psym_kernel *kernel, const struct psym_map *map);
 

@@ -191,22 +191,6 @@ bool psym_kernel_owns(struct psym_kernel *kernel, const struct psym_space *snaps
 	return addr >= lowest_start(kernel, snapshot, arch);
 }
 
-bool psym_kernel_address_of(struct psym_kernel *kernel, const char *module, const char *name,
-			    uint64_t *ret)
-{
-	if (!module)
-		return psym_image_address_of(kernel->image, name, ret);
-	AUTO_FREE char *wanted = psym_module_name(module);
-	AUTO_FREE char *short_name = wanted ? psym_format("[%s]", wanted) : NULL;
-	vector_for_each(map, &layout_of(kernel)->maps) {
-		struct psym_object *object = map->place.object;
-		if (short_name && object->kind == PSYM_OBJECT_MODULE &&
-		    !strcmp(object->short_name, short_name))
-			return psym_module_address_of(object, name, ret);
-	}
-	return false;
-}
-
 const char *psym_kernel_map_source(struct psym_kernel *kernel, const struct psym_map *map)
 {
 	struct psym_object *object = map->place.object;

@@ -384,30 +384,6 @@ uint64_t psym_module_end(struct psym_object *object)
 	return loaded(object)->end;
 }
 
-bool psym_module_address_of(struct psym_object *object, const char *name, uint64_t *ret)
-{
-	const struct module *module = loaded(object);
-	const struct psym_module_listing *listing = &module->listing;
-	uint64_t addr;
-	if (listing->part && psym_kallsyms_address(listing->kallsyms, listing->part, name, &addr)) {
-		*ret = addr + listing->shift;
-		return true;
-	}
-	for (size_t i = 0; module->names_from_file && i < module->file.sections.count; i++) {
-		const struct psym_placed_section *section = &module->file.sections.data[i];
-		struct psym_symbol_range range =
-			psym_module_file_symbols(&module->file, section->index);
-		for (const struct psym_symbol *symbol = range.first; symbol != range.end;
-		     symbol++) {
-			if (!strcmp(symbol->name, name)) {
-				*ret = symbol->start + section_shift(section);
-				return true;
-			}
-		}
-	}
-	return false;
-}
-
 const char *psym_module_symbol_source(struct psym_object *object)
 {
 	const struct module *module = loaded(object);

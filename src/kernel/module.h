@@ -15,7 +15,5 @@ struct psym_object *psym_module_create_listed(struct psym_kernel_sources *source
 // Where the part of its map that is surely its own ends.
 uint64_t psym_module_end(struct psym_object *module);
 
-bool psym_module_address_of(struct psym_object *module, const char *name, uint64_t *ret);
-
 // The file that its names come from, or NULL.
 const char *psym_module_symbol_source(struct psym_object *module);

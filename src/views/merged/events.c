@@ -103,12 +103,6 @@ bool psym_merged_add_events(struct psym_merged *merged, const struct psym_header
 	return true;
 }
 
-void psym_merged_list_events(const struct psym_merged *merged, struct psym_buf *out)
-{
-	vector_for_each(event, &merged->events)
-		psym_buf_printf(out, "%s%s", event == merged->events.data ? "" : ", ", event->name);
-}
-
 struct psym_error *psym_merged_check_event(const struct psym_merged *merged)
 {
 	vector_for_each(event, &merged->events)
@@ -117,7 +111,9 @@ struct psym_error *psym_merged_check_event(const struct psym_merged *merged)
 	if (!merged->events.count)
 		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s: no events", merged->inputs.data[0]);
 	AUTO_BUF names = { 0 };
-	psym_merged_list_events(merged, &names);
+	vector_for_each(event, &merged->events)
+		psym_buf_printf(&names, "%s%s", event == merged->events.data ? "" : ", ",
+				event->name);
 	return psym_errorf(PSYM_ERROR_NOT_FOUND, "no event is named '%s'; the events are: %s",
 			   merged->options.event, psym_buf_text(&names));
 }

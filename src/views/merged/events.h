@@ -17,9 +17,6 @@ uint32_t psym_merged_main_event(const struct psym_merged *merged);
 // For a format that holds one event: the main one, with a warning if others have samples.
 uint32_t psym_merged_single_event(const struct psym_merged *merged, const struct psym_diag *diag);
 
-// Writes the events' names with commas between them, unescaped.
-void psym_merged_list_events(const struct psym_merged *merged, struct psym_buf *out);
-
 // Whether both of two inputs have the event, and one of them has samples of it.
 static inline bool merged_compares(const struct psym_merged *merged, size_t event)
 {
