@@ -4,6 +4,7 @@
 
 #include "base/escape.h"
 #include "perfdata/features.h"
+#include "views/percent.h"
 
 enum { BATCH = 256 };
 
@@ -48,7 +49,7 @@ static void print_count(struct psym_buf *out, const char *name, uint64_t count, 
 		return;
 	psym_buf_printf(out, "%20s events: %10" PRIu64, name, count);
 	if (total)
-		psym_buf_printf(out, "  (%4.1f%%)", 100.0 * (double)count / (double)total);
+		psym_buf_printf(out, "  (%4.1f%%)", percent_of(count, total));
 	buf_char(out, '\n');
 }
 

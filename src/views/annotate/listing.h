@@ -6,28 +6,14 @@
 #include "views/annotate/annotate.h"
 #include "views/annotate/source.h"
 #include "views/annotate/targets.h"
-
-struct psym_weight {
-	uint64_t samples, period;
-};
-
-static inline void weight_add(struct psym_weight *sum, struct psym_weight more)
-{
-	sum->samples += more.samples;
-	sum->period = add_saturated(sum->period, more.period);
-}
-
-static inline int weight_compare(struct psym_weight a, struct psym_weight b)
-{
-	return a.period != b.period ? compare_u64(a.period, b.period) :
-				      compare_u64(a.samples, b.samples);
-}
+#include "views/percent.h"
+#include "views/weight.h"
 
 // By period, unless the event has none.
 static inline double weight_percent(struct psym_weight part, struct psym_weight whole)
 {
-	return whole.period ? 100.0 * (double)part.period / (double)whole.period :
-			      100.0 * (double)part.samples / (double)whole.samples;
+	return whole.period ? percent_of(part.period, whole.period) :
+			      percent_of(part.samples, whole.samples);
 }
 
 // The samples of one event at one address.

@@ -2,10 +2,6 @@
 
 #include "views/json.h"
 
-// perf's thresholds, in percent.
-#define WARM 0.5
-#define HOT 5.0
-
 enum { SHARE_WIDTH = 8, PERIOD_WIDTH = 12, POSITION_WIDTH = 16, MAX_SOURCE_LINE = 400 };
 
 static const char *shown_name(struct psym_listing_printer *printer,
@@ -30,11 +26,7 @@ static const char *shown_name(struct psym_listing_printer *printer,
 
 static void print_percent(struct psym_buf *out, double percent, size_t width)
 {
-	uint64_t hundredths = (uint64_t)(percent * 100 + 0.5);
-	psym_buf_unsigned(out, hundredths / 100, width > 3 ? width - 3 : 0);
-	char fraction[] = { '.', (char)('0' + hundredths / 10 % 10),
-			    (char)('0' + hundredths % 10) };
-	buf_bytes(out, fraction, sizeof(fraction));
+	print_hundredths(out, (uint64_t)(percent * 100 + 0.5), width);
 }
 
 // The instruction with its target, which `print_name` writes.
@@ -66,15 +58,15 @@ static void print_instruction(struct psym_listing_printer *printer, struct psym_
 
 static bool start_color(struct psym_listing_printer *printer, double percent)
 {
-	bool colored = printer->options->color && percent >= WARM;
+	bool colored = printer->options->color && percent >= PERCENT_WARM;
 	if (colored)
-		buf_string(&printer->out, percent >= HOT ? "\033[31m" : "\033[32m");
+		buf_string(&printer->out, heat_color(percent));
 	return colored;
 }
 
 static void end_line(struct psym_listing_printer *printer, bool colored)
 {
-	buf_string(&printer->out, colored ? "\033[m\n" : "\n");
+	buf_string(&printer->out, colored ? COLOR_END "\n" : "\n");
 }
 
 static void print_position(struct psym_listing_printer *printer, const char *file, uint32_t line)
@@ -178,7 +170,7 @@ static void print_summary(struct psym_listing_printer *printer, const struct psy
 	underline(out, start);
 	for (size_t i = 0; i < count; i++) {
 		double percent = weight_percent(lines[i].weight, listing->sampled->weight);
-		if (i && percent < WARM)
+		if (i && percent < PERCENT_WARM)
 			break;
 		bool colored = start_color(printer, percent);
 		print_percent(out, percent, SHARE_WIDTH);
@@ -241,7 +233,7 @@ static void print_row(struct psym_listing_printer *printer, const struct psym_li
 	psym_buf_hex(out, instruction->addr, 0);
 	buf_string(out, ":   ");
 	print_instruction(printer, out, listing, instruction, psym_escape_text);
-	if (options->print_line && instruction->file && percent >= WARM) {
+	if (options->print_line && instruction->file && percent >= PERCENT_WARM) {
 		buf_string(out, " // ");
 		print_position(printer, instruction->file, instruction->line);
 	}

@@ -3,6 +3,7 @@
 
 #include "views/diff/counterparts.h"
 #include "views/diff/diff.h"
+#include "views/percent.h"
 
 struct psym_compared_function {
 	const struct psym_label *label;
@@ -32,9 +33,4 @@ static inline uint64_t size_of_change(const struct psym_weight sides[2])
 {
 	return max_u64(sides[0].period, sides[1].period) -
 	       min_u64(sides[0].period, sides[1].period);
-}
-
-static inline double percent_of(struct psym_weight part, struct psym_weight whole)
-{
-	return whole.period ? 100.0 * (double)part.period / (double)whole.period : 0;
 }

@@ -64,8 +64,9 @@ static bool is_listed(const struct psym_compared_function *function,
 	const struct psym_weight *shown = shown_weights(function, options),
 				 *present = options->json ? function->total : shown;
 	return (present[0].samples || present[1].samples) &&
-	       (percent_of(shown[0], comparison->whole[0]) >= options->percent_limit ||
-		percent_of(shown[1], comparison->whole[1]) >= options->percent_limit);
+	       (percent_of(shown[0].period, comparison->whole[0].period) >=
+			options->percent_limit ||
+		percent_of(shown[1].period, comparison->whole[1].period) >= options->percent_limit);
 }
 
 static int compare_changes(const void *left, const void *right, void *options)

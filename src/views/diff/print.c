@@ -57,7 +57,7 @@ static void write_change(struct psym_buf *out, const struct psym_weight sides[2]
 {
 	int sign = compare_u64(sides[1].period, sides[0].period);
 	if (color && sign)
-		buf_string(out, sign > 0 ? "\033[31m" : "\033[34m");
+		buf_string(out, sign > 0 ? COLOR_RED : COLOR_BLUE);
 	size_t start = out->size;
 	buf_string(out, sign > 0 ? " +" : sign < 0 ? " -" : " ");
 	psym_buf_unsigned(out, size_of_change(sides), 0);
@@ -67,7 +67,7 @@ static void write_change(struct psym_buf *out, const struct psym_weight sides[2]
 	write_ratio(out, sides);
 	psym_buf_align_right(out, start, RATIO_WIDTH);
 	if (color && sign)
-		buf_string(out, "\033[m");
+		buf_string(out, COLOR_END);
 }
 
 static void write_totals(struct psym_buf *out, const struct psym_comparison *comparison,
@@ -105,7 +105,8 @@ void psym_comparison_table(struct psym_buf *out, const struct psym_comparison *c
 		write_change(out, sides, weights, options->color);
 		for (size_t side = 0; side < 2; side++)
 			psym_buf_printf(out, "  %*.2f%%", SHARE_WIDTH - 1,
-					percent_of(sides[side], comparison->whole[side]));
+					percent_of(sides[side].period,
+						   comparison->whole[side].period));
 		buf_string(out, "  ");
 		size_t start = out->size;
 		write_object(out, function);
@@ -123,7 +124,8 @@ static void write_json_weight(struct psym_buf *out, const char *key, struct psym
 	psym_buf_printf(out, "\"%s\": {\"samples\": %" PRIu64 ", \"period\": %" PRIu64, key,
 			weight.samples, weight.period);
 	if (whole)
-		psym_buf_printf(out, ", \"percent\": %.4f", percent_of(weight, *whole));
+		psym_buf_printf(out, ", \"percent\": %.4f",
+				percent_of(weight.period, whole->period));
 	buf_char(out, '}');
 }
 

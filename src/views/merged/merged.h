@@ -7,6 +7,7 @@
 
 #include "base/intern.h"
 #include "profile/tally.h"
+#include "views/weight.h"
 
 // What a picture tells apart by colour.
 enum psym_label_kind {
@@ -55,10 +56,6 @@ struct psym_merged_thread {
 	int32_t pid, tid;
 };
 
-struct psym_weight {
-	uint64_t samples, period;
-};
-
 // Like events of several recordings are one event. Two events of one recording never are.
 struct psym_merged_event {
 	const char *name; // unique
@@ -105,12 +102,6 @@ void psym_merged_free(struct psym_merged *merged);
 
 // "user", "inlined" and so on.
 const char *psym_label_kind_name(enum psym_label_kind kind);
-
-static inline void weight_add(struct psym_weight *sum, struct psym_weight weight)
-{
-	sum->samples += weight.samples;
-	sum->period = add_saturated(sum->period, weight.period);
-}
 
 // Defines merged_NAME(merged, id) and merged_NAME_count(merged).
 #define DEFINE_MERGED_TABLE(name, type)                                                      \

@@ -21,18 +21,15 @@ void psym_report_print_decimal(struct psym_buf *out, double value)
 		psym_buf_printf(out, "%.2f", value);
 		return;
 	}
-	psym_buf_unsigned(out, hundredths / 100, 0);
-	const char tail[] = { '.', (char)('0' + hundredths / 10 % 10),
-			      (char)('0' + hundredths % 10) };
-	buf_bytes(out, tail, sizeof(tail));
+	print_hundredths(out, hundredths, 0);
 }
 
 void psym_report_print_percent(struct printer *printer, double percent, size_t width)
 {
 	struct psym_buf *out = &printer->out;
-	bool colored = printer->sites->plan->options.color && percent > 0.5;
+	bool colored = printer->sites->plan->options.color && percent > PERCENT_WARM;
 	if (colored)
-		buf_string(out, percent >= 5 ? "\033[31m" : "\033[32m");
+		buf_string(out, heat_color(percent));
 	size_t start = out->size;
 	if (width)
 		buf_char(out, ' ');
@@ -40,7 +37,7 @@ void psym_report_print_percent(struct printer *printer, double percent, size_t w
 	buf_char(out, '%');
 	psym_buf_align_right(out, start, width);
 	if (colored)
-		buf_string(out, "\033[m");
+		buf_string(out, COLOR_END);
 }
 
 void psym_report_print_label(struct printer *printer, uint32_t id)

@@ -1,6 +1,7 @@
 // The rows of one table of a report, with their weights, in the order in which they are shown.
 #pragma once
 
+#include "views/percent.h"
 #include "views/report/graph.h"
 
 // An event, as a table shows it. Only --group puts several side by side.
@@ -48,11 +49,6 @@ struct table {
 MUST_CHECK bool psym_report_table_build(struct table *table, const struct sites *sites,
 					const struct member *members, size_t member_count);
 void psym_report_table_free(struct table *table);
-
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 // Whether it reaches --percent-limit.
 static inline bool row_is_shown(const struct table *table, const struct row *row)
