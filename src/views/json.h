@@ -16,6 +16,12 @@ static inline void json_unsigned(struct psym_buf *out, const char *key, uint64_t
 	psym_buf_unsigned(out, value, 0);
 }
 
+static inline void json_signed(struct psym_buf *out, const char *key, int64_t value)
+{
+	buf_string(out, key);
+	psym_buf_signed(out, value, 0);
+}
+
 // As a string, since many readers of JSON keep only 53 bits of a number.
 static inline void json_address(struct psym_buf *out, const char *key, uint64_t addr)
 {

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "base/escape.h"
 #include "views/diff/comparison.h"
+#include "views/json.h"
 
 enum { RATIO_WIDTH = 9, SHARE_WIDTH = 9, OBJECT_WIDTH_LIMIT = 40 };
 
@@ -132,13 +132,11 @@ static void write_json_weight(struct psym_buf *out, const char *key, struct psym
 static void write_json_function(struct psym_buf *out, const struct psym_compared_function *function,
 				const struct psym_weight whole[2])
 {
-	buf_string(out, "\n  {\"name\": ");
-	psym_escape_json(out, function->label->name);
-	buf_string(out, ", \"object\": ");
-	psym_escape_json(out, *function->label->object ? function->label->object : NULL);
+	json_string(out, "\n  {\"name\": ", function->label->name);
+	json_string(out,
+		    ", \"object\": ", *function->label->object ? function->label->object : NULL);
 	if (function->old_object) {
-		buf_string(out, ", \"old_object\": ");
-		psym_escape_json(out, function->old_object);
+		json_string(out, ", \"old_object\": ", function->old_object);
 	}
 	for (size_t side = 0; side < 2; side++) {
 		psym_buf_printf(out, ", \"%s\": {", side_names[side]);
@@ -152,8 +150,7 @@ static void write_json_function(struct psym_buf *out, const struct psym_compared
 
 void psym_comparison_json(struct psym_buf *out, const struct psym_comparison *comparison)
 {
-	buf_string(out, " {\"name\": ");
-	psym_escape_json(out, comparison->event->name);
+	json_string(out, " {\"name\": ", comparison->event->name);
 	psym_buf_printf(out, ", \"unit\": \"%s\", ", unit_of(comparison->event));
 	for (size_t side = 0; side < 2; side++) {
 		write_json_weight(out, side_names[side], comparison->whole[side], NULL);

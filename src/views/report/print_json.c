@@ -1,5 +1,5 @@
 // A report as JSON, with one row on each line. docs/report.md describes it.
-#include "base/escape.h"
+#include "views/json.h"
 #include "views/report/print.h"
 
 enum { JSON_VERSION = 1 };
@@ -11,12 +11,6 @@ static void print_name(struct psym_buf *out, const char *name, const char *suffi
 	buf_string(out, name);
 	buf_string(out, suffix);
 	buf_string(out, "\":");
-}
-
-static void print_number(struct psym_buf *out, const char *name, uint64_t value)
-{
-	print_name(out, name, "");
-	psym_buf_unsigned(out, value, 0);
 }
 
 // The members that follow a symbol's name.
@@ -61,14 +55,13 @@ static void print_graph_nodes(struct printer *printer, const struct graph *graph
 		for (uint32_t j = 0; j < node->link_count; j++) {
 			uint32_t link = graph->links.data[node->first_link + j];
 			const struct label *label = &printer->sites->labels.items.data[link];
-			buf_string(out, j ? ",{\"symbol\":" : "{\"symbol\":");
-			psym_escape_json(out, label->text);
+			json_string(out, j ? ",{\"symbol\":" : "{\"symbol\":", label->text);
 			print_symbol_details(out, label, "");
 			buf_char(out, '}');
 		}
 		buf_char(out, ']');
-		print_number(out, "samples", node->total.samples);
-		print_number(out, "period", node->total.period);
+		json_unsigned(out, ",\"samples\":", node->total.samples);
+		json_unsigned(out, ",\"period\":", node->total.period);
 		psym_report_flush(printer, false);
 		print_graph_nodes(printer, graph, node);
 		buf_char(out, '}');
@@ -81,8 +74,8 @@ static void print_weight(struct psym_buf *out, const char *name, struct weight w
 {
 	psym_buf_printf(out, "\"%s\":{\"percent\":", name);
 	psym_report_print_decimal(out, percent_of(weight.period, total));
-	print_number(out, "samples", weight.samples);
-	print_number(out, "period", weight.period);
+	json_unsigned(out, ",\"samples\":", weight.samples);
+	json_unsigned(out, ",\"period\":", weight.period);
 	buf_char(out, '}');
 }
 
@@ -127,18 +120,17 @@ void psym_report_json_begin(struct printer *printer)
 		psym_buf_printf(out, "%s\"%s\"", i ? "," : "",
 				psym_report_keys[plan->keys[i]].name);
 	buf_char(out, ']');
-	print_number(out, "lost_samples",
-		     psym_reader_stats(printer->sites->session->reader)->lost_samples);
+	json_unsigned(out, ",\"lost_samples\":",
+		      psym_reader_stats(printer->sites->session->reader)->lost_samples);
 	buf_string(out, ",\"events\":[");
 }
 
 void psym_report_json_table(struct printer *printer, struct table *table, bool first)
 {
 	struct psym_buf *out = &printer->out;
-	buf_string(out, first ? "\n{\"name\":" : ",\n{\"name\":");
-	psym_escape_json(out, table->members->event->name);
-	print_number(out, "samples", table->members->paths->total.samples);
-	print_number(out, "period", table->members->paths->total.period);
+	json_string(out, first ? "\n{\"name\":" : ",\n{\"name\":", table->members->event->name);
+	json_unsigned(out, ",\"samples\":", table->members->paths->total.samples);
+	json_unsigned(out, ",\"period\":", table->members->paths->total.period);
 	print_rows(printer, table, table->tiers, 0, table->tiers->rows.count);
 	buf_char(out, '}');
 }

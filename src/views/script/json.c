@@ -1,54 +1,27 @@
 // A sample as one line of JSON. docs/script.md lists the members.
-#include "base/escape.h"
+#include "views/json.h"
 #include "views/script/printer.h"
-
-static void put_string(struct psym_buf *out, const char *key, const char *value)
-{
-	buf_string(out, key);
-	psym_escape_json(out, value);
-}
-
-static void put_unsigned(struct psym_buf *out, const char *key, uint64_t value)
-{
-	buf_string(out, key);
-	psym_buf_unsigned(out, value, 0);
-}
-
-static void put_signed(struct psym_buf *out, const char *key, int64_t value)
-{
-	buf_string(out, key);
-	psym_buf_signed(out, value, 0);
-}
-
-// As a string, since many readers of JSON keep only 53 bits of a number.
-static void put_address(struct psym_buf *out, const char *key, uint64_t addr)
-{
-	buf_string(out, key);
-	buf_string(out, "\"0x");
-	psym_buf_hex(out, addr, 0);
-	buf_char(out, '"');
-}
 
 static void put_level(struct psym_buf *out, const struct psym_stack_entry *entry,
 		      const struct psym_function *function, const struct psym_level *level)
 {
 	const struct psym_frame *frame = entry->frame;
 	const struct psym_object *object = frame->place.object;
-	put_string(out, ",\"function\":", function ? function->name : NULL);
+	json_string(out, ",\"function\":", function ? function->name : NULL);
 	if (function && function->inlined)
 		buf_string(out, ",\"inlined\":true");
 	else if (function)
-		put_unsigned(out,
-			     ",\"offset\":", frame->place.offset - function->start + entry->beyond);
+		json_unsigned(
+			out, ",\"offset\":", frame->place.offset - function->start + entry->beyond);
 	else
-		put_string(out, ",\"reason\":", psym_naming_text(frame->naming));
+		json_string(out, ",\"reason\":", psym_naming_text(frame->naming));
 	if (frame->naming == PSYM_NAMED_UNCERTAIN)
 		buf_string(out, ",\"uncertain\":true");
-	put_string(out, ",\"object\":", object ? object->name : NULL);
-	put_string(out, ",\"kind\":", object ? psym_object_kind_name(object->kind) : NULL);
+	json_string(out, ",\"object\":", object ? object->name : NULL);
+	json_string(out, ",\"kind\":", object ? psym_object_kind_name(object->kind) : NULL);
 	if (level->file) {
-		put_string(out, ",\"file\":", level->file);
-		put_unsigned(out, ",\"line\":", level->line);
+		json_string(out, ",\"file\":", level->file);
+		json_unsigned(out, ",\"line\":", level->line);
 	}
 }
 
@@ -67,12 +40,12 @@ void psym_script_json_frame(struct psym_frame_texts *texts, const struct psym_st
 
 static void put_thread(struct psym_buf *out, const struct psym_line_key *key)
 {
-	put_string(out, "{\"event\":", key->event->name);
-	put_string(out, ",\"comm\":", key->comm);
-	put_signed(out, ",\"pid\":", key->pid);
-	put_signed(out, ",\"tid\":", key->tid);
+	json_string(out, "{\"event\":", key->event->name);
+	json_string(out, ",\"comm\":", key->comm);
+	json_signed(out, ",\"pid\":", key->pid);
+	json_signed(out, ",\"tid\":", key->tid);
 	if (key->event->sample_type & PERF_SAMPLE_CPU)
-		put_signed(out, ",\"cpu\":", key->cpu);
+		json_signed(out, ",\"cpu\":", key->cpu);
 }
 
 static void put_branches(struct psym_buf *out, const struct psym_header *header,
@@ -81,9 +54,9 @@ static void put_branches(struct psym_buf *out, const struct psym_header *header,
 	buf_string(out, ",\"branches\":[");
 	for (size_t i = 0; i < sample_branch_count(sample); i++) {
 		struct psym_branch branch = psym_sample_branch(header, sample, i);
-		put_address(out, i ? ",{\"from\":" : "{\"from\":", branch.from);
-		put_address(out, ",\"to\":", branch.to);
-		put_unsigned(out, ",\"cycles\":", branch.cycles);
+		json_address(out, i ? ",{\"from\":" : "{\"from\":", branch.from);
+		json_address(out, ",\"to\":", branch.to);
+		json_unsigned(out, ",\"cycles\":", branch.cycles);
 		buf_string(out, branch.mispredicted ? ",\"mispredicted\":true}" : "}");
 	}
 	buf_char(out, ']');
@@ -95,15 +68,15 @@ static void put_extras(struct psym_script_printer *printer, const struct psym_re
 	const struct psym_sample *sample = &resolved->sample;
 	uint64_t recorded = sample->event->sample_type;
 	if (recorded & PERF_SAMPLE_ADDR)
-		put_address(out, ",\"data_addr\":", sample->addr);
+		json_address(out, ",\"data_addr\":", sample->addr);
 	if (recorded & (PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT))
-		put_unsigned(out, ",\"weight\":", sample->weight);
+		json_unsigned(out, ",\"weight\":", sample->weight);
 	if (recorded & PERF_SAMPLE_BRANCH_STACK)
 		put_branches(out, printer->script->session->header, sample);
 	if (sample->event->type == PERF_TYPE_TRACEPOINT && sample->raw.size) {
 		printer->scratch.size = 0;
 		psym_print_trace(&printer->scratch, printer->script->trace, resolved);
-		put_string(out, ",\"trace\":", psym_buf_text(&printer->scratch));
+		json_string(out, ",\"trace\":", psym_buf_text(&printer->scratch));
 	}
 }
 
@@ -122,11 +95,11 @@ bool psym_script_json_sample(void *worker, const struct psym_resolved *resolved,
 	}
 	buf_bytes(out, printer->before_time.data, printer->before_time.size);
 	if (sample->event->sample_type & PERF_SAMPLE_TIME)
-		put_unsigned(out, ",\"time_ns\":", script_time(printer->script, sample->time));
-	put_unsigned(out, ",\"period\":", sample->period);
+		json_unsigned(out, ",\"time_ns\":", script_time(printer->script, sample->time));
+	json_unsigned(out, ",\"period\":", sample->period);
 	put_extras(printer, resolved, out);
 	if (resolved->stack.end != PSYM_STACK_WHOLE)
-		put_string(out, ",\"cut\":", psym_stack_end_text(resolved->stack.end));
+		json_string(out, ",\"cut\":", psym_stack_end_text(resolved->stack.end));
 	buf_string(out, ",\"frames\":[");
 	psym_frame_texts_print(&printer->texts[style->frame_style], resolved->stack.entries,
 			       resolved->stack.count, out);
