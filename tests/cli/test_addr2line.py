@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from support import PROGRAM
-from support.addresses import SOURCES, as_input, build, run, symbols
+from support.addresses import SOURCES, as_input, build, symbols
+from support.toolchain import run
 
 
 @pytest.fixture(scope="module")

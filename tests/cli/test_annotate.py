@@ -5,8 +5,9 @@ import re
 import pytest
 
 from support.elfwriter import EM_S390, Elf
-from support.naming import addresses_of, annotations, record, run
+from support.naming import annotations, record
 from support.perfdata import Recording
+from support.toolchain import addresses_of, run
 
 ID = "ab" * 20
 MAIN = """#include "square.h"

@@ -12,7 +12,8 @@ from support import FIXTURES, PROGRAM
 from support.elfwriter import ET_EXEC, Elf
 from support.perfdata import KERNEL, Recording
 from support.scenes import (BASE, ID, NO_PID, OTHER_ID, SPIN, cache_entry, interrupt_writing, link_of, program, record,
-                            record_spin, recording_of, run, run_out_of_room, sample, script)
+                            record_spin, recording_of, run_out_of_room, sample, script)
+from support.toolchain import run
 
 KERNEL_ID, TEXT = "c3" * 20, 0xffffffff81000000
 KALLSYMS = f"{TEXT:x} T _text\n{TEXT + 0x100:x} T schedule\n{TEXT + 0x1000:x} T _etext\n"

@@ -1,9 +1,8 @@
 """Unwind rules of real compilers' code, against libdw; and the fast step against the plain one."""
-import subprocess
-
 import pytest
 
 from support import TOOLS
+from support.toolchain import run
 
 ADDRESSES = 100_000
 
@@ -30,12 +29,12 @@ int _start(int n) { return n ? n : saving(n, 2) + 1; }
 
 
 def build(folder, command, source):
-    subprocess.run([*command.split(), "-", "-o", folder / "program"], input=source, text=True, check=True)
+    run(*command.split(), "-", "-o", folder / "program", input=source)
     return folder / "program"
 
 
 def assert_agreement(path, count=ADDRESSES):
-    text = subprocess.check_output([TOOLS / "compare_cfi", path, str(count)], text=True)
+    text = run(TOOLS / "compare_cfi", path, count)
     counts = {name: int(number) for name, number in map(str.split, text.splitlines())}
     assert counts["differ"] == counts["only_libdw"] == counts["fast_differs"] == 0, counts
     # We also know signal trampolines by their code, and from the byte before them.
@@ -44,7 +43,7 @@ def assert_agreement(path, count=ADDRESSES):
 
 
 def test_libc():
-    assert_agreement(subprocess.check_output(["gcc", "-print-file-name=libc.so.6"], text=True).strip())
+    assert_agreement(run("gcc", "-print-file-name=libc.so.6").strip())
 
 
 def test_cpp(tmp_path):

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from support.scenes import BASE, HOST, compile_spin, inode_of, record, recording_of, run, script
+from support.scenes import BASE, HOST, compile_spin, inode_of, record, recording_of, script
+from support.toolchain import run
 
 JIT = dict(offset=0, prot="rwx")
 MAP = f"{BASE:x} 100 generated\n"

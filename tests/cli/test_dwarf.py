@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support.addresses import (SOURCES, Comparison, as_input, ask, build, chains, levels, run,
-                               section_bounds, symbols)
+from support.addresses import SOURCES, Comparison, as_input, ask, build, chains, levels, section_bounds, symbols
+from support.toolchain import run
 
 NESTED = "innermost shapes.h:6 < middle shapes.h:12 < outer first.c:16"
 IN_SECOND_UNIT = "innermost shapes.h:6 < middle shapes.h:12 < other_unit second.c:10"

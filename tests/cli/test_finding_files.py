@@ -12,7 +12,8 @@ import pytest
 from support.elfwriter import EM_AARCH64, ET_REL, SHF_ALLOC, Elf
 from support.perfdata import KERNEL, Recording
 from support.scenes import (HOST, ID, NO_PID, OTHER_ID, cache_entry, compile_spin, doctor, inode_of, link_of, program,
-                            record, record_spin, recording_of, run, sample, script)
+                            record, record_spin, recording_of, sample, script)
+from support.toolchain import run
 
 RIGHT, NONE = ["right"], ["[unknown]"]
 GONE = "/gone/bin/app"

@@ -1,9 +1,9 @@
 """The shape of the source."""
 import collections
 import re
-import subprocess
 
 from support import BUILD, ROOT
+from support.toolchain import run
 
 
 def test_includes_point_one_way():
@@ -18,6 +18,6 @@ def test_includes_point_one_way():
 
 def test_no_function_is_defined_twice():
     """A linker takes whichever it meets first in a static library, and says nothing."""
-    symbols = subprocess.check_output(["nm", *BUILD.glob("libpsym_*.a")], text=True)
+    symbols = run("nm", *BUILD.glob("libpsym_*.a"))
     counts = collections.Counter(re.findall(r" T (\w+)", symbols))
     assert {name for name in counts if counts[name] > 1} == set() and "psym_session_run" in counts

@@ -4,7 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.addresses import SOURCES, ask, build, levels, run, symbols
+from support.addresses import SOURCES, ask, build, levels, symbols
+from support.toolchain import run
 
 LINKED, SLIDE, MODULE = 0xffffffff81000000, 0x34600000, 0xffffffffc0752000
 FILES = {

@@ -8,6 +8,7 @@ import pytest
 
 from support import PROGRAM
 from support.perfdata import KERNEL, USER, Recording
+from support.toolchain import addresses_of, run
 from support.toyprogram import Toy
 
 
@@ -226,10 +227,9 @@ int main(void)
 def test_lines_and_inlined_functions(perfsym, tmp_path):
     (tmp_path / "app.c").write_text(SOURCE)
     program = tmp_path / "app"
-    subprocess.run(["gcc", "-g", "-O1", "-fPIE", "-pie", "-o", program, tmp_path / "app.c"], check=True)
-    listing = subprocess.run(["nm", "--defined-only", program], check=True, capture_output=True, text=True).stdout
-    marks = {name: int(value, 16) for value, _, name in map(str.split, listing.splitlines())}
-    subprocess.run(["objcopy", "-N", "in_helper", "-N", "in_main", program], check=True)
+    run("gcc", "-g", "-O1", "-fPIE", "-pie", "-o", program, tmp_path / "app.c")
+    marks = addresses_of(program)
+    run("objcopy", "-N", "in_helper", "-N", "in_main", program)
     recording = Recording(arch=os.uname().machine)
     recording.mmap(10, 0x100000, 0x10000, program)
     for mark in ["in_helper"] * 3 + ["in_main"]:

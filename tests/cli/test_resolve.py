@@ -7,6 +7,7 @@ from support import PROGRAM
 from support.elfwriter import Elf
 from support.kernel import (ID, IMAGE, MODULES, TEXT, cache, cache_kallsyms, image_symbols, kallsyms,
                             module_path, module_symbols, recording, vmlinux)
+from support.toolchain import addresses_of, run
 
 SLIDE = 0x1a00000
 APP_ID = "ab" * 20
@@ -19,13 +20,8 @@ __attribute__((section(".text.unlikely"))) void rare(void) { sink = 2; }
 
 def compile_c(perfsym, name, source, *flags):
     (perfsym.folder / f"{name}.c").write_text(source)
-    subprocess.run(["gcc", "-g", "-O2", f"{name}.c", "-o", name, *flags], cwd=perfsym.folder, check=True)
+    run("gcc", "-g", "-O2", f"{name}.c", "-o", name, *flags, cwd=perfsym.folder)
     return perfsym.folder / name
-
-
-def symbol_address(path, name):
-    listing = subprocess.run(["nm", path], capture_output=True, text=True, check=True).stdout
-    return next(int(line.split()[0], 16) for line in listing.splitlines() if line.endswith(" " + name))
 
 
 def rows(text):
@@ -147,7 +143,7 @@ def test_a_kernel_given_by_vmlinux_alone_lies_where_it_was_linked(perfsym):
 def test_the_slide_applies_to_dwarf(perfsym, slid_by):
     path = compile_c(perfsym, "vmlinux", SOURCE, "-fcf-protection=none", "-nostdlib", "-static", "-fpie",
                      f"-Wl,-Ttext={TEXT:#x},-e,outer,--defsym,_text=ADDR(.text),--build-id=0x{ID}")
-    address = symbol_address(path, "outer") + SLIDE
+    address = addresses_of(path)["outer"] + SLIDE
     recording(TEXT + SLIDE).write(perfsym.folder / "perf.data")
     (perfsym.folder / "kallsyms").write_text(kallsyms([(TEXT + SLIDE, "T", "_text"),
                                                        (address, "T", "outer")]))
@@ -159,12 +155,11 @@ def test_the_slide_applies_to_dwarf(perfsym, slid_by):
 @pytest.mark.parametrize("separate", [False, True])
 def test_lines_in_each_section_of_a_module(perfsym, separate):
     plain = compile_c(perfsym, "fs.o", SOURCE, "-c", "-fcf-protection=none")
-    subprocess.run(["ld", "-r", f"--build-id=0x{APP_ID}", plain, "-o", "fs.ko"], cwd=perfsym.folder,
-                   check=True)
+    run("ld", "-r", f"--build-id=0x{APP_ID}", plain, "-o", "fs.ko", cwd=perfsym.folder)
     module = perfsym.folder / "fs.ko"
     if separate:
         cache(perfsym, module_path("fs"), module.read_bytes(), APP_ID, "debug")
-        subprocess.run(["objcopy", "--strip-debug", "-R", ".data", "-R", ".comment", module], check=True)
+        run("objcopy", "--strip-debug", "-R", ".data", "-R", ".comment", module)
     cache(perfsym, module_path("fs"), module.read_bytes(), APP_ID, "elf")
     cache_kallsyms(perfsym, image_symbols() +
                    [(MODULES, "t", "outer", "fs"), (MODULES + 0x40, "t", "rare", "fs")])

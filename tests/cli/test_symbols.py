@@ -7,8 +7,9 @@ import pytest
 from support.elfwriter import (
     DATA, EM_AARCH64, EM_ARM, EM_PPC64, EM_RISCV, EM_S390, EM_X86_64, SHN_ABS, STB_LOCAL, STB_WEAK,
     STT_NOTYPE, Elf)
-from support.naming import BASE, addresses_of, names, names_in, record, run
+from support.naming import BASE, names, names_in, record
 from support.perfdata import Recording
+from support.toolchain import addresses_of, run
 
 ID = "ab" * 20
 DEBUG_FILE = f"debug/.build-id/{ID[:2]}/{ID[2:]}.debug"

@@ -1,6 +1,5 @@
 """Stacks from registers and a stack copy, on every architecture."""
 import re
-import subprocess
 
 import pytest
 
@@ -9,6 +8,7 @@ from support.elfwriter import ET_EXEC
 from support.perfdata import KERNEL, USER
 from support.programs import (ARCHES, DEREF, FRAME_SIZE, LOAD_ADDRESS, STACK_TOP, Program, Task, advance,
                               block, breg, cfa_expression, def_cfa, leb, saved_at, saved_at_expression)
+from support.toolchain import run
 
 JIT = 0x30000000
 JIT_MAP = (JIT, 0x1000, "//anon", "rwx")
@@ -32,7 +32,7 @@ class Unwinder:
         self.done = self.perfsym.run("script", "-F", "ip,sym", *flags)
         frames = [line.split() for line in self.done.stdout.splitlines() if line.strip()]
         self.addresses = [int(addr, 16) for addr, _ in frames]
-        counts = subprocess.check_output([TOOLS / "compare_paces", data], env=self.perfsym.env, text=True)
+        counts = run(TOOLS / "compare_paces", data, env=self.perfsym.env)
         assert "differing: 0" in counts
         return " ".join(name for _, name in frames), "".join(re.findall(r"(.*): 1", counts))
 
@@ -386,7 +386,7 @@ def link_thumb(path, functions):
         for name, text in functions.items())
     command = ("clang --target=armv7-linux-gnueabihf -mfpu=neon -fuse-ld=lld -nostdlib -static -xassembler - "
                "-Wl,-z,separate-code,-z,max-page-size=4096,--build-id=0x" + "11" * 20)
-    subprocess.run([*command.split(), "-o", path], input=source, text=True, check=True)
+    run(*command.split(), "-o", path, input=source)
     return {name: LOAD_ADDRESS + 0x1000 + 64 * n for n, name in enumerate(functions)}
 
 

@@ -1,18 +1,12 @@
 """Asks addr2line and its peers about a file's code, and compares their answers."""
 import re
-import subprocess
 from collections import Counter, defaultdict
 from pathlib import Path
 
 from support import FIXTURES
+from support.toolchain import run
 
 SOURCES = FIXTURES / "dwarf"
-
-
-def run(*command, cwd=None, **options):
-    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def build(folder, compiler, *flags, name="program", second=None):

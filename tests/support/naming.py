@@ -1,27 +1,12 @@
 """Asks perfsym for the names of places in a file."""
 import json
 import struct
-import subprocess
 from pathlib import Path
 
 from support.perfdata import Recording
+from support.toolchain import build_id_of
 
 BASE = 0x10000000
-
-
-def run(*command, **options):
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True,
-                          **options).stdout
-
-
-def addresses_of(path):
-    rows = (line.split() for line in run("llvm-nm", "--defined-only", path).splitlines())
-    return {row[2]: int(row[0], 16) for row in rows if len(row) == 3}
-
-
-def build_id_of(path):
-    notes = run("readelf", "-n", path)
-    return notes.split("Build ID: ")[1].split()[0] if "Build ID: " in notes else None
 
 
 def load_segments(path):

@@ -11,9 +11,10 @@ import time
 
 import pytest
 
-from . import PROGRAM
-from .elfwriter import Elf
-from .perfdata import USER, Recording
+from support import PROGRAM
+from support.elfwriter import Elf
+from support.perfdata import USER, Recording
+from support.toolchain import addresses_of, build_id_of, run
 
 HOST = socket.gethostname()
 ID, OTHER_ID = "a1" * 20, "b2" * 20
@@ -41,7 +42,7 @@ int main(int argc, char **argv)
 
 
 def program(path, function="right", build_id=ID, size=0x100, **options):
-    """Writes a program with one function, which map_program() and sample() fit."""
+    """Writes a program with one function, which recording_of() and sample() fit."""
     elf = Elf(build_id=build_id, **{key: options.pop(key) for key in ["machine"] if key in options})
     elf.section(".text", addr=0x1000, size=size)
     elf.symbol(function, 0x1000, 0x40)
@@ -105,11 +106,6 @@ def doctor(perfsym, *flags):
     return json.loads(perfsym("doctor", "--json", *flags))
 
 
-def run(*command, cwd, **options):
-    return subprocess.run(list(map(str, command)), cwd=cwd, check=True, capture_output=True, text=True,
-                          timeout=120, **options).stdout
-
-
 def run_out_of_room(perfsym, *arguments):
     """Gives the messages of a run that may write no file over 1000 bytes."""
     done = subprocess.run([PROGRAM, *arguments], cwd=perfsym.folder, env=perfsym.env, capture_output=True, text=True,
@@ -131,9 +127,7 @@ def compile_spin(folder, *flags, output="app"):
     """Builds SPIN, and returns the build id and the offset of `spin` in the file."""
     (folder / "spin.c").write_text(SPIN)
     run("gcc", "-O2", "-g", "-fPIE", "-pie", "spin.c", "-o", output, *flags, cwd=folder)
-    notes = run("readelf", "-n", output, cwd=folder).partition("Build ID: ")[2].split()
-    symbols = [line.split() for line in run("nm", output, cwd=folder).splitlines()]
-    return (notes[0] if notes else None), next(int(s[0], 16) for s in symbols if s[-1] == "spin")
+    return build_id_of(folder / output), addresses_of(folder / output)["spin"]
 
 
 def record_spin(folder, *flags):

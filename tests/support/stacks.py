@@ -6,10 +6,10 @@
 A stack is its names, outermost first: a tuple, or a string with spaces between them.
 """
 import hashlib
-import subprocess
 
 from support.elfwriter import Elf
 from support.perfdata import USER, Recording
+from support.toolchain import addresses_of, run
 
 FIELDS = "identifier ip tid time period callchain"
 PERIOD = 1000
@@ -76,11 +76,11 @@ int main(void) {
     def __init__(self, folder):
         self.path, self.base, self.size, self.build_id = folder / "inlined", 0x400000, 0x10000, "5a" * 20
         (folder / "inlined.c").write_text(self.SOURCE)
-        subprocess.run(["cc", "-g", "-O1", "-fPIE", "-pie", f"-Wl,--build-id=0x{self.build_id}", "inlined.c",
-                        "-o", "inlined"], cwd=folder, check=True)
-        symbols = map(str.split, subprocess.check_output(["nm", self.path], text=True).splitlines())
-        self.offsets = {s[2][:-1]: int(s[0], 16) for s in symbols if s[-1] in ("spot_", "call_")}
-        subprocess.run(["strip", "-N", "spot_", "-N", "call_", self.path], check=True)
+        run("cc", "-g", "-O1", "-fPIE", "-pie", f"-Wl,--build-id=0x{self.build_id}", "inlined.c", "-o", "inlined",
+            cwd=folder)
+        marks = addresses_of(self.path)
+        self.offsets = {"spot": marks["spot_"], "call": marks["call_"]}
+        run("strip", "-N", "spot_", "-N", "call_", self.path)
 
 
 def recording(*events):
