@@ -28,10 +28,10 @@ struct psym_store {
 	const char *recording;
 };
 
-// Whether an archive has taken the machine's place.
+// Whether the machine is left alone, as when an archive has taken its place.
 static inline bool store_is_sealed(const struct psym_store *store)
 {
-	return store->input.recording;
+	return store->input.recording || store->options.sealed;
 }
 
 // Where a candidate lies, which decides how much it must prove.

@@ -151,7 +151,7 @@ static void add_module_trees(struct psym_store *store, const char *release)
 void psym_store_set_origin(struct psym_store *store, const struct psym_origin *origin)
 {
 	store->origin = *origin;
-	store->origin.archived = store_is_sealed(store);
+	store->origin.archived = store->input.recording;
 	struct utsname own;
 	if (origin->live && !origin->os_release && !uname(&own))
 		store->origin.os_release = psym_arena_string(&store->strings, own.release);

@@ -21,7 +21,7 @@ static inline bool script_bytes(struct psym_span recording, const char *fields)
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", input);
 	struct psym_session_options options = {
 		.input = path,
-		.store = { .buildid_dir = "/dev/null", .symfs = "/dev/null" },
+		.store = { .buildid_dir = "/dev/null", .sealed = true },
 		.jobs = 1,
 	};
 	struct psym_script_options script = {
