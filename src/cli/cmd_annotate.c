@@ -48,14 +48,7 @@ static struct psym_error *view_options(struct cli_context *cli, const struct opt
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "--disassembler-style takes att or intel, not '%s'",
 				   options->syntax);
-	view->color = strcmp(options->color, "always") == 0;
-	if (strcmp(options->color, "auto") == 0)
-		view->color = cli_wants_color(cli);
-	else if (!view->color && strcmp(options->color, "never") != 0)
-		return psym_errorf(PSYM_ERROR_USAGE,
-				   "--stdio-color takes always, never or auto, not '%s'",
-				   options->color);
-	return NULL;
+	return cli_choose_color(options->color, &view->color);
 }
 
 static struct psym_error *run(struct cli_context *cli, const void *parsed)

@@ -80,7 +80,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 		return err;
 	struct psym_diff_options diff = options->diff;
 	if (cli_is_stdout(options->output)) {
-		diff.color = cli_wants_color(cli);
+		diff.color = cli_wants_color();
 		cli_start_pager(cli);
 	}
 	AUTO_SINK out = { 0 };

@@ -52,18 +52,6 @@ static const struct cli_flag flags[] = {
 	{ 0 },
 };
 
-static struct psym_error *choose_color(const struct cli_context *cli, const char *when, bool *ret)
-{
-	if (strcmp(when, "auto") == 0)
-		*ret = cli_wants_color(cli);
-	else if (!*when || strcmp(when, "always") == 0)
-		*ret = true;
-	else if (strcmp(when, "never") != 0)
-		return psym_errorf(PSYM_ERROR_USAGE,
-				   "--stdio-color: '%s' is not always, never or auto", when);
-	return NULL;
-}
-
 static struct psym_error *print_header(struct cli_context *cli, const struct psym_session *session,
 				       bool full)
 {
@@ -93,7 +81,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	}
 	struct psym_session *session;
 	struct psym_error *err;
-	if ((err = choose_color(cli, options->color, &report.color)) ||
+	if ((err = cli_choose_color(*options->color ? options->color : "always", &report.color)) ||
 	    (err = cli_open_recording(cli, NULL, &session)))
 		return err;
 	cli_start_pager(cli);

@@ -49,11 +49,21 @@ void cli_close_recording(struct cli_context *cli, struct psym_session *session)
 	psym_session_close(session);
 }
 
-bool cli_wants_color(__attribute__((unused)) const struct cli_context *cli)
+bool cli_wants_color(void)
 {
 	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
 	return isatty(STDOUT_FILENO) && !(no_color && *no_color) && terminal &&
 	       strcmp(terminal, "dumb") != 0;
+}
+
+struct psym_error *cli_choose_color(const char *when, bool *ret)
+{
+	bool always = strcmp(when, "always") == 0, automatic = strcmp(when, "auto") == 0;
+	if (!always && !automatic && strcmp(when, "never") != 0)
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "--stdio-color: '%s' is not always, never or auto", when);
+	*ret = always || (automatic && cli_wants_color());
+	return NULL;
 }
 
 static const char *pager_command(void)

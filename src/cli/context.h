@@ -43,7 +43,10 @@ struct psym_error *cli_open_running(struct cli_context *cli, struct psym_session
 void cli_close_recording(struct cli_context *cli, struct psym_session *session);
 
 // Whether standard output is a terminal that wants colour, be it through the pager.
-bool cli_wants_color(const struct cli_context *cli);
+bool cli_wants_color(void);
+
+// The same for a value of --stdio-color.
+struct psym_error *cli_choose_color(const char *when, bool *ret);
 
 // If standard output is a terminal, sends what follows through the user's pager.
 void cli_start_pager(struct cli_context *cli);
