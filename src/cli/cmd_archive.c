@@ -1,5 +1,5 @@
 #include "cli/context.h"
-#include "views/archive.h"
+#include "views/files/archive.h"
 
 // More frames than a record or a stack copy can hold.
 enum { WHOLE_STACK = 65536 / 4 };

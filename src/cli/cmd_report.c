@@ -1,7 +1,7 @@
 #include "cli/context.h"
 #include "views/report/report.h"
+#include "views/report/stats.h"
 #include "views/script/details.h"
-#include "views/stats.h"
 
 struct options {
 	struct psym_report_options report;

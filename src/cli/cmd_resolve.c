@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/context.h"
-#include "views/resolve.h"
+#include "views/lookup/resolve.h"
 
 struct options {
 	bool inlines, lines;

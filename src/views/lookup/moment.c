@@ -1,4 +1,4 @@
-#include "views/moment.h"
+#include "views/lookup/moment.h"
 
 #include "machine/live.h"
 #include "profile/time_range.h"

@@ -1,4 +1,4 @@
-#include "views/resolve.h"
+#include "views/lookup/resolve.h"
 
 #include "base/escape.h"
 #include "views/names.h"

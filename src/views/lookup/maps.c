@@ -1,4 +1,4 @@
-#include "views/maps.h"
+#include "views/lookup/maps.h"
 
 #include "base/escape.h"
 

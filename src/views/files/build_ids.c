@@ -1,4 +1,4 @@
-#include "views/build_ids.h"
+#include "views/files/build_ids.h"
 
 #include "base/escape.h"
 #include "profile/tally.h"

@@ -1,4 +1,4 @@
-#include "views/stats.h"
+#include "views/report/stats.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sink.h"
-#include "views/moment.h"
+#include "views/lookup/moment.h"
 
 // The process's if the options name one, else the kernel's.
 struct psym_error *psym_maps(struct psym_session *session,

@@ -1,6 +1,6 @@
 // Objects load their files when a question needs them. So this asks every question that another
 // command could, and then packs what the trails show.
-#include "views/archive.h"
+#include "views/files/archive.h"
 
 #include "base/table.h"
 #include "kernel/kcore_copy.h"

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/sink.h"
-#include "views/moment.h"
+#include "views/lookup/moment.h"
 
 // Answers `words`, or if there are none each line of `input_fd` before it waits for the next. The
 // session's frame options say whether inlined functions and source lines are shown.
