@@ -1,8 +1,8 @@
 #include "views/lookup/resolve.h"
 
 #include "base/escape.h"
+#include "views/lookup/questions.h"
 #include "views/names.h"
-#include "views/questions.h"
 
 struct printer {
 	struct psym_resolver resolver;

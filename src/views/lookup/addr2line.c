@@ -1,10 +1,10 @@
-#include "views/addr2line.h"
+#include "views/lookup/addr2line.h"
 
 #include "base/escape.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "symbols/demangle.h"
-#include "views/questions.h"
+#include "views/lookup/questions.h"
 
 enum { CHUNK_SIZE = 64 << 10 };
 

@@ -1,4 +1,4 @@
-#include "views/questions.h"
+#include "views/lookup/questions.h"
 
 #include <errno.h>
 #include <unistd.h>
