@@ -245,11 +245,6 @@ struct psym_error *psym_addr2line(struct psym_binary *binary,
 	if (options->section && !(printer.section = section_named(binary->elf, options->section)))
 		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no section %s", binary->elf->path,
 				   options->section);
-	if (!word_count)
-		return psym_answer_stream(
-			&(struct psym_questions){ answer, &printer, &printer.out, out }, input_fd);
-	struct psym_error *err = NULL;
-	for (size_t i = 0; i < word_count && !err; i++)
-		err = answer(&printer, text_of_string(words[i]));
-	return err ? err : psym_sink_flush(out, &printer.out);
+	struct psym_questions questions = { answer, &printer, &printer.out, out };
+	return psym_answer_all(&questions, words, word_count, input_fd);
 }

@@ -18,7 +18,7 @@ static struct psym_error *answer_lines(const struct psym_questions *questions,
 	return err ? err : psym_sink_flush(questions->sink, questions->out);
 }
 
-struct psym_error *psym_answer_stream(const struct psym_questions *questions, int fd)
+static struct psym_error *answer_stream(const struct psym_questions *questions, int fd)
 {
 	AUTO_BUF input = { 0 };
 	while (input.size <= MAX_LINE) {
@@ -42,4 +42,15 @@ struct psym_error *psym_answer_stream(const struct psym_questions *questions, in
 	}
 	return psym_errorf(PSYM_ERROR_LIMIT, "standard input: a line is over %d bytes long",
 			   MAX_LINE);
+}
+
+struct psym_error *psym_answer_all(const struct psym_questions *questions, char *const *words,
+				   size_t word_count, int fd)
+{
+	if (!word_count)
+		return answer_stream(questions, fd);
+	struct psym_error *err = NULL;
+	for (size_t i = 0; i < word_count && !err; i++)
+		err = questions->answer(questions->context, text_of_string(words[i]));
+	return err ? err : psym_sink_flush(questions->sink, questions->out);
 }

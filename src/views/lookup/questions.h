@@ -5,12 +5,14 @@
 #include "base/text.h"
 
 struct psym_questions {
-	// Appends the answer to `out`. The line is trimmed, and is not blank.
+	// Appends the answer to `out`. A line of input is trimmed, and is not blank.
 	struct psym_error *(*answer)(void *context, struct psym_text line);
 	void *context;
 	struct psym_buf *out;
 	const struct psym_sink *sink;
 };
 
-// Answers each line of standard input, which is `fd`, and flushes `out` before it waits for more.
-struct psym_error *psym_answer_stream(const struct psym_questions *questions, int fd);
+// Answers `words`, or if there are none each line of standard input, which is `fd`. It flushes
+// `out` before it waits for more, and at the end.
+struct psym_error *psym_answer_all(const struct psym_questions *questions, char *const *words,
+				   size_t word_count, int fd);

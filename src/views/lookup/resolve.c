@@ -77,13 +77,8 @@ static struct psym_error *answer_line(void *context, struct psym_text line)
 static struct psym_error *answer_all(struct printer *printer, char *const *words, size_t word_count,
 				     int input_fd, const struct psym_sink *sink)
 {
-	struct psym_error *err = NULL;
-	for (size_t i = 0; i < word_count && !err; i++)
-		err = answer_line(printer, text_of_string(words[i]));
-	if (word_count)
-		return err ? err : psym_sink_flush(sink, &printer->out);
-	err = psym_answer_stream(
-		&(struct psym_questions){ answer_line, printer, &printer->out, sink }, input_fd);
+	struct psym_questions questions = { answer_line, printer, &printer->out, sink };
+	struct psym_error *err = psym_answer_all(&questions, words, word_count, input_fd);
 	if (!err && printer->bad_words)
 		return psym_errorf(PSYM_ERROR_FORMAT,
 				   "standard input: words that are not hexadecimal addresses: %zu",

@@ -1,7 +1,7 @@
 // The lines of a function that can take a probe, between those that cannot.
-#include "base/escape.h"
 #include "base/text.h"
 #include "dwarf/statements.h"
+#include "views/json.h"
 #include "views/probe/files.h"
 
 // Shown after the last statement, to reach the function's end.
@@ -126,10 +126,8 @@ static bool is_listed(const struct listing *listing, size_t index)
 static void print_json(struct psym_buf *out, const struct listing *listing)
 {
 	const struct psym_statement *head = listing->statements;
-	buf_string(out, "{\"function\": ");
-	psym_escape_json(out, head->function);
-	buf_string(out, ", \"file\": ");
-	psym_escape_json(out, head->given_path);
+	json_string(out, "{\"function\": ", head->function);
+	json_string(out, ", \"file\": ", head->given_path);
 	psym_buf_printf(out, ", \"line\": %u, \"relative_lines\": [", head->function_line);
 	for (size_t i = 0, shown = 0; i < listing->count; i++)
 		if (is_listed(listing, i))

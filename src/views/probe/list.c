@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/escape.h"
 #include "symbols/demangle.h"
+#include "views/json.h"
 #include "views/probe/locate.h"
 
 enum { NAME_WIDTH = 20 };
@@ -139,8 +139,7 @@ static void print_json(struct psym_buf *out, const struct entry *entry)
 			   statement->line - statement->function_line);
 	buf_string(out, ", \"arguments\": [");
 	for (size_t i = 0; i < probe->argument_count; i++) {
-		buf_string(out, i ? ", {\"name\": " : "{\"name\": ");
-		psym_escape_json(out, probe->arguments[i].name);
+		json_string(out, i ? ", {\"name\": " : "{\"name\": ", probe->arguments[i].name);
 		print_string_field(out, "fetch", probe->arguments[i].fetch);
 		buf_char(out, '}');
 	}
