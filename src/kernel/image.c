@@ -164,15 +164,8 @@ static bool image_code(struct psym_object *object, uint64_t addr, uint64_t size,
 					   (struct psym_span){ 0 };
 	if (!bytes.size)
 		return psym_sources_read_code(image->sources, addr, size, ret);
-	*ret = (struct psym_code){
-		.bytes = { bytes.data, min_u64(bytes.size, size) },
-		.listed_addr = addr,
-		.machine = vmlinux->elf->machine,
-		.word_size = vmlinux->elf->word_size,
-		.big_endian = vmlinux->elf->big_endian,
-		.elf = vmlinux->elf,
-		.elf_addr = addr - vmlinux->slide,
-	};
+	bytes.size = min_u64(bytes.size, size);
+	*ret = code_in_elf(vmlinux->elf, bytes, addr, addr - vmlinux->slide);
 	return true;
 }
 

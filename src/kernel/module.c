@@ -241,15 +241,7 @@ static bool code_from_file(struct module *module, uint64_t addr, uint64_t size,
 	struct psym_span bytes =
 		span_slice(psym_elf_section_data(elf, &elf->sections[section->index]),
 			   addr - section->start, min_u64(size, section->end - addr));
-	*ret = (struct psym_code){
-		.bytes = bytes,
-		.listed_addr = addr,
-		.machine = elf->machine,
-		.word_size = elf->word_size,
-		.big_endian = elf->big_endian,
-		.elf = elf,
-		.elf_addr = addr - section_shift(section),
-	};
+	*ret = code_in_elf(elf, bytes, addr, addr - section_shift(section));
 	return bytes.size;
 }
 

@@ -1,5 +1,7 @@
 #include "object/debug_data.h"
 
+#include "store/contents.h"
+
 static const struct psym_elf *find_dwo(void *context, const char *comp_dir, const char *name,
 				       __attribute__((unused)) uint64_t dwo_id)
 {
@@ -24,8 +26,7 @@ static const struct psym_elf *find_supplement(void *context, const char *path,
 
 bool psym_has_debug_data(const struct psym_elf *elf)
 {
-	return elf &&
-	       (psym_elf_section(elf, ".debug_info") || psym_elf_section(elf, ".debug_line"));
+	return elf && psym_elf_richness(elf) == PSYM_HAS_DWARF;
 }
 
 struct psym_dwarf *psym_debug_data_get(struct psym_debug_data *data, struct psym_store *store,

@@ -272,15 +272,8 @@ static bool file_code(struct psym_object *object, uint64_t offset, uint64_t size
 	uint64_t elf_addr;
 	if (!elf || offset >= elf->bytes.size || !elf_addr_of(file, offset, &elf_addr))
 		return false;
-	*ret = (struct psym_code){
-		.bytes = span_slice(elf->bytes, offset, min_u64(size, elf->bytes.size - offset)),
-		.listed_addr = elf_addr,
-		.machine = elf->machine,
-		.word_size = elf->word_size,
-		.big_endian = elf->big_endian,
-		.elf = elf,
-		.elf_addr = elf_addr,
-	};
+	size = min_u64(size, elf->bytes.size - offset);
+	*ret = code_in_elf(elf, span_slice(elf->bytes, offset, size), elf_addr, elf_addr);
 	return true;
 }
 

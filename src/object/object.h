@@ -52,6 +52,20 @@ struct psym_code {
 	uint64_t elf_addr; // of the first byte, if `elf` is set; see relocatable_addr()
 };
 
+static inline struct psym_code code_in_elf(const struct psym_elf *elf, struct psym_span bytes,
+					   uint64_t listed_addr, uint64_t elf_addr)
+{
+	return (struct psym_code){
+		.bytes = bytes,
+		.listed_addr = listed_addr,
+		.machine = elf->machine,
+		.word_size = elf->word_size,
+		.big_endian = elf->big_endian,
+		.elf = elf,
+		.elf_addr = elf_addr,
+	};
+}
+
 // Only `symbol` and `destroy` are required.
 struct psym_object_ops {
 	// The symbol at `offset`, with its bounds as offsets.
