@@ -176,8 +176,10 @@ static struct psym_error *expand(const char *templates, const char *folder, cons
 {
 	static const char marker[] = "@COMMANDS@\n";
 	AUTO_FREE char *path = psym_format("%s/%s.in", templates, base_name(name));
+	if (!path)
+		return psym_out_of_memory();
 	AUTO_FILE file = { 0 };
-	struct psym_error *err = path ? psym_file_load(path, &file) : psym_out_of_memory();
+	struct psym_error *err = psym_file_load(path, &file);
 	if (err)
 		return err;
 	const uint8_t *start = file.bytes.data,

@@ -24,7 +24,6 @@ struct psym_error *psym_make_parents(const char *path)
 	return NULL;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): `depth` bounds it
 static bool remove_at(int parent, const char *name, int depth)
 {
 	if (unlinkat(parent, name, 0) == 0 || errno == ENOENT)

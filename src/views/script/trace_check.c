@@ -198,7 +198,7 @@ static bool is_operator(const struct tep_print_arg *arg, const char *name)
 	return arg && arg->type == TEP_PRINT_OP && arg->op.op && strcmp(arg->op.op, name) == 0;
 }
 
-// NOLINTBEGIN(misc-no-recursion): the library's parser has survived the same depth
+// What follows recurses, to a depth that the library's parser has survived.
 
 // The value of a constant or a field, else UNKNOWN.
 static uint64_t exact_value(const struct evaluation *eval, const struct tep_print_arg *arg)
@@ -310,8 +310,6 @@ static bool is_safe(const struct evaluation *eval, const struct tep_print_arg *a
 		return arg->type == TEP_PRINT_NULL;
 	}
 }
-
-// NOLINTEND(misc-no-recursion)
 
 bool psym_trace_check_arguments(const struct tep_event *event, const uint8_t *payload)
 {
