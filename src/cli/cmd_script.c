@@ -80,6 +80,6 @@ const struct cli_command cmd_script = {
 		"--show-cgroup-events --show-round-events --show-bpf-events --show-text-poke-events "
 		"--per-event-dump --max-blocks --itrace --demangle-kernel --unwind-style --addr2line "
 		"--guestmount --guestvmlinux --guestkallsyms --guestmodules --guest-code --stitch-lbr "
-		"--merge-callchains",
+		"--merge-callchains --switch-on --switch-off --show-on-off-events",
 	.run = run,
 };

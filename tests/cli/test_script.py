@@ -90,6 +90,7 @@ def test_names_and_depth(perfsym, chained, flags, names):
     ("--pid x", 2, "not a list of numbers"),
     ("--time 5,4", 2, "--time"),
     ("--json --header", 2, "--json"),
+    ("--switch-on a", 2, "--switch-on is a flag of perf"),
 ])
 def test_what_cannot_be_shown_is_refused(perfsym, chained, flags, status, message):
     done = perfsym.run("script", *flags.split(), status=status)
