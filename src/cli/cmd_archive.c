@@ -1,23 +1,32 @@
-#include "cli/context.h"
+#include <unistd.h>
+
+#include "cli/output.h"
 #include "views/files/archive.h"
 
 // More frames than a record or a stack copy can hold.
 enum { WHOLE_STACK = 65536 / 4 };
 
-#define AT(member) offsetof(struct psym_archive_options, member)
+struct options {
+	const char *output;
+	struct psym_archive_options view;
+};
+
+#define AT(member) offsetof(struct options, member)
 
 static const struct cli_flag flags[] = {
 	{ 'o', "output", CLI_STRING, AT(output), "FILE",
-	  "the archive: .tar.zst, .tar.gz, .tar.xz, .tar.bz2 or .tar (default: perf.data.tar.zst)" },
-	{ 0, "sources", CLI_BOOL, AT(sources), NULL,
+	  "the archive: .tar.zst, .tar.gz, .tar.xz, .tar.bz2, .tar or - (default: perf.data.tar.zst)" },
+	{ 0, "sources", CLI_BOOL, AT(view.sources), NULL,
 	  "also pack the source files of the sampled functions" },
-	{ 0, "source-dir", CLI_STRING, AT(source_dir), "DIR",
+	{ 0, "source-dir", CLI_STRING, AT(view.source_dir), "DIR",
 	  "where those are, if they have moved" },
 	{ 0 },
 };
 
 static struct psym_error *check_files(const char *input, const char *output)
 {
+	if (cli_is_stdout(output) && isatty(STDOUT_FILENO))
+		return psym_errorf(PSYM_ERROR_USAGE, "an archive is binary: name a file with -o");
 	struct stat in, out;
 	if (stat(input, &in))
 		return strcmp(input, "-") == 0 ?
@@ -32,18 +41,21 @@ static struct psym_error *check_files(const char *input, const char *output)
 
 static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
-	struct psym_archive_options options = *(const struct psym_archive_options *)parsed;
+	struct options options = *(const struct options *)parsed;
 	const char *input = cli->options.input ? cli->options.input : "perf.data";
-	options.sources |= options.source_dir != NULL;
+	options.view.sources |= options.view.source_dir != NULL;
 	cli->options.frames = (struct psym_frame_options){ .inlines = true, .lines = true };
 	cli->options.max_stack = WHOLE_STACK;
 	struct psym_session *session;
 	struct psym_pack_totals totals;
+	AUTO_SINK out = { .fd = -1 };
 	struct psym_error *err = check_files(input, options.output);
 	if (err || (err = cli_open_recording(cli, input, &session)) ||
-	    (err = psym_view_archive(session, &options, &totals)))
+	    (err = cli_open_output(cli, options.output, 0600, &out)) ||
+	    (err = psym_view_archive(session, &options.view, &out, &totals)) ||
+	    (err = psym_sink_commit(&out)))
 		return err;
-	cli_message("%s: %zu files, %.1f MB before compression", options.output, totals.files,
+	cli_message("%s: %zu files, %.1f MB before compression", out.name, totals.files,
 		    (double)totals.bytes / 1e6);
 	return NULL;
 }
@@ -59,8 +71,8 @@ const struct cli_command cmd_archive = {
 		    "perfsym report -i slow.tar.zst",
 	.groups = CLI_INPUT | CLI_SEARCH,
 	.flags = flags,
-	.options_size = sizeof(struct psym_archive_options),
-	.defaults = &(const struct psym_archive_options){ .output = "perf.data.tar.zst" },
+	.options_size = sizeof(struct options),
+	.defaults = &(const struct options){ .output = "perf.data.tar.zst" },
 	.refused = "--all --unpack --exclude-buildids",
 	.run = run,
 };

@@ -32,7 +32,10 @@ struct psym_error *cli_merge_inputs(struct cli_context *cli, struct psym_merged 
 		if (i + 1 < count)
 			cli_close_recording(cli, session);
 	}
-	return psym_merged_check_event(merged);
+	struct psym_error *err = psym_merged_check_event(merged);
+	if (!err && !merged->rows.count)
+		cli_message("there are no samples, or none that pass the filters");
+	return err;
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -45,15 +48,11 @@ static bool is_same_file(const char *a, const char *b)
 struct psym_error *cli_create_output(struct cli_context *cli, const struct psym_merged *merged,
 				     const char *output, struct psym_sink *ret)
 {
-	if (cli_is_stdout(output)) {
-		*ret = cli->out;
-		return NULL;
-	}
 	vector_for_each(input, &merged->inputs)
-		if (is_same_file(*input, output))
+		if (!cli_is_stdout(output) && is_same_file(*input, output))
 			return psym_errorf(PSYM_ERROR_USAGE,
 					   "%s: the output would replace an input", output);
-	return psym_sink_create(output, 0666, ret);
+	return cli_open_output(cli, output, 0666, ret);
 }
 
 struct psym_error *cli_commit_output(struct psym_sink *out)

@@ -1,7 +1,7 @@
 // What the commands share that read several recordings and write one result.
 #pragma once
 
-#include "cli/context.h"
+#include "cli/output.h"
 #include "views/merged/merged.h"
 
 // Moves the operands into `cli->inputs`, after every -i.
@@ -10,13 +10,7 @@ struct psym_error *cli_take_inputs(struct cli_context *cli);
 // Reads all inputs, or else the default one, into `merged`.
 struct psym_error *cli_merge_inputs(struct cli_context *cli, struct psym_merged *merged);
 
-static inline bool cli_is_stdout(const char *output)
-{
-	return !output || strcmp(output, "-") == 0;
-}
-
-// Starts the file `output`, which must not be an input, or else gives standard output. Either is
-// to be committed and closed.
+// As cli_open_output(), for an `output` that must not be an input.
 struct psym_error *cli_create_output(struct cli_context *cli, const struct psym_merged *merged,
 				     const char *output, struct psym_sink *ret);
 

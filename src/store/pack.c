@@ -1,6 +1,5 @@
 #include "store/pack.h"
 
-#include "base/sink.h"
 #include "store/cache.h"
 #include "store/folder.h"
 #include "store/search.h"
@@ -323,15 +322,11 @@ static struct psym_error *pack_all(struct packer *packer)
 }
 
 struct psym_error *psym_pack(struct psym_store *store, const struct psym_pack_request *request,
-			     const char *output, struct psym_pack_totals *ret)
+			     const struct psym_sink *out, struct psym_pack_totals *ret)
 {
-	AUTO_SINK sink = { .fd = -1 };
 	CLEANUP(packer_free) struct packer packer = { store, request };
-	struct psym_error *err = psym_sink_create(output, 0600, &sink);
-	if (!err && sink.temporary && store->options.scratch_made)
-		store->options.scratch_made(sink.temporary);
-	if (err || (err = psym_tar_write(&packer.tar, sink.fd, output)) ||
-	    (err = pack_all(&packer)) || (err = psym_sink_commit(&sink)))
+	struct psym_error *err = psym_tar_write(&packer.tar, out->fd, out->name);
+	if (err || (err = pack_all(&packer)))
 		return err;
 	*ret = packer.totals;
 	return NULL;

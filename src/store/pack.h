@@ -1,6 +1,7 @@
 // Writes an archive of a recording and the files that its objects' trails show as used.
 #pragma once
 
+#include "base/sink.h"
 #include "store/store.h"
 
 struct psym_pack_object {
@@ -21,7 +22,7 @@ struct psym_pack_totals {
 	uint64_t bytes; // before compression
 };
 
-// Packs what psym_store_open_input() gave, which must be a file or a folder. The archive appears
-// whole or not at all, and only its owner can read it.
+// Packs what psym_store_open_input() gave, which must be a file or a folder. The end of the sink's
+// name chooses the compression.
 struct psym_error *psym_pack(struct psym_store *store, const struct psym_pack_request *request,
-			     const char *output, struct psym_pack_totals *ret);
+			     const struct psym_sink *out, struct psym_pack_totals *ret);

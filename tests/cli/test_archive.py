@@ -285,6 +285,14 @@ def test_racing_writers(perfsym, tmp_path):
     assert script(perfsym, "-i", "a.tar.xz")[0] == SCENE_NAMES
 
 
+def test_a_dash_is_standard_output(perfsym, tmp_path):
+    write_scene(perfsym, tmp_path)
+    perfsym("archive", "-o", "file.tar.zst")
+    piped = perfsym("archive", "-o", "-", text=False)
+    assert piped == (tmp_path / "file.tar.zst").read_bytes()
+    assert not (tmp_path / "-").exists()
+
+
 def test_refusals(perfsym, tmp_path):
     write_scene(perfsym, tmp_path)
     assert "No space left" in perfsym.run("archive", "-o", "/dev/full", status=1).stderr

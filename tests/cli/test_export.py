@@ -258,3 +258,9 @@ def test_a_failure_leaves_files_as_they_were(perfsym, app, tmp_path, command):
     ("--format json", "folded or pprof"), ("--format pprof --annotate", "for --format folded")])
 def test_usage(perfsym, arguments, complaint):
     assert complaint in perfsym.run("export", *arguments.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("command", ["export", "flamegraph"])
+def test_an_empty_result_gets_a_warning(perfsym, app, command):
+    assert "no samples" in perfsym.run(command, "--comms", "nobody").stderr
+    assert "no samples" not in perfsym.run(command).stderr

@@ -93,7 +93,7 @@ static void list_object(void *context, struct psym_object *object)
 									      &object->identity });
 }
 
-static struct psym_error *pack(struct psym_session *session, const char *output,
+static struct psym_error *pack(struct psym_session *session, const struct psym_sink *out,
 			       struct psym_pack_totals *ret)
 {
 	AUTO_FREE struct object_list objects = { 0 };
@@ -102,12 +102,12 @@ static struct psym_error *pack(struct psym_session *session, const char *output,
 		return psym_out_of_memory();
 	struct psym_pack_request request = { objects.items.data, objects.items.count,
 					     psym_kcore_copy };
-	return psym_pack(session->store, &request, output, ret);
+	return psym_pack(session->store, &request, out, ret);
 }
 
 struct psym_error *psym_view_archive(struct psym_session *session,
 				     const struct psym_archive_options *options,
-				     struct psym_pack_totals *ret)
+				     const struct psym_sink *out, struct psym_pack_totals *ret)
 {
 	struct worker all = { session->header };
 	struct psym_error *err = psym_session_run(session, &(struct psym_view){
@@ -121,5 +121,5 @@ struct psym_error *psym_view_archive(struct psym_session *session,
 		if (!err)
 			load_for_listing(session->store, slot->pointer, options);
 	psym_table_free(&all.sampled);
-	return err ? err : pack(session, options->output, ret);
+	return err ? err : pack(session, out, ret);
 }

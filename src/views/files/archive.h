@@ -5,7 +5,6 @@
 #include "store/pack.h"
 
 struct psym_archive_options {
-	const char *output;
 	bool sources; // of the functions that samples were taken in
 	const char *source_dir; // may be NULL
 };
@@ -13,4 +12,4 @@ struct psym_archive_options {
 // Runs the session, which must find inlines and lines, and whose recording must not be a stream.
 struct psym_error *psym_view_archive(struct psym_session *session,
 				     const struct psym_archive_options *options,
-				     struct psym_pack_totals *ret);
+				     const struct psym_sink *out, struct psym_pack_totals *ret);
