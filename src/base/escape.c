@@ -1,5 +1,7 @@
 #include "base/escape.h"
 
+#include "base/cursor.h"
+
 // The length of the UTF-8 sequence at `bytes`, or 0 if there is none (RFC 3629, section 4).
 static size_t decode_utf8(const uint8_t *bytes, size_t left, uint32_t *ret)
 {
@@ -31,10 +33,21 @@ static bool is_control(uint32_t code)
 	       (code >= 0x2066 && code <= 0x2069) || code == 0xfffe || code == 0xffff;
 }
 
+// Whether all eight bytes are from ' ' to '~'.
+static bool is_printable_ascii(uint64_t bytes)
+{
+	const uint64_t ones = 0x0101010101010101;
+	return !((bytes | (bytes + ones) | (bytes - ' ' * ones)) & 0x80 * ones);
+}
+
 static void escape(struct psym_buf *buf, const uint8_t *bytes, size_t size, bool json)
 {
 	const uint8_t *plain = bytes, *end = bytes + size;
 	while (bytes < end) {
+		if (!json && end - bytes >= 8 && is_printable_ascii(load_u64(bytes, false))) {
+			bytes += 8;
+			continue;
+		}
 		if (*bytes >= 0x20 && *bytes < 0x7f &&
 		    !(json && (*bytes == '"' || *bytes == '\\'))) {
 			bytes++;

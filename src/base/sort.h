@@ -13,6 +13,10 @@ static inline size_t count_keys_up_to(const void *items, size_t count, size_t it
 	size_t low = 0;
 	for (; count > 1; count -= count / 2) {
 		size_t middle = low + count / 2;
+		// The search has no branch to run ahead on, so fetch both places that it may go
+		// next.
+		__builtin_prefetch((const uint8_t *)items + (low + count / 4) * item_size);
+		__builtin_prefetch((const uint8_t *)items + (middle + count / 4) * item_size);
 		low = load_u64((const uint8_t *)items + middle * item_size, false) <= key ? middle :
 											    low;
 	}

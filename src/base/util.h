@@ -17,6 +17,8 @@
 #define container_of(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
+enum { CACHE_LINE_SIZE = 64 };
+
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 
 // Scope guards: `CLEANUP(function) type variable` calls function(&variable) at the scope's end.

@@ -3,10 +3,11 @@
 #include "base/arena.h"
 #include "base/table.h"
 
-enum { SHARDS = 32, CHUNK_BITS = 12, CHUNK_SIZE = 1 << CHUNK_BITS, CHUNKS = 1 << 16 };
+enum { SHARDS = 16, NODES_AT_A_TIME = 16 };
+enum { CHUNK_BITS = 12, CHUNK_SIZE = 1 << CHUNK_BITS, CHUNKS = 1 << 16 };
 
 struct frame_node {
-	struct psym_frame frame;
+	_Alignas(CACHE_LINE_SIZE) struct psym_frame frame;
 	struct psym_level only_level;
 	struct frame_node *next; // with the same hash
 	struct psym_once named;
@@ -23,12 +24,14 @@ struct shard {
 	pthread_mutex_t lock;
 	struct psym_table frames, functions;
 	struct psym_arena arena;
+	struct frame_node *spare, *spare_end;
 	struct psym_buf scratch;
 };
 
 struct psym_frames {
 	struct psym_frame_options options;
-	struct frame_node unmapped;
+	struct psym_frame unmapped;
+	struct psym_level unmapped_level;
 	_Atomic uint32_t frame_count, function_count;
 	atomic_bool failed;
 	struct shard shards[SHARDS];
@@ -64,12 +67,12 @@ static bool assign_id(struct psym_frames *frames, struct psym_frame *frame)
 	return true;
 }
 
-static void init_node(struct frame_node *node, struct psym_place place)
+static void init_frame(struct psym_frame *frame, struct psym_level *level, struct psym_place place)
 {
-	node->frame.place = place;
-	node->frame.naming = place.object ? PSYM_UNNAMED_NO_SYMBOL : PSYM_UNNAMED_UNMAPPED;
-	node->frame.levels = &node->only_level;
-	node->frame.level_count = 1;
+	frame->place = place;
+	frame->naming = place.object ? PSYM_UNNAMED_NO_SYMBOL : PSYM_UNNAMED_UNMAPPED;
+	frame->levels = level;
+	frame->level_count = 1;
 }
 
 struct psym_error *psym_frames_create(const struct psym_frame_options *options,
@@ -81,8 +84,8 @@ struct psym_error *psym_frames_create(const struct psym_frame_options *options,
 	frames->options = *options;
 	for (size_t i = 0; i < SHARDS; i++)
 		pthread_mutex_init(&frames->shards[i].lock, NULL);
-	init_node(&frames->unmapped, (struct psym_place){ 0 });
-	if (!assign_id(frames, &frames->unmapped.frame))
+	init_frame(&frames->unmapped, &frames->unmapped_level, (struct psym_place){ 0 });
+	if (!assign_id(frames, &frames->unmapped))
 		return psym_out_of_memory();
 	*ret = take_ptr(frames);
 	return NULL;
@@ -229,6 +232,21 @@ static void find_levels(struct psym_frames *frames, struct frame_node *node)
 	}
 }
 
+// The arena does not align to cache lines, so nodes are cut from it several at a time.
+static struct frame_node *new_node(struct shard *shard)
+{
+	if (shard->spare == shard->spare_end) {
+		uint8_t *bytes = psym_arena_alloc(&shard->arena,
+						  NODES_AT_A_TIME * sizeof(struct frame_node) +
+							  CACHE_LINE_SIZE);
+		if (!bytes)
+			return NULL;
+		shard->spare = (void *)(bytes + -(uintptr_t)bytes % CACHE_LINE_SIZE);
+		shard->spare_end = shard->spare + NODES_AT_A_TIME;
+	}
+	return shard->spare++;
+}
+
 static struct frame_node *find_or_add_frame(struct psym_frames *frames, struct shard *shard,
 					    uint64_t hash, struct psym_place place, bool uncertain)
 {
@@ -237,10 +255,10 @@ static struct frame_node *find_or_add_frame(struct psym_frames *frames, struct s
 		if (node->frame.place.object == place.object &&
 		    node->frame.place.offset == place.offset && node->uncertain == uncertain)
 			return node;
-	node = arena_new(&shard->arena, struct frame_node);
+	node = new_node(shard);
 	if (!node)
 		return NULL;
-	init_node(node, place);
+	init_frame(&node->frame, &node->only_level, place);
 	node->uncertain = uncertain;
 	node->next = first;
 	if (!assign_id(frames, &node->frame) || !psym_table_set_pointer(&shard->frames, hash, node))
@@ -252,14 +270,14 @@ struct psym_frame *psym_frames_get(struct psym_frames *frames, struct psym_place
 				   bool uncertain)
 {
 	if (!place.object)
-		return &frames->unmapped.frame;
+		return &frames->unmapped;
 	uint64_t hash = hash_u64(hash_add((uintptr_t)place.object, place.offset));
 	struct shard *shard = lock_shard(frames, hash);
 	struct frame_node *node = find_or_add_frame(frames, shard, hash, place, uncertain);
 	pthread_mutex_unlock(&shard->lock);
 	if (!node) {
 		frames->failed = true;
-		return &frames->unmapped.frame;
+		return &frames->unmapped;
 	}
 	if (!frames->options.no_names && once_begin(&node->named)) {
 		find_function(frames, node);

@@ -29,17 +29,18 @@ struct psym_frame_rule {
 	uint32_t words[5];
 };
 
+// What every sample reads comes first, within one cache line.
 struct psym_frame {
 	struct psym_place place; // what was looked up: for a caller, its return address minus one
 	const struct psym_function *function; // the real one, or NULL
+	_Atomic(const void *) view_data; // for the view that is running; the pipeline prefetches it
+	struct psym_frame_rule rule;
 	uint32_t id;
 	enum psym_naming naming;
 
 	// Innermost first. The last is the real function, so there is at least one.
 	const struct psym_level *levels;
 	uint32_t level_count;
-
-	struct psym_frame_rule rule;
 };
 
 // How much to find out about each frame.

@@ -59,6 +59,15 @@ struct psym_sample {
 	struct psym_regs interrupt_regs;
 };
 
+// The sample's own address, or 0, without decoding the rest.
+static inline uint64_t record_ip(const struct psym_header *header, const struct psym_record *record)
+{
+	if (record->type != PERF_RECORD_SAMPLE || record->sampler || !record->event->layout.ip ||
+	    record->size < record->event->layout.fixed_size)
+		return 0;
+	return load_u64(record->data + record->event->layout.ip, header->swap);
+}
+
 // False if the record is too short for its fields. Thread-safe.
 bool psym_decode_sample(const struct psym_header *header, const struct psym_record *record,
 			struct psym_sample *ret);

@@ -15,7 +15,7 @@ enum {
 	MAX_DEFAULT_JOBS = 16, // beyond this the serial step is the limit
 	MAX_JOBS = 256,
 	TASKS_PER_JOB = 4, // how far the others may run ahead of a worker that is loading a file
-	BATCH_BYTES = 96 * 1024,
+	BATCH_BYTES = 24 * 1024,
 	BATCH_MIN = 128,
 };
 

@@ -81,6 +81,38 @@ static void count(struct psym_sampler *sampler)
 	}
 }
 
+static const struct psym_resolver_entry *entry_of(const struct psym_sampler *sampler,
+						  const struct psym_record *record)
+{
+	uint64_t ip = record_ip(sampler->session->header, record);
+	return &sampler->resolver.cache[resolver_index(ip, RESOLVER_CACHE_BITS)];
+}
+
+// A sample's own address is the coldest of its stack, and leads through three reads that depend on
+// one another. Each is started a few samples before the next needs it.
+static inline __attribute__((always_inline)) void prefetch_ahead(struct psym_sampler *sampler,
+								 const struct psym_batch *batch,
+								 size_t index)
+{
+	const struct psym_resolver_entry **ahead = sampler->ahead;
+	const struct psym_resolver_entry *near = ahead[(index + PREFETCH_STEP) % SAMPLES_AHEAD];
+	const struct psym_resolver_entry *far = ahead[(index + 2 * PREFETCH_STEP) % SAMPLES_AHEAD];
+	if (near && near->frame) {
+		const char *data =
+			atomic_load_explicit(&near->frame->view_data, memory_order_relaxed);
+		if (data) {
+			__builtin_prefetch(data);
+			__builtin_prefetch(data + CACHE_LINE_SIZE);
+		}
+	}
+	if (far)
+		__builtin_prefetch(far->frame);
+	index += 3 * PREFETCH_STEP;
+	if (index < batch->count)
+		__builtin_prefetch(ahead[index % SAMPLES_AHEAD] =
+					   entry_of(sampler, &batch->records[index]));
+}
+
 const struct psym_resolved *psym_sampler_resolve(struct psym_sampler *sampler,
 						 const struct psym_batch *batch, size_t index)
 {
@@ -88,6 +120,7 @@ const struct psym_resolved *psym_sampler_resolve(struct psym_sampler *sampler,
 	const struct psym_filter *filter = sampler->filter;
 	struct psym_resolved *resolved = &sampler->resolved;
 	struct psym_sample *sample = &resolved->sample;
+	prefetch_ahead(sampler, batch, index);
 	if (unlikely(!psym_decode_sample(header, &batch->records[index], sample))) {
 		sampler->counts.damaged_samples++;
 		return NULL;

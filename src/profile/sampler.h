@@ -6,6 +6,8 @@
 #include "profile/filter.h"
 #include "profile/pipeline.h"
 
+enum { PREFETCH_STEP = 2, SAMPLES_AHEAD = 4 * PREFETCH_STEP };
+
 struct psym_event_weight {
 	uint64_t total, unnamed;
 };
@@ -23,6 +25,7 @@ struct psym_sampler {
 	bool wants_stacks, wants_filtered;
 	struct psym_sampler_counts counts;
 	struct psym_resolved resolved;
+	const struct psym_resolver_entry *ahead[SAMPLES_AHEAD]; // hints, by index in the batch
 	struct psym_resolver resolver;
 	struct psym_stack_entry entries[];
 };

@@ -8,7 +8,7 @@
 enum { LARGEST_FRAME = 1 << 20 };
 
 enum { MOST_FRAMELESS = 4 };
-enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 768 };
+enum { PREFETCH_DISTANCE = 768 };
 
 // The one function that the walk stands in.
 struct position {
@@ -196,7 +196,7 @@ static inline void prefetch_stack(struct walk *walk, uint64_t sp)
 	struct psym_span copy = walk->task.stack;
 	uint64_t offset = sp - walk->task.stack_addr,
 		 end = min_u64(offset + PREFETCH_DISTANCE, copy.size);
-	for (offset = max_u64(offset, walk->prefetched); offset < end; offset += CACHE_LINE)
+	for (offset = max_u64(offset, walk->prefetched); offset < end; offset += CACHE_LINE_SIZE)
 		__builtin_prefetch(copy.data + offset);
 	walk->prefetched = offset;
 }

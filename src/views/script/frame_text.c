@@ -1,6 +1,14 @@
 #include "views/script/frame_text.h"
 
-enum { ADDRESS_DIGITS = 16 };
+enum { ADDRESS_DIGITS = 16, COPY_STEP = 64 };
+
+struct text {
+	const struct text *next; // of the same frame
+	uintptr_t variant; // its style, plus the entry's `beyond`
+	uint64_t addr;
+	uint32_t size, stamp_count;
+	char bytes[]; // then the uint32_t offset of each stamp, and room to read up to a whole step
+};
 
 // The eight hexadecimal digits of `value`, in the order of memory.
 static uint64_t hex_digits(uint32_t value)
@@ -14,20 +22,29 @@ static uint64_t hex_digits(uint32_t value)
 	return HOST_IS_BIG_ENDIAN ? digits : __builtin_bswap64(digits);
 }
 
-static size_t padded_size(size_t size)
+// A mask of the first `count` bytes in memory.
+static uint64_t first_bytes(unsigned int count)
 {
-	return (size + FRAME_TEXT_STEP - 1) & ~(size_t)(FRAME_TEXT_STEP - 1);
+	if (count >= 8)
+		return UINT64_MAX;
+	return HOST_IS_BIG_ENDIAN ? ~(UINT64_MAX >> 8 * count) : ~(UINT64_MAX << 8 * count);
 }
 
-static void stamp(struct psym_frame_text *text, uint64_t addr, char padding)
+// `copy` is where the text's bytes are.
+static void stamp(const struct text *text, char *copy, uint64_t addr, char padding)
 {
 	uint64_t digits[] = { hex_digits((uint32_t)(addr >> 32)), hex_digits((uint32_t)addr) };
-	memset(digits, padding, (size_t)__builtin_clzll(addr | 1) / 4);
-	const uint8_t *offsets = (const uint8_t *)text->bytes + padded_size(text->size);
-	for (size_t i = 0; i < text->stamp_count; i++)
-		memcpy(text->bytes + load_u32(offsets + i * sizeof(uint32_t), false), digits,
-		       ADDRESS_DIGITS);
-	text->addr = addr;
+	unsigned int blanks = (unsigned int)__builtin_clzll(addr | 1) / 4;
+	if (padding == ' ') { // which differs from '0' in one bit
+		digits[0] ^= first_bytes(blanks) & 0x1010101010101010;
+		digits[1] ^= first_bytes(blanks > 8 ? blanks - 8 : 0) & 0x1010101010101010;
+	}
+	const uint8_t *offsets = (const uint8_t *)text->bytes + text->size;
+	for (size_t i = 0; i < text->stamp_count; i++) {
+		char *to = copy + load_u32(offsets + i * sizeof(uint32_t), false);
+		memcpy(to, &digits[0], 8);
+		memcpy(to + 8, &digits[1], 8);
+	}
 }
 
 void psym_frame_texts_stamp(struct psym_frame_texts *texts)
@@ -36,54 +53,60 @@ void psym_frame_texts_stamp(struct psym_frame_texts *texts)
 	psym_buf_fill(&texts->scratch, texts->padding, ADDRESS_DIGITS);
 }
 
-static NOINLINE struct psym_frame_text *make_text(struct psym_frame_texts *texts,
-						  const struct psym_stack_entry *entry,
-						  size_t index)
+// Two workers may make the same text at once, which does no harm.
+static NOINLINE const struct text *make_text(struct psym_frame_texts *texts,
+					     const struct psym_stack_entry *entry,
+					     uintptr_t variant)
 {
-	if (index >= texts->by_entry.count) {
-		size_t extra = index + 1 - texts->by_entry.count;
-		if (!vector_reserve(&texts->by_entry, extra))
-			return NULL;
-		memset(texts->by_entry.data + texts->by_entry.count, 0,
-		       extra * sizeof(*texts->by_entry.data));
-		texts->by_entry.count += extra;
-	}
 	texts->scratch.size = texts->stamps.count = 0;
 	texts->write(texts, entry);
 	size_t size = texts->scratch.size, stamps_size = texts->stamps.count * sizeof(uint32_t);
 	if (texts->scratch.failed || size > UINT32_MAX)
 		return NULL;
-	struct psym_frame_text *text =
-		psym_arena_alloc(&texts->arena, sizeof(*text) + padded_size(size) + stamps_size);
+	size_t room = max_u64(size + stamps_size, size + -size % COPY_STEP);
+	struct text *text = psym_arena_alloc(&texts->arena, sizeof(*text) + room);
 	if (!text)
 		return NULL;
-	text->size = (uint32_t)size;
-	text->stamp_count = (uint32_t)texts->stamps.count;
-	memcpy(text->bytes, texts->scratch.data, size);
-	memcpy(text->bytes + padded_size(size), texts->stamps.data, stamps_size);
-	stamp(text, entry->addr, texts->padding);
-	return texts->by_entry.data[index] = text;
+	*text = (struct text){ NULL, variant, entry->addr, (uint32_t)size,
+			       (uint32_t)texts->stamps.count };
+	memcpy(mempcpy(text->bytes, texts->scratch.data, size), texts->stamps.data, stamps_size);
+	stamp(text, text->bytes, entry->addr, texts->padding);
+
+	struct psym_frame *frame = (struct psym_frame *)entry->frame;
+	const void *first = frame->view_data;
+	do
+		text->next = first;
+	while (!atomic_compare_exchange_weak(&frame->view_data, &first, text));
+	return text;
+}
+
+static inline const struct text *text_of(struct psym_frame_texts *texts,
+					 const struct psym_stack_entry *entry)
+{
+	uintptr_t variant = (uintptr_t)texts->style + entry->beyond;
+	const struct text *text =
+		atomic_load_explicit(&entry->frame->view_data, memory_order_acquire);
+	while (likely(text) && unlikely(text->variant != variant))
+		text = text->next;
+	return likely(text) ? text : make_text(texts, entry, variant);
 }
 
 void psym_frame_texts_print(struct psym_frame_texts *texts, const struct psym_stack_entry *entries,
 			    size_t count, struct psym_buf *out)
 {
 	for (const struct psym_stack_entry *entry = entries; entry < entries + count; entry++) {
-		size_t index = (size_t)entry->frame->id * 2 + entry->beyond;
-		struct psym_frame_text *text =
-			index < texts->by_entry.count ? texts->by_entry.data[index] : NULL;
-		if (unlikely(!text) && !(text = make_text(texts, entry, index))) {
+		const struct text *text = text_of(texts, entry);
+		char *to = text ? buf_reserve(out, (size_t)text->size + COPY_STEP) : NULL;
+		if (unlikely(!to)) {
 			out->failed = true;
 			return;
 		}
+		size_t size = text->size, done = 0;
+		do
+			memcpy(to + done, text->bytes + done, COPY_STEP);
+		while ((done += COPY_STEP) < size);
 		if (text->addr != entry->addr)
-			stamp(text, entry->addr, texts->padding);
-		size_t size = text->size;
-		char *to = buf_reserve(out, size + FRAME_TEXT_STEP);
-		if (!to)
-			return;
-		for (size_t done = 0; done < size; done += FRAME_TEXT_STEP)
-			memcpy(to + done, text->bytes + done, FRAME_TEXT_STEP);
+			stamp(text, to, entry->addr, texts->padding);
 		out->size += size;
 	}
 }
@@ -92,6 +115,5 @@ void psym_frame_texts_free(struct psym_frame_texts *texts)
 {
 	psym_buf_free(&texts->scratch);
 	vector_free(&texts->stamps);
-	vector_free(&texts->by_entry);
 	psym_arena_free(&texts->arena);
 }

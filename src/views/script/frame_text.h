@@ -1,21 +1,12 @@
-// The finished text of each frame that a worker has met, so that printing it again is one copy.
+// The finished text of each frame, so that printing it again is one copy.
 //
-// The text holds the frame's address, which differs from process to process. It is stamped in
-// afresh when it does.
+// Texts hang on their frames and never change, so workers share them. One holds the address at
+// which its frame was first met; where a process has it elsewhere, that is stamped over the copy.
 #pragma once
 
 #include "base/arena.h"
 #include "base/buf.h"
 #include "unwind/stack.h"
-
-enum { FRAME_TEXT_STEP = 32 }; // texts are copied in steps, and padded to allow it
-
-struct psym_frame_text {
-	uint64_t addr;
-	uint32_t size;
-	uint32_t stamp_count;
-	char bytes[]; // then the padding, and the uint32_t offset of each stamp
-};
 
 struct psym_frame_texts;
 
@@ -27,12 +18,11 @@ typedef void psym_frame_writer(struct psym_frame_texts *texts,
 struct psym_frame_texts {
 	psym_frame_writer *write;
 	const void *style; // for `write`
-	char padding; // of an address, to 16 digits
+	char padding; // ' ' or '0', to make an address 16 digits wide
 
 	struct psym_buf scratch;
 	VECTOR(uint32_t) stamps;
-	VECTOR(struct psym_frame_text *) by_entry;
-	struct psym_arena arena;
+	struct psym_arena arena; // other workers read it, so it must last until all have stopped
 };
 
 void psym_frame_texts_stamp(struct psym_frame_texts *texts);

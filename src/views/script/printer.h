@@ -36,13 +36,14 @@ struct psym_script_printer {
 	struct psym_frame_texts *texts; // by frame style
 	struct psym_buf scratch;
 
-	// The text before and after the time, which seldom differs from the last sample's.
+	// The text before and after the time's fraction, which seldom differs from the last
+	// sample's.
 	struct psym_line_key {
 		const struct psym_event *event;
 		const char *comm;
 		int32_t pid, tid, cpu;
 	} key;
-	uint64_t period;
+	uint64_t seconds, period;
 	struct psym_buf before_time, after_time;
 };
 

@@ -3,7 +3,7 @@
 #include "views/names.h"
 #include "views/script/printer.h"
 
-enum { NANOSECONDS = 1000000000, COMM_WIDTH = 16, NUMBER_WIDTH = 16, LONGEST_TIME = 32 };
+enum { NANOSECONDS = 1000000000, COMM_WIDTH = 16, NUMBER_WIDTH = 16 };
 
 enum {
 	FIELDS_BEFORE_FRAME = FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT |
@@ -110,35 +110,31 @@ static void print_thread(struct psym_buf *out, const struct psym_event_style *st
 	}
 }
 
-// Writes `count` digits that end at `end`, and returns their start.
-static inline char *put_digits(char *end, uint32_t value, unsigned int count)
+// Three digits and a fourth byte, which the next write covers.
+static inline char *put_thousandths(char *to, uint32_t value)
 {
-	for (; count; count--, value /= 10)
-		*--end = (char)('0' + value % 10);
-	return end;
+	char digits[4] = { (char)('0' + value / 100), (char)('0' + value / 10 % 10),
+			   (char)('0' + value % 10) };
+	memcpy(to, digits, sizeof(digits));
+	return to + 3;
 }
 
-// "SECONDS.FRACTION: ", with the seconds at least five columns wide.
-static void print_time(struct psym_buf *out, uint64_t time, bool nanoseconds)
+static void print_seconds(struct psym_buf *out, uint64_t time)
 {
-	char text[2 * LONGEST_TIME], *end = text + LONGEST_TIME, *start = end - 2;
-	memset(text, ' ', sizeof(text));
-	*start = ':';
-	uint64_t seconds = time / NANOSECONDS;
+	psym_buf_unsigned(out, time / NANOSECONDS, 5);
+	buf_char(out, '.');
+}
+
+static void print_fraction(struct psym_buf *out, uint64_t time, bool nanoseconds)
+{
 	uint32_t fraction = (uint32_t)(time % NANOSECONDS);
-	start = nanoseconds ? put_digits(start, fraction, 9) :
-			      put_digits(start, fraction / 1000, 6);
-	*--start = '.';
-	const char *column = start - 5;
-	do
-		*--start = (char)('0' + seconds % 10);
-	while (seconds /= 10);
-	const char *first = column < start ? column : start;
-	char *to = buf_reserve(out, LONGEST_TIME);
-	if (to) {
-		memcpy(to, first, LONGEST_TIME);
-		out->size += (size_t)(end - first);
-	}
+	char *to = buf_reserve(out, sizeof("123456789: "));
+	if (!to)
+		return;
+	to = put_thousandths(put_thousandths(to, fraction / 1000000), fraction / 1000 % 1000);
+	if (nanoseconds)
+		to = put_thousandths(to, fraction % 1000);
+	buf_commit(out, mempcpy(to, ": ", 2));
 }
 
 static void print_start(struct psym_script_printer *printer, const struct psym_event_style *style,
@@ -155,15 +151,18 @@ static void print_start(struct psym_script_printer *printer, const struct psym_e
 		if (style->fields & FIELD_EVENT)
 			buf_bytes(&printer->after_time, style->label.data, style->label.size);
 	}
-	if (!same_line_key(&key, &printer->key)) {
+	uint64_t time = style->fields & FIELD_TIME ? script_time(printer->script, sample->time) : 0;
+	if (!same_line_key(&key, &printer->key) || time / NANOSECONDS != printer->seconds) {
 		printer->key = key;
+		printer->seconds = time / NANOSECONDS;
 		printer->before_time.size = 0;
 		print_thread(&printer->before_time, style, &key);
+		if (style->fields & FIELD_TIME)
+			print_seconds(&printer->before_time, time);
 	}
 	buf_bytes(out, printer->before_time.data, printer->before_time.size);
 	if (style->fields & FIELD_TIME)
-		print_time(out, script_time(printer->script, sample->time),
-			   printer->script->options->nanoseconds);
+		print_fraction(out, time, printer->script->options->nanoseconds);
 	buf_bytes(out, printer->after_time.data, printer->after_time.size);
 }
 
@@ -279,9 +278,11 @@ bool psym_script_text_record(void *worker, const struct psym_record *record, con
 		struct psym_line_key key = { NULL, comm, record->pid, record->tid,
 					     psym_record_cpu(header, record) };
 		print_thread(out, style, &key);
-		if (style->fields & FIELD_TIME)
-			print_time(out, script_time(script, record->time),
-				   script->options->nanoseconds);
+		if (style->fields & FIELD_TIME) {
+			uint64_t time = script_time(script, record->time);
+			print_seconds(out, time);
+			print_fraction(out, time, script->options->nanoseconds);
+		}
 	}
 	psym_print_record(out, header, record);
 	return true;
