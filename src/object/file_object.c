@@ -15,6 +15,7 @@ struct file_object {
 
 	struct psym_once binary_once, debug_once, plt_once, cfi_once, dwarf_file_once;
 	const struct psym_elf *binary, *debug, *dwarf_file;
+	struct psym_plt_bounds plt_bounds; // of `binary`
 	struct psym_plt plt;
 	struct psym_cfi *cfi;
 	struct psym_debug_data debug_data;
@@ -36,6 +37,8 @@ static const struct psym_elf *binary_of(struct file_object *file)
 	if (once_begin(&file->binary_once)) {
 		file->binary =
 			psym_store_binary(file->store, &file->base.trail, &file->base.identity);
+		if (file->binary)
+			file->plt_bounds = psym_plt_bounds(file->binary);
 		once_end(&file->binary_once);
 	}
 	return file->binary;
@@ -163,7 +166,7 @@ static const struct psym_symtab *stubs_of(struct file_object *file)
 
 static bool find_stub(struct file_object *file, uint64_t elf_addr, struct psym_symbol *ret)
 {
-	if (!file->binary || !psym_plt_may_hold(file->binary, elf_addr))
+	if (elf_addr < file->plt_bounds.start || elf_addr >= file->plt_bounds.end)
 		return false;
 	const struct psym_symbol *stub = symtab_find(stubs_of(file), elf_addr);
 	if (stub)

@@ -2,7 +2,7 @@
 
 #include "symbols/kallsyms_line.h"
 
-enum { RUN_LINES = 64, RELEASE_STEP = 1 << 20 };
+enum { RUN_LINES = 8, RELEASE_STEP = 1 << 20 };
 
 struct indexer {
 	struct psym_kallsyms *kallsyms;

@@ -15,6 +15,7 @@ struct finder {
 	const struct psym_elf_symbols *symbols;
 	const struct psym_stub_format *format;
 	VECTOR(struct stub) stubs;
+	size_t unknown_slots;
 	size_t budget; // of bytes to read: damaged headers may list the same ones again and again
 };
 
@@ -26,15 +27,19 @@ static bool may_hold_stubs(const struct psym_stub_format *format,
 		strcmp(section->name, ".iplt") == 0);
 }
 
-bool psym_plt_may_hold(const struct psym_elf *elf, uint64_t elf_addr)
+struct psym_plt_bounds psym_plt_bounds(const struct psym_elf *elf)
 {
 	const struct psym_stub_format *format = psym_stub_format_of(elf->machine);
+	struct psym_plt_bounds bounds = { UINT64_MAX, 0 };
 	for (size_t i = 0; i < elf->section_count; i++) {
 		const struct psym_section *section = &elf->sections[i];
-		if (elf_addr - section->elf_addr < section->size && may_hold_stubs(format, section))
-			return true;
+		if (may_hold_stubs(format, section)) {
+			bounds.start = min_u64(bounds.start, section->elf_addr);
+			bounds.end = max_u64(bounds.end,
+					     add_saturated(section->elf_addr, section->size));
+		}
 	}
-	return false;
+	return bounds;
 }
 
 static bool afford(struct finder *finder, const struct psym_section *section)
@@ -91,15 +96,18 @@ static void apply_relocations(struct finder *finder, struct psym_section *sectio
 {
 	struct psym_relocation_section table = psym_relocation_section_of(finder->elf, section);
 	struct stub *stubs = finder->stubs.data;
-	for (size_t i = 0; i < table.count; i++) {
+	// Linkers put the relative relocations first, and they are nearly all of a table.
+	for (size_t i = table.count; i-- && finder->unknown_slots;) {
 		struct psym_relocation relocation = psym_relocation_at(&table, i);
 		if (relocation.place < stubs[0].slot)
 			continue;
 		size_t count = count_keys_up_to(stubs, finder->stubs.count, sizeof(*stubs),
 						relocation.place);
 		struct stub *stub = &stubs[count - 1];
-		if (stub->slot == relocation.place && !stub->target)
-			stub->target = relocation_target(finder, &table, &relocation);
+		if (stub->slot != relocation.place || stub->target)
+			continue;
+		stub->target = relocation_target(finder, &table, &relocation);
+		finder->unknown_slots -= stub->target != NULL;
 	}
 }
 
@@ -115,7 +123,10 @@ static bool find_stubs(struct finder *finder)
 	}
 	if (!psym_sort_by_key(finder->stubs.data, finder->stubs.count, sizeof(struct stub)))
 		return false;
-	for (size_t i = 0; i < elf->section_count && finder->stubs.count; i++) {
+	for (size_t i = 0; i < finder->stubs.count; i++)
+		finder->unknown_slots += !i || finder->stubs.data[i].slot !=
+						       finder->stubs.data[i - 1].slot;
+	for (size_t i = elf->section_count; i-- && finder->unknown_slots;) {
 		struct psym_section *section = &elf->sections[i];
 		if ((section->type == SHT_RELA || section->type == SHT_REL) &&
 		    (section->flags & SHF_ALLOC) && afford(finder, section))

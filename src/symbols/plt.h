@@ -13,8 +13,12 @@ struct psym_plt {
 	struct psym_arena names;
 };
 
-// Whether it is worth loading the stubs to name `elf_addr`.
-bool psym_plt_may_hold(const struct psym_elf *elf, uint64_t elf_addr);
+// No stub lies outside these ELF addresses, so only those are worth loading the stubs for.
+struct psym_plt_bounds {
+	uint64_t start, end;
+};
+
+struct psym_plt_bounds psym_plt_bounds(const struct psym_elf *elf);
 
 // `symbols` names indirect functions. On failure the stubs are still to be freed.
 struct psym_error *psym_plt_load(struct psym_plt *plt, const struct psym_elf *elf,

@@ -1,6 +1,6 @@
 #include "views/script/frame_text.h"
 
-enum { ADDRESS_DIGITS = 16, COPY_STEP = 64 };
+enum { ADDRESS_DIGITS = 16 };
 
 struct text {
 	const struct text *next; // of the same frame
@@ -101,13 +101,9 @@ void psym_frame_texts_print(struct psym_frame_texts *texts, const struct psym_st
 			out->failed = true;
 			return;
 		}
-		size_t size = text->size, done = 0;
-		do
-			memcpy(to + done, text->bytes + done, COPY_STEP);
-		while ((done += COPY_STEP) < size);
+		buf_commit(out, copy_in_steps(to, text->bytes, text->size));
 		if (text->addr != entry->addr)
 			stamp(text, to, entry->addr, texts->padding);
-		out->size += size;
 	}
 }
 

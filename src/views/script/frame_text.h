@@ -8,6 +8,18 @@
 #include "base/buf.h"
 #include "unwind/stack.h"
 
+enum { COPY_STEP = 64 };
+
+// Faster than memcpy() for short texts, but it reads and writes up to a step beyond their end.
+static inline char *copy_in_steps(char *to, const char *from, size_t size)
+{
+	size_t done = 0;
+	do
+		memcpy(to + done, from + done, COPY_STEP);
+	while ((done += COPY_STEP) < size);
+	return to + size;
+}
+
 struct psym_frame_texts;
 
 // Writes an entry's text to texts->scratch, with psym_frame_texts_stamp() for each address.

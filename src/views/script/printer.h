@@ -43,7 +43,8 @@ struct psym_script_printer {
 		const char *comm;
 		int32_t pid, tid, cpu;
 	} key;
-	uint64_t seconds, period;
+	uint64_t second; // its start, in nanoseconds
+	uint64_t period;
 	struct psym_buf before_time, after_time;
 };
 

@@ -3,7 +3,7 @@
 #include "views/names.h"
 #include "views/script/printer.h"
 
-enum { NANOSECONDS = 1000000000, COMM_WIDTH = 16, NUMBER_WIDTH = 16 };
+enum { NANOSECONDS = 1000000000, COMM_WIDTH = 16, NUMBER_WIDTH = 16, LONGEST_FRACTION = 11 };
 
 enum {
 	FIELDS_BEFORE_FRAME = FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT |
@@ -110,12 +110,21 @@ static void print_thread(struct psym_buf *out, const struct psym_event_style *st
 	}
 }
 
+#define TEN(first)                                                                              \
+	first "0", first "1", first "2", first "3", first "4", first "5", first "6", first "7", \
+		first "8", first "9"
+#define HUNDRED(first)                                                                  \
+	TEN(first "0"), TEN(first "1"), TEN(first "2"), TEN(first "3"), TEN(first "4"), \
+		TEN(first "5"), TEN(first "6"), TEN(first "7"), TEN(first "8"), TEN(first "9")
+
 // Three digits and a fourth byte, which the next write covers.
 static inline char *put_thousandths(char *to, uint32_t value)
 {
-	char digits[4] = { (char)('0' + value / 100), (char)('0' + value / 10 % 10),
-			   (char)('0' + value % 10) };
-	memcpy(to, digits, sizeof(digits));
+	static const char digits[1000][4] = { HUNDRED("0"), HUNDRED("1"), HUNDRED("2"),
+					      HUNDRED("3"), HUNDRED("4"), HUNDRED("5"),
+					      HUNDRED("6"), HUNDRED("7"), HUNDRED("8"),
+					      HUNDRED("9") };
+	memcpy(to, digits[value], sizeof(digits[value]));
 	return to + 3;
 }
 
@@ -125,45 +134,63 @@ static void print_seconds(struct psym_buf *out, uint64_t time)
 	buf_char(out, '.');
 }
 
-static void print_fraction(struct psym_buf *out, uint64_t time, bool nanoseconds)
+static inline char *put_fraction(char *to, uint32_t fraction, bool nanoseconds)
 {
-	uint32_t fraction = (uint32_t)(time % NANOSECONDS);
-	char *to = buf_reserve(out, sizeof("123456789: "));
-	if (!to)
-		return;
 	to = put_thousandths(put_thousandths(to, fraction / 1000000), fraction / 1000 % 1000);
 	if (nanoseconds)
 		to = put_thousandths(to, fraction % 1000);
-	buf_commit(out, mempcpy(to, ": ", 2));
+	return mempcpy(to, ": ", 2);
 }
 
-static void print_start(struct psym_script_printer *printer, const struct psym_event_style *style,
+static NOINLINE void renew_before_time(struct psym_script_printer *printer,
+				       const struct psym_event_style *style,
+				       const struct psym_line_key *key, uint64_t time)
+{
+	printer->key = *key;
+	printer->second = time - time % NANOSECONDS;
+	printer->before_time.size = 0;
+	print_thread(&printer->before_time, style, key);
+	if (style->fields & FIELD_TIME)
+		print_seconds(&printer->before_time, time);
+	buf_reserve(&printer->before_time, COPY_STEP);
+}
+
+static NOINLINE void renew_after_time(struct psym_script_printer *printer,
+				      const struct psym_event_style *style, uint64_t period)
+{
+	printer->period = period;
+	printer->after_time.size = 0;
+	if (style->fields & FIELD_PERIOD) {
+		psym_buf_unsigned(&printer->after_time, period, 10);
+		buf_char(&printer->after_time, ' ');
+	}
+	if (style->fields & FIELD_EVENT)
+		buf_bytes(&printer->after_time, style->label.data, style->label.size);
+	buf_reserve(&printer->after_time, COPY_STEP);
+}
+
+// Everything up to the event's name. False without memory.
+static bool print_start(struct psym_script_printer *printer, const struct psym_event_style *style,
 			const struct psym_sample *sample, const char *comm, struct psym_buf *out)
 {
-	struct psym_line_key key = { sample->event, comm, sample->pid, sample->tid, sample->cpu };
-	if (key.event != printer->key.event || sample->period != printer->period) {
-		printer->period = sample->period;
-		printer->after_time.size = 0;
-		if (style->fields & FIELD_PERIOD) {
-			psym_buf_unsigned(&printer->after_time, sample->period, 10);
-			buf_char(&printer->after_time, ' ');
-		}
-		if (style->fields & FIELD_EVENT)
-			buf_bytes(&printer->after_time, style->label.data, style->label.size);
-	}
+	const struct psym_line_key key = { sample->event, comm, sample->pid, sample->tid,
+					   sample->cpu };
 	uint64_t time = style->fields & FIELD_TIME ? script_time(printer->script, sample->time) : 0;
-	if (!same_line_key(&key, &printer->key) || time / NANOSECONDS != printer->seconds) {
-		printer->key = key;
-		printer->seconds = time / NANOSECONDS;
-		printer->before_time.size = 0;
-		print_thread(&printer->before_time, style, &key);
-		if (style->fields & FIELD_TIME)
-			print_seconds(&printer->before_time, time);
-	}
-	buf_bytes(out, printer->before_time.data, printer->before_time.size);
+	if (key.event != printer->key.event || sample->period != printer->period)
+		renew_after_time(printer, style, sample->period);
+	if (!same_line_key(&key, &printer->key) || time - printer->second >= NANOSECONDS)
+		renew_before_time(printer, style, &key, time);
+
+	const struct psym_buf *before = &printer->before_time, *after = &printer->after_time;
+	char *to = buf_reserve(out, before->size + LONGEST_FRACTION + after->size + COPY_STEP);
+	if (unlikely(!to || before->failed || after->failed))
+		return false;
+	to = copy_in_steps(to, before->data, before->size);
 	if (style->fields & FIELD_TIME)
-		print_fraction(out, time, printer->script->options->nanoseconds);
-	buf_bytes(out, printer->after_time.data, printer->after_time.size);
+		to = put_fraction(to, (uint32_t)(time - printer->second),
+				  printer->script->options->nanoseconds);
+	buf_commit(out, copy_in_steps(to, after->data, after->size));
+	return true;
 }
 
 // Only a page fault's address is known to be one that a symbol may cover.
@@ -251,7 +278,8 @@ bool psym_script_text_sample(void *worker, const struct psym_resolved *resolved,
 		&printer->script->events[resolved->sample.event->index];
 	if (!style->fields)
 		return true;
-	print_start(printer, style, &resolved->sample, resolved->comm, out);
+	if (!print_start(printer, style, &resolved->sample, resolved->comm, out))
+		return false;
 	if (unlikely(style->fields & FIELDS_BEFORE_FRAME))
 		print_before_frame(out, printer->script, style->fields, resolved);
 	struct psym_frame_texts *texts = &printer->texts[style->frame_style];
@@ -264,7 +292,7 @@ bool psym_script_text_sample(void *worker, const struct psym_resolved *resolved,
 	if (unlikely(style->fields & FIELDS_AFTER_FRAME))
 		print_after_frame(out, printer->script, style->fields, resolved);
 	buf_char(out, '\n');
-	return !printer->before_time.failed && !printer->after_time.failed;
+	return true;
 }
 
 bool psym_script_text_record(void *worker, const struct psym_record *record, const char *comm,
@@ -281,7 +309,10 @@ bool psym_script_text_record(void *worker, const struct psym_record *record, con
 		if (style->fields & FIELD_TIME) {
 			uint64_t time = script_time(script, record->time);
 			print_seconds(out, time);
-			print_fraction(out, time, script->options->nanoseconds);
+			char fraction[LONGEST_FRACTION];
+			char *end = put_fraction(fraction, (uint32_t)(time % NANOSECONDS),
+						 script->options->nanoseconds);
+			buf_bytes(out, fraction, (size_t)(end - fraction));
 		}
 	}
 	psym_print_record(out, header, record);
