@@ -19,6 +19,11 @@ static struct psym_error *add_names_from(struct psym_intern *set, const char *pa
 	return NULL;
 }
 
+static struct psym_error *empty_list(const char *flag)
+{
+	return psym_errorf(PSYM_ERROR_USAGE, "%s: the list is empty", flag);
+}
+
 // A comma inside brackets belongs to the name, as in "std::pair<int, int>::swap".
 static const char *item_end(const char *item)
 {
@@ -32,9 +37,11 @@ static const char *item_end(const char *item)
 }
 
 // Names parted by commas; "file://PATH" stands for the lines of that file.
-static struct psym_error *parse_names(const char *list, struct psym_intern *set)
+static struct psym_error *parse_names(const char *flag, const char *list, struct psym_intern *set)
 {
-	while (list && *list) {
+	if (!list)
+		return NULL;
+	while (*list) {
 		struct psym_text item = { list, item_end(list) };
 		list = *item.end ? item.end + 1 : item.end;
 		if (!starts_with(item.pos, FILE_PREFIX)) {
@@ -48,7 +55,7 @@ static struct psym_error *parse_names(const char *list, struct psym_intern *set)
 		if (err)
 			return err;
 	}
-	return NULL;
+	return set->items.count ? NULL : empty_list(flag);
 }
 
 // Numbers and ranges parted by commas: "0,2-3".
@@ -68,7 +75,7 @@ static struct psym_error *parse_numbers(const char *flag, const char *list, stru
 			return psym_out_of_memory();
 		item = *end ? end + 1 : end;
 	}
-	return NULL;
+	return list && !set->items.count ? empty_list(flag) : NULL;
 }
 
 // --symbols also takes addresses.
@@ -101,9 +108,9 @@ struct psym_error *psym_filter_init(struct psym_filter *filter,
 			  options->dsos || options->symbols || options->time,
 	};
 	struct psym_error *err;
-	if ((err = parse_names(options->comms, &filter->comms)) ||
-	    (err = parse_names(options->dsos, &filter->dsos)) ||
-	    (err = parse_names(options->symbols, &filter->symbols)) ||
+	if ((err = parse_names("--comms", options->comms, &filter->comms)) ||
+	    (err = parse_names("--dsos", options->dsos, &filter->dsos)) ||
+	    (err = parse_names("--symbols", options->symbols, &filter->symbols)) ||
 	    (err = parse_numbers("--pid", options->pids, &filter->pids)) ||
 	    (err = parse_numbers("--tid", options->tids, &filter->tids)) ||
 	    (err = parse_numbers("--cpu", options->cpus, &filter->cpus)))

@@ -88,6 +88,8 @@ def test_names_and_depth(perfsym, chained, flags, names):
     ("-F addr", 1, "record with -d"),
     ("--cpu 1", 1, "--sample-cpu"),
     ("--pid x", 2, "not a list of numbers"),
+    ("--pid=", 2, "--pid: the list is empty"),
+    ("--comms=", 2, "--comms: the list is empty"),
     ("--time 5,4", 2, "--time"),
     ("--json --header", 2, "--json"),
     ("--switch-on a", 2, "--switch-on is a flag of perf"),
