@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/flags.h"
+#include "cli/heap.h"
 #include "cli/help.h"
 #include "cli/signals.h"
 
@@ -108,6 +109,7 @@ int main(int argc, char **argv)
 	};
 	if (isatty(STDERR_FILENO))
 		cli.options.progress = cli_progress;
+	cli_prepare_heap();
 	cli_catch_signals();
 	CLEANUP(psym_error_free_guard) struct psym_error *err = dispatch(&cli, argc, argv);
 	cli_finish(&cli, err);

@@ -3,8 +3,8 @@
 #include "base/arena.h"
 #include "base/table.h"
 
-enum { SHARDS = 16, NODES_AT_A_TIME = 16 };
-enum { CHUNK_BITS = 12, CHUNK_SIZE = 1 << CHUNK_BITS, CHUNKS = 1 << 16 };
+enum { SHARDS = 32, CHUNK_BITS = 11, CHUNK_SIZE = 1 << CHUNK_BITS, CHUNKS = 1 << 15 };
+enum { RECENT_FUNCTIONS = 1 << 13 };
 
 struct frame_node {
 	_Alignas(CACHE_LINE_SIZE) struct psym_frame frame;
@@ -21,23 +21,25 @@ struct function_node {
 
 // Workers come here only when their own caches miss, and hold a lock only to find or add a node.
 struct shard {
-	pthread_mutex_t lock;
+	_Alignas(CACHE_LINE_SIZE) pthread_mutex_t lock;
 	struct psym_table frames, functions;
 	struct psym_arena arena;
-	struct frame_node *spare, *spare_end;
 	struct psym_buf scratch;
 };
 
 struct psym_frames {
 	struct psym_frame_options options;
-	struct psym_frame unmapped;
-	struct psym_level unmapped_level;
-	_Atomic uint32_t frame_count, function_count;
+	struct psym_frame *unmapped;
 	atomic_bool failed;
+	_Alignas(CACHE_LINE_SIZE) _Atomic uint32_t frame_count;
+	_Atomic uint32_t function_count;
 	struct shard shards[SHARDS];
 
-	// By id, in chunks that never move.
-	_Atomic(const struct psym_frame **) chunks[CHUNKS];
+	// By hash. Most new frames are in a known function, which is found here without a lock.
+	_Atomic(const struct psym_function *) recent_functions[RECENT_FUNCTIONS];
+
+	// By id, in chunks that never move. Frames that are met together thus lie together.
+	_Atomic(struct frame_node *) chunks[CHUNKS];
 };
 
 static struct shard *lock_shard(struct psym_frames *frames, uint64_t hash)
@@ -47,46 +49,51 @@ static struct shard *lock_shard(struct psym_frames *frames, uint64_t hash)
 	return shard;
 }
 
-static bool assign_id(struct psym_frames *frames, struct psym_frame *frame)
+static void *allocate_lines(size_t size)
 {
-	frame->id = frames->frame_count++;
-	if (frame->id >> CHUNK_BITS >= CHUNKS)
-		return false;
-	const struct psym_frame **chunk = frames->chunks[frame->id >> CHUNK_BITS];
+	void *bytes = aligned_alloc(CACHE_LINE_SIZE, size);
+	return bytes ? memset(bytes, 0, size) : NULL;
+}
+
+static struct frame_node *new_node(struct psym_frames *frames, struct psym_place place)
+{
+	uint32_t id = frames->frame_count++;
+	if (id >> CHUNK_BITS >= CHUNKS)
+		return NULL;
+	struct frame_node *chunk = frames->chunks[id >> CHUNK_BITS];
 	if (!chunk) {
-		const struct psym_frame **fresh = calloc(CHUNK_SIZE, sizeof(*fresh));
+		struct frame_node *fresh = allocate_lines(CHUNK_SIZE * sizeof(*fresh));
 		if (!fresh)
-			return false;
-		if (atomic_compare_exchange_strong(&frames->chunks[frame->id >> CHUNK_BITS], &chunk,
+			return NULL;
+		if (atomic_compare_exchange_strong(&frames->chunks[id >> CHUNK_BITS], &chunk,
 						   fresh))
 			chunk = fresh;
 		else
 			free(fresh);
 	}
-	chunk[frame->id % CHUNK_SIZE] = frame;
-	return true;
-}
-
-static void init_frame(struct psym_frame *frame, struct psym_level *level, struct psym_place place)
-{
-	frame->place = place;
-	frame->naming = place.object ? PSYM_UNNAMED_NO_SYMBOL : PSYM_UNNAMED_UNMAPPED;
-	frame->levels = level;
-	frame->level_count = 1;
+	struct frame_node *node = &chunk[id % CHUNK_SIZE];
+	node->frame.id = id;
+	node->frame.place = place;
+	node->frame.naming = place.object ? PSYM_UNNAMED_NO_SYMBOL : PSYM_UNNAMED_UNMAPPED;
+	node->frame.levels = &node->only_level;
+	node->frame.level_count = 1;
+	return node;
 }
 
 struct psym_error *psym_frames_create(const struct psym_frame_options *options,
 				      struct psym_frames **ret)
 {
-	CLEANUP(psym_frames_destroy_guard) struct psym_frames *frames = calloc(1, sizeof(*frames));
+	CLEANUP(psym_frames_destroy_guard)
+	struct psym_frames *frames = allocate_lines(sizeof(*frames));
 	if (!frames)
 		return psym_out_of_memory();
 	frames->options = *options;
 	for (size_t i = 0; i < SHARDS; i++)
-		pthread_mutex_init(&frames->shards[i].lock, NULL);
-	init_frame(&frames->unmapped, &frames->unmapped_level, (struct psym_place){ 0 });
-	if (!assign_id(frames, &frames->unmapped))
+		frames->shards[i].lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+	struct frame_node *unmapped = new_node(frames, (struct psym_place){ 0 });
+	if (!unmapped)
 		return psym_out_of_memory();
+	frames->unmapped = &unmapped->frame;
 	*ret = take_ptr(frames);
 	return NULL;
 }
@@ -159,12 +166,17 @@ static const struct psym_function *intern_function(struct psym_frames *frames,
 	uint64_t own = key->inlined ? hash_bytes(key->linkage_name, strlen(key->linkage_name)) :
 				      key->start;
 	uint64_t hash = hash_u64(hash_add((uintptr_t)key->object, own));
+	const struct psym_function *recent = frames->recent_functions[hash % RECENT_FUNCTIONS];
+	if (recent && same_function(recent, key))
+		return recent;
 	struct shard *shard = lock_shard(frames, hash);
 	struct function_node *node = find_or_add_function(frames, shard, hash, key);
 	pthread_mutex_unlock(&shard->lock);
-	if (!node)
+	if (!node) {
 		frames->failed = true;
-	return node ? &node->function : NULL;
+		return NULL;
+	}
+	return frames->recent_functions[hash % RECENT_FUNCTIONS] = &node->function;
 }
 
 static void find_function(struct psym_frames *frames, struct frame_node *node)
@@ -232,21 +244,6 @@ static void find_levels(struct psym_frames *frames, struct frame_node *node)
 	}
 }
 
-// The arena does not align to cache lines, so nodes are cut from it several at a time.
-static struct frame_node *new_node(struct shard *shard)
-{
-	if (shard->spare == shard->spare_end) {
-		uint8_t *bytes = psym_arena_alloc(&shard->arena,
-						  NODES_AT_A_TIME * sizeof(struct frame_node) +
-							  CACHE_LINE_SIZE);
-		if (!bytes)
-			return NULL;
-		shard->spare = (void *)(bytes + -(uintptr_t)bytes % CACHE_LINE_SIZE);
-		shard->spare_end = shard->spare + NODES_AT_A_TIME;
-	}
-	return shard->spare++;
-}
-
 static struct frame_node *find_or_add_frame(struct psym_frames *frames, struct shard *shard,
 					    uint64_t hash, struct psym_place place, bool uncertain)
 {
@@ -255,14 +252,11 @@ static struct frame_node *find_or_add_frame(struct psym_frames *frames, struct s
 		if (node->frame.place.object == place.object &&
 		    node->frame.place.offset == place.offset && node->uncertain == uncertain)
 			return node;
-	node = new_node(shard);
-	if (!node)
+	node = new_node(frames, place);
+	if (!node || !psym_table_set_pointer(&shard->frames, hash, node))
 		return NULL;
-	init_frame(&node->frame, &node->only_level, place);
 	node->uncertain = uncertain;
 	node->next = first;
-	if (!assign_id(frames, &node->frame) || !psym_table_set_pointer(&shard->frames, hash, node))
-		return NULL;
 	return node;
 }
 
@@ -270,14 +264,14 @@ struct psym_frame *psym_frames_get(struct psym_frames *frames, struct psym_place
 				   bool uncertain)
 {
 	if (!place.object)
-		return &frames->unmapped;
+		return frames->unmapped;
 	uint64_t hash = hash_u64(hash_add((uintptr_t)place.object, place.offset));
 	struct shard *shard = lock_shard(frames, hash);
 	struct frame_node *node = find_or_add_frame(frames, shard, hash, place, uncertain);
 	pthread_mutex_unlock(&shard->lock);
 	if (!node) {
 		frames->failed = true;
-		return &frames->unmapped;
+		return frames->unmapped;
 	}
 	if (!frames->options.no_names && once_begin(&node->named)) {
 		find_function(frames, node);
@@ -304,5 +298,5 @@ uint32_t psym_frames_function_count(const struct psym_frames *frames)
 
 const struct psym_frame *psym_frames_by_id(const struct psym_frames *frames, uint32_t id)
 {
-	return frames->chunks[id >> CHUNK_BITS][id % CHUNK_SIZE];
+	return &frames->chunks[id >> CHUNK_BITS][id % CHUNK_SIZE].frame;
 }
