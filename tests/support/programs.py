@@ -9,9 +9,9 @@
 """
 from dataclasses import dataclass, field
 
-from . import elfwriter
-from .elfwriter import Elf
-from .perfdata import Recording
+from support import elfwriter
+from support.elfwriter import Elf
+from support.perfdata import Recording
 
 PT_GNU_EH_FRAME = 0x6474e550
 TEXT, HEADER, EH_FRAME = 0x1000, 0x4000, 0x5000

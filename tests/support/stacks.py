@@ -5,10 +5,8 @@
 
 A stack is its names, outermost first: a tuple, or a string with spaces between them.
 """
-import hashlib
-
-from support.elfwriter import Elf
 from support.perfdata import USER, Recording
+from support.stand_ins import write_program
 from support.toolchain import addresses_of, run
 
 FIELDS = "identifier ip tid time period callchain"
@@ -34,14 +32,9 @@ class Program:
 
     def __init__(self, path, names, base=0x400000):
         self.path, self.base = path, base
-        self.build_id = hashlib.sha1(repr((path.name, names)).encode()).hexdigest()
+        self.build_id = write_program(path, names, 0x20, first=0x20, text_size=0x20 * (len(names) + 1))
         self.size = 0x2000 + 0x20 * len(names)
-        elf = Elf(build_id=self.build_id)
-        text = elf.section(".text", addr=0x1000, size=0x20 * (len(names) + 1), offset=0x1000)
         self.offsets = {name: 0x1028 + 0x20 * i for i, name in enumerate(names)}
-        for name, offset in self.offsets.items():
-            elf.symbol(name, offset - 8, 0x20, section=text)
-        elf.write(path)
 
     def address(self, name):
         return self.base + self.offsets.get(name, 0x1008)

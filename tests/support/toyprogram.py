@@ -1,8 +1,8 @@
 """Recordings of made-up programs, written as stacks of function names."""
-from support.elfwriter import Elf
 from support.perfdata import USER, Recording
+from support.stand_ins import TEXT, write_program
 
-TEXT, FUNCTION_SIZE = 0x1000, 0x40
+FUNCTION_SIZE, TEXT_SIZE = 0x40, 0x4000
 
 
 class Toy:
@@ -13,13 +13,11 @@ class Toy:
         fields = "identifier ip tid time cpu period callchain"
         self.events = [self.recording.event(**{"fields": fields, **event}) for event in events]
         for number, (name, functions) in enumerate(objects.items(), 1):
-            elf, start = Elf(build_id=bytes([number]) * 20), number << 24
-            text = elf.section(".text", addr=TEXT, size=0x4000)
+            start = number << 24
+            write_program(folder / name, functions, FUNCTION_SIZE, text_size=TEXT_SIZE)
             for index, function in enumerate(functions):
-                elf.symbol(function, TEXT + index * FUNCTION_SIZE, FUNCTION_SIZE)
                 self.addresses[function] = start + index * FUNCTION_SIZE + 8
-            elf.write(folder / name)
-            self.maps.append((start, 0x4000, folder / name, text.offset))
+            self.maps.append((start, TEXT_SIZE, folder / name, TEXT))
         self.process(10, "app")
 
     def process(self, pid, comm):
