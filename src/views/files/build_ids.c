@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "profile/tally.h"
 #include "store/cache.h"
+#include "views/each_record.h"
 
 // Each item is a psym_build_id's bytes and size, and then a path.
 struct listing {
@@ -29,27 +30,22 @@ static void list(struct listing *listing, const struct psym_build_id *id, const 
 				       listing->scratch.size) == PSYM_NO_ID;
 }
 
+static void list_mapped(void *listing, const struct psym_header *header,
+			const struct psym_record *record)
+{
+	struct psym_mmap mmap;
+	if (record->type == PERF_RECORD_MMAP2 && psym_decode_mmap(header, record, &mmap) &&
+	    mmap.build_id.size)
+		list(listing, &mmap.build_id, mmap.path);
+}
+
 static struct psym_error *list_all(struct listing *listing, struct psym_session *session)
 {
 	const struct psym_header *header = session->header;
 	vector_for_each(entry, &header->build_ids)
 		if (entry->id.size)
 			list(listing, &entry->id, entry->path);
-	struct psym_record records[256];
-	uint64_t delivered = 0;
-	for (size_t count = 1; count; delivered += count) {
-		psym_reader_release(session->reader, delivered);
-		struct psym_error *err =
-			psym_reader_read(session->reader, records, ARRAY_SIZE(records), &count);
-		if (err)
-			return err;
-		struct psym_mmap mmap;
-		for (size_t i = 0; i < count; i++)
-			if (records[i].type == PERF_RECORD_MMAP2 &&
-			    psym_decode_mmap(header, &records[i], &mmap) && mmap.build_id.size)
-				list(listing, &mmap.build_id, mmap.path);
-	}
-	return NULL;
+	return psym_each_record(session->reader, list_mapped, listing);
 }
 
 static struct psym_error *list_hits(struct listing *listing, struct psym_session *session)

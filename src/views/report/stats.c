@@ -4,17 +4,17 @@
 
 #include "base/escape.h"
 #include "perfdata/features.h"
+#include "views/each_record.h"
 #include "views/percent.h"
-
-enum { BATCH = 256 };
 
 struct event_counts {
 	uint64_t samples, lost, filtered;
 };
 
-static void count_record(const struct psym_header *header, const struct psym_record *record,
-			 struct event_counts *events)
+static void count_record(void *context, const struct psym_header *header,
+			 const struct psym_record *record)
 {
+	struct event_counts *events = context;
 	if (record->type == PERF_RECORD_SAMPLE) {
 		events[record->event->index].samples++;
 	} else if (record->type == PERF_RECORD_LOST_SAMPLES && record->event) {
@@ -24,21 +24,6 @@ static void count_record(const struct psym_header *header, const struct psym_rec
 			counts->filtered += cursor_u64(&cur);
 		else
 			counts->lost += cursor_u64(&cur);
-	}
-}
-
-static struct psym_error *count_events(struct psym_session *session, struct event_counts *events)
-{
-	struct psym_record records[BATCH];
-	for (uint64_t total = 0;;) {
-		size_t count;
-		struct psym_error *err = psym_reader_read(session->reader, records, BATCH, &count);
-		if (err || !count)
-			return err;
-		for (size_t i = 0; i < count; i++)
-			count_record(session->header, &records[i], events);
-		total += count;
-		psym_reader_release(session->reader, total);
 	}
 }
 
@@ -89,7 +74,7 @@ struct psym_error *psym_view_stats(struct psym_session *session, const struct ps
 	AUTO_FREE struct event_counts *events = calloc(header->events.count, sizeof(*events));
 	if (!events)
 		return psym_out_of_memory();
-	struct psym_error *err = count_events(session, events);
+	struct psym_error *err = psym_each_record(session->reader, count_record, events);
 	if (err)
 		return err;
 	AUTO_BUF out = { 0 };
