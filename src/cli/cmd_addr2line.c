@@ -32,8 +32,8 @@ static struct psym_error *run(struct cli_context *cli, const void *values)
 	struct psym_error *err = psym_store_create(&cli->options.store, &cli->options.diag, &store);
 	if (err || (err = psym_binary_open(store, options->file, &binary)))
 		return err;
-	return psym_addr2line(binary, &options->view, cli->operands, cli->operand_count,
-			      STDIN_FILENO, &cli->out);
+	return psym_view_addr2line(binary, &options->view, cli->operands, cli->operand_count,
+				   STDIN_FILENO, &cli->out);
 }
 
 const struct cli_command cmd_addr2line = {

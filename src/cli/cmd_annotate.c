@@ -7,30 +7,29 @@ struct options {
 	bool stdio;
 };
 
-#define FIELD(member) offsetof(struct options, member)
+#define AT(member) offsetof(struct options, member)
 
 static const struct cli_flag flags[] = {
-	{ 's', "symbol", CLI_STRING, FIELD(view.symbol), "SYMBOL", "the function to annotate" },
-	{ 'd', "dsos", CLI_STRING, FIELD(dsos), "LIST", "only functions in these objects" },
-	{ 0, "percent-limit", CLI_DOUBLE, FIELD(view.percent_limit), "PERCENT",
+	{ 's', "symbol", CLI_STRING, AT(view.symbol), "SYMBOL", "the function to annotate" },
+	{ 'd', "dsos", CLI_STRING, AT(dsos), "LIST", "only functions in these objects" },
+	{ 0, "percent-limit", CLI_DOUBLE, AT(view.percent_limit), "PERCENT",
 	  "leave out functions with a smaller share of their event" },
-	{ 'n', "show-nr-samples", CLI_BOOL, FIELD(view.show_samples), NULL,
+	{ 'n', "show-nr-samples", CLI_BOOL, AT(view.show_samples), NULL,
 	  "show numbers of samples instead of percentages" },
-	{ 0, "show-total-period", CLI_BOOL, FIELD(view.show_period), NULL,
+	{ 0, "show-total-period", CLI_BOOL, AT(view.show_period), NULL,
 	  "show sums of periods instead of percentages" },
-	{ 0, "source", CLI_BOOL, FIELD(view.source), NULL,
+	{ 0, "source", CLI_BOOL, AT(view.source), NULL,
 	  "show source lines (the default; --no-source hides them)" },
-	{ 0, "source-dir", CLI_STRING, FIELD(view.source_dir), "DIR",
-	  "look for source files here" },
-	{ 'l', "print-line", CLI_BOOL, FIELD(view.print_line), NULL,
+	{ 0, "source-dir", CLI_STRING, AT(view.source_dir), "DIR", "look for source files here" },
+	{ 'l', "print-line", CLI_BOOL, AT(view.print_line), NULL,
 	  "name the source line after each hot instruction" },
-	{ 'P', "full-paths", CLI_BOOL, FIELD(view.full_paths), NULL,
+	{ 'P', "full-paths", CLI_BOOL, AT(view.full_paths), NULL,
 	  "show whole paths of source files" },
-	{ 'M', "disassembler-style", CLI_STRING, FIELD(syntax), "STYLE", "for x86: att or intel" },
-	{ 0, "stdio", CLI_BOOL, FIELD(stdio), NULL, "print text (the default)" },
-	{ 0, "stdio-color", CLI_STRING, FIELD(color), "WHEN",
+	{ 'M', "disassembler-style", CLI_STRING, AT(syntax), "STYLE", "for x86: att or intel" },
+	{ 0, "stdio", CLI_BOOL, AT(stdio), NULL, "print text (the default)" },
+	{ 0, "stdio-color", CLI_STRING, AT(color), "WHEN",
 	  "colour hot lines: always, never or auto" },
-	{ 0, "json", CLI_BOOL, FIELD(view.json), NULL, "print each function as one line of JSON" },
+	{ 0, "json", CLI_BOOL, AT(view.json), NULL, "print each function as one line of JSON" },
 	{ 0 },
 };
 
@@ -66,7 +65,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 		return err;
 	if (!view.json)
 		cli_start_pager(cli);
-	return psym_annotate(session, &view, &cli->out);
+	return psym_view_annotate(session, &view, &cli->out);
 }
 
 const struct cli_command cmd_annotate = {

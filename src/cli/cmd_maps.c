@@ -24,7 +24,7 @@ static struct psym_error *run(struct cli_context *cli, const void *values)
 	struct psym_session *session;
 	struct psym_error *err = cli->options.input ? cli_open_recording(cli, NULL, &session) :
 						      cli_open_running(cli, &session);
-	return err ? err : psym_maps(session, &options->moment, &cli->out);
+	return err ? err : psym_view_maps(session, &options->moment, &cli->out);
 }
 
 const struct cli_command cmd_maps = {

@@ -33,8 +33,8 @@ static struct psym_error *run(struct cli_context *cli, const void *values)
 	struct psym_error *err = input ? cli_open_recording(cli, NULL, &session) :
 					 cli_open_running(cli, &session);
 	return err ? err :
-		     psym_resolve_addresses(session, &options->moment, cli->operands,
-					    cli->operand_count, STDIN_FILENO, &cli->out);
+		     psym_view_resolve(session, &options->moment, cli->operands, cli->operand_count,
+				       STDIN_FILENO, &cli->out);
 }
 
 const struct cli_command cmd_resolve = {

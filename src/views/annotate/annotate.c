@@ -195,9 +195,9 @@ static void *load_disassembler(void *context)
 	return NULL;
 }
 
-struct psym_error *psym_annotate(struct psym_session *session,
-				 const struct psym_annotate_options *options,
-				 const struct psym_sink *sink)
+struct psym_error *psym_view_annotate(struct psym_session *session,
+				      const struct psym_annotate_options *options,
+				      const struct psym_sink *sink)
 {
 	// libLLVM takes about as long to load as a recording takes to read.
 	struct loading loading = { options->intel_syntax };

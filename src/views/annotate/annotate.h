@@ -18,6 +18,6 @@ struct psym_annotate_options {
 };
 
 // Runs the session, whose frames need names and no more.
-struct psym_error *psym_annotate(struct psym_session *session,
-				 const struct psym_annotate_options *options,
-				 const struct psym_sink *sink);
+struct psym_error *psym_view_annotate(struct psym_session *session,
+				      const struct psym_annotate_options *options,
+				      const struct psym_sink *sink);

@@ -237,9 +237,10 @@ static const struct psym_section *section_named(const struct psym_elf *elf, cons
 	return NULL;
 }
 
-struct psym_error *psym_addr2line(struct psym_binary *binary,
-				  const struct psym_addr2line_options *options, char *const *words,
-				  size_t word_count, int input_fd, const struct psym_sink *out)
+struct psym_error *psym_view_addr2line(struct psym_binary *binary,
+				       const struct psym_addr2line_options *options,
+				       char *const *words, size_t word_count, int input_fd,
+				       const struct psym_sink *out)
 {
 	CLEANUP(free_printer) struct printer printer = { binary, options, .sink = out };
 	if (options->section && !(printer.section = section_named(binary->elf, options->section)))

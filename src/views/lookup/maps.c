@@ -121,9 +121,9 @@ static void print_listing(struct psym_buf *out, struct listing *listing)
 		print_map(out, listing, map);
 }
 
-struct psym_error *psym_maps(struct psym_session *session,
-			     const struct psym_moment_options *options,
-			     const struct psym_sink *sink)
+struct psym_error *psym_view_maps(struct psym_session *session,
+				  const struct psym_moment_options *options,
+				  const struct psym_sink *sink)
 {
 	struct psym_moment moment;
 	struct psym_error *err = psym_moment_reach(session, options, &moment);

@@ -5,6 +5,6 @@
 #include "views/lookup/moment.h"
 
 // The process's if the options name one, else the kernel's.
-struct psym_error *psym_maps(struct psym_session *session,
-			     const struct psym_moment_options *options,
-			     const struct psym_sink *sink);
+struct psym_error *psym_view_maps(struct psym_session *session,
+				  const struct psym_moment_options *options,
+				  const struct psym_sink *sink);

@@ -86,10 +86,9 @@ static struct psym_error *answer_all(struct printer *printer, char *const *words
 	return err;
 }
 
-struct psym_error *psym_resolve_addresses(struct psym_session *session,
-					  const struct psym_moment_options *options,
-					  char *const *words, size_t word_count, int input_fd,
-					  const struct psym_sink *sink)
+struct psym_error *psym_view_resolve(struct psym_session *session,
+				     const struct psym_moment_options *options, char *const *words,
+				     size_t word_count, int input_fd, const struct psym_sink *sink)
 {
 	for (size_t i = 0; i < word_count; i++) {
 		uint64_t addr;
