@@ -62,6 +62,8 @@ static void add_recorded_modules(struct builder *builder)
 static bool is_taken(const struct builder *builder, uint64_t first, uint64_t last)
 {
 	const struct psym_module_map *modules = builder->unlisted.data;
+	if (!modules)
+		return false;
 	size_t count = count_keys_up_to(modules, builder->unlisted.count, sizeof(*modules), last);
 	return count && first < modules[count - 1].end;
 }
@@ -146,10 +148,10 @@ bool psym_layout_build(struct psym_layout *layout, struct psym_kernel_sources *s
 	const struct psym_boot *boot = psym_sources_module_boot(sources);
 	struct builder builder = { layout, sources, boot && boot->same ? boot : NULL };
 	add_recorded_modules(&builder);
-	for (size_t i = 0; builder.boot && i < boot->kallsyms->modules.count; i++) {
-		struct psym_kallsyms_part *part = &boot->kallsyms->modules.data[i];
+	for (size_t i = 0; builder.boot && i < builder.boot->kallsyms->modules.count; i++) {
+		struct psym_kallsyms_part *part = &builder.boot->kallsyms->modules.data[i];
 		if (part->generated)
-			psym_kallsyms_each(boot->kallsyms, part, add_generated, &builder);
+			psym_kallsyms_each(builder.boot->kallsyms, part, add_generated, &builder);
 		else
 			add_listed_module(&builder, part);
 	}

@@ -163,12 +163,17 @@ static bool find_in_listing(const struct module *module, uint64_t addr, struct p
 	return addr < ret->end;
 }
 
+static bool find_symbol(const struct module *module, uint64_t addr, struct psym_symbol *ret)
+{
+	bool in_file = module->names_from_file && psym_module_file_section(&module->file, addr);
+	return in_file ? find_in_file(module, addr, ret) : find_in_listing(module, addr, ret);
+}
+
 static enum psym_naming module_symbol(struct psym_object *object, uint64_t addr,
 				      struct psym_symbol *ret)
 {
 	struct module *module = loaded(object);
-	bool in_file = module->names_from_file && psym_module_file_section(&module->file, addr);
-	if (in_file ? find_in_file(module, addr, ret) : find_in_listing(module, addr, ret))
+	if (find_symbol(module, addr, ret))
 		return PSYM_NAMED;
 	if (module->names_from_file || module->listing.part)
 		return PSYM_UNNAMED_NO_SYMBOL;
@@ -253,7 +258,7 @@ static bool is_in_kcore(struct module *module, uint64_t addr)
 	if (!psym_sources_kcore(module->sources, &boot))
 		return false;
 	struct psym_kallsyms_part *part = psym_kallsyms_module(boot->kallsyms, module->map.name);
-	return part && naming_has_name(module_symbol(&module->object, addr, &symbol)) &&
+	return part && find_symbol(module, addr, &symbol) &&
 	       psym_kallsyms_has(boot->kallsyms, part, symbol.start, symbol.name);
 }
 

@@ -13,7 +13,7 @@ struct psym_object *psym_module_create_listed(struct psym_kernel_sources *source
 					      uint64_t start, uint64_t end);
 
 // Where the part of its map that is surely its own ends.
-uint64_t psym_module_end(struct psym_object *module);
+uint64_t psym_module_end(struct psym_object *object);
 
 // The file that its names come from, or NULL.
-const char *psym_module_symbol_source(struct psym_object *module);
+const char *psym_module_symbol_source(struct psym_object *object);
