@@ -290,12 +290,12 @@ struct psym_object *psym_jit_object_create(struct psym_store *store,
 					   const struct psym_header *header, int32_t pid,
 					   const char *dump_path)
 {
-	size_t length = dump_path ? strlen(dump_path) : 0;
-	struct jit_object *jit = calloc(1, sizeof(*jit) + length + 1);
+	size_t path_size = dump_path ? strlen(dump_path) + 1 : 1;
+	struct jit_object *jit = calloc(1, sizeof(*jit) + path_size);
 	if (!jit)
 		return NULL;
-	if (length)
-		memcpy(jit->dump_path, dump_path, length);
+	if (dump_path)
+		memcpy(jit->dump_path, dump_path, path_size);
 	snprintf(jit->name, sizeof(jit->name), "/tmp/perf-%d.map", pid);
 	snprintf(jit->short_name, sizeof(jit->short_name), "[JIT] tid %d", pid);
 	jit->store = store;
