@@ -1,6 +1,7 @@
 #include "object/frame.h"
 
 #include "base/arena.h"
+#include "base/lock.h"
 #include "base/table.h"
 
 enum { SHARDS = 32, CHUNK_BITS = 11, CHUNK_SIZE = 1 << CHUNK_BITS, CHUNKS = 1 << 15 };
@@ -45,7 +46,7 @@ struct psym_frames {
 static struct shard *lock_shard(struct psym_frames *frames, uint64_t hash)
 {
 	struct shard *shard = &frames->shards[(hash >> 32) % SHARDS];
-	pthread_mutex_lock(&shard->lock);
+	psym_lock_briefly(&shard->lock);
 	return shard;
 }
 
@@ -89,7 +90,7 @@ struct psym_error *psym_frames_create(const struct psym_frame_options *options,
 		return psym_out_of_memory();
 	frames->options = *options;
 	for (size_t i = 0; i < SHARDS; i++)
-		frames->shards[i].lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+		pthread_mutex_init(&frames->shards[i].lock, NULL);
 	struct frame_node *unmapped = new_node(frames, (struct psym_place){ 0 });
 	if (!unmapped)
 		return psym_out_of_memory();

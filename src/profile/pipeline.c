@@ -9,6 +9,7 @@
 
 #include <sched.h>
 
+#include "base/lock.h"
 #include "profile/sampler.h"
 
 enum {
@@ -67,7 +68,7 @@ static void stop(struct pipeline *pipeline, struct psym_error *err)
 // Puts an empty task at the end of the queue. NULL if the run has stopped.
 static struct task *enqueue(struct pipeline *pipeline, uint64_t *records_done)
 {
-	pthread_mutex_lock(&pipeline->output_lock);
+	psym_lock_briefly(&pipeline->output_lock);
 	while (!pipeline->idle && !pipeline->tasks_left && !pipeline->stopped)
 		pthread_cond_wait(&pipeline->task_freed, &pipeline->output_lock);
 	struct task *task = NULL;
@@ -103,7 +104,7 @@ static struct task *fill(struct pipeline *pipeline)
 		psym_batch_fill(batch, session, pipeline->batch_size, pipeline->view->record_types);
 	task->records_end = pipeline->records_read += batch->count;
 	if (!batch->count) {
-		pthread_mutex_lock(&pipeline->output_lock);
+		psym_lock_briefly(&pipeline->output_lock);
 		stop(pipeline, err);
 		pthread_mutex_unlock(&pipeline->output_lock);
 		return task;
@@ -154,7 +155,7 @@ static void write_finished(struct pipeline *pipeline)
 		if (task->out.size || task->out.failed) {
 			pthread_mutex_unlock(&pipeline->output_lock);
 			struct psym_error *err = psym_sink_flush(pipeline->view->sink, &task->out);
-			pthread_mutex_lock(&pipeline->output_lock);
+			psym_lock_briefly(&pipeline->output_lock);
 			if (err)
 				stop(pipeline, err);
 		}
@@ -172,14 +173,14 @@ static void write_finished(struct pipeline *pipeline)
 static bool work_once(struct worker *worker)
 {
 	struct pipeline *pipeline = worker->pipeline;
-	pthread_mutex_lock(&pipeline->input_lock);
+	psym_lock_briefly(&pipeline->input_lock);
 	struct task *task = fill(pipeline);
 	pthread_mutex_unlock(&pipeline->input_lock);
 	if (!task)
 		return false;
 	bool processed = process(worker, task);
 
-	pthread_mutex_lock(&pipeline->output_lock);
+	psym_lock_briefly(&pipeline->output_lock);
 	task->finished = true;
 	if (!processed)
 		stop(pipeline, psym_out_of_memory());
@@ -273,9 +274,9 @@ struct psym_error *psym_session_run(struct psym_session *session, const struct p
 	struct pipeline pipeline = {
 		.session = session,
 		.view = view,
-		.input_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+		.input_lock = PTHREAD_MUTEX_INITIALIZER,
 		.batch_size = BATCH_MIN,
-		.output_lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
+		.output_lock = PTHREAD_MUTEX_INITIALIZER,
 		.task_freed = PTHREAD_COND_INITIALIZER,
 		.queue_end = &pipeline.queue,
 		.tasks_left = jobs * TASKS_PER_JOB,

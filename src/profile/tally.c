@@ -23,7 +23,7 @@ struct count {
 };
 
 // Looking a stack up misses the cache twice, so samples wait until their misses can overlap.
-enum { PENDING_MAX = 32, CACHE_LINE = 64 };
+enum { PENDING_MAX = 32 };
 
 struct pending {
 	uint64_t hash, period;
@@ -153,7 +153,8 @@ static bool count_pending(struct psym_tally_worker *worker)
 	for (size_t i = 0; i < count; i++) {
 		const char *known = table_pointer(&worker->by_hash, worker->pending[i].hash);
 		size_t size = sizeof(struct count) + key_size(pending_key(worker, i)->frame_count);
-		for (size_t offset = 0; known && offset < size + CACHE_LINE; offset += CACHE_LINE)
+		for (size_t offset = 0; known && offset < size + CACHE_LINE_SIZE;
+		     offset += CACHE_LINE_SIZE)
 			__builtin_prefetch(known + min_u64(offset, size - 1));
 	}
 	for (size_t i = 0; i < count; i++)

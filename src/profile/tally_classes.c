@@ -1,6 +1,7 @@
 #include "profile/tally_classes.h"
 
 #include "base/hash.h"
+#include "base/lock.h"
 
 static void add_word(struct psym_buf *key, uint64_t word)
 {
@@ -66,7 +67,7 @@ static uint32_t join(struct psym_class_cache *cache, const struct psym_class *me
 {
 	struct psym_classes *classes = cache->classes;
 	describe(&cache->key, member, classes->grain);
-	pthread_mutex_lock(&classes->lock);
+	psym_lock_briefly(&classes->lock);
 	uint32_t id = join_locked(classes, &cache->key, member);
 	pthread_mutex_unlock(&classes->lock);
 	cache->failed |= id == PSYM_NO_ID;
