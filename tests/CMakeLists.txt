@@ -52,3 +52,7 @@ foreach(path ${scripts})
   set_tests_properties(cli/${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
     "PERFSYM_BUILD=${PROJECT_BINARY_DIR};PERFSYM_SANITIZE=${PERFSYM_SANITIZE};PYTHONDONTWRITEBYTECODE=1")
 endforeach()
+
+# The tests that run several threads, for ThreadSanitizer.
+set_tests_properties(cli/test_script cli/test_report cli/test_export cli/test_annotate unit/test_api
+                     unit/test_dwarf_info PROPERTIES LABELS threads)
