@@ -22,7 +22,7 @@ static const struct {
 	    "the build-id cache (default: ~/.debug)" } },
 	{ CLI_SEARCH,
 	  { 0, "symfs", CLI_STRING, IN(options.store.symfs), "DIR",
-	    "look for files under this root" } },
+	    "look for files under this root; with DIR,flat also directly in it" } },
 	{ CLI_SEARCH,
 	  { 0, "debug-dir", CLI_STRINGS, IN(debug_dirs), "DIR",
 	    "also search this tree; may be repeated" } },

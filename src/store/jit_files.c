@@ -19,11 +19,13 @@ static struct jit_process find_process(const struct psym_origin *origin, int32_t
 	return process;
 }
 
-// In the folders that the user named: at the whole path, or in a --debug-dir itself.
+// In the folders that the user named: at the whole path, or in a --debug-dir or flat --symfs
+// itself.
 static bool search_named_folders(struct psym_search *search, const char *path)
 {
 	struct psym_store *store = search->store;
-	if (store->options.symfs && psym_search_try(search, "%s%s", store->root, path))
+	if ((store->flat_root && psym_search_try(search, "%s/%s", store->root, base_name(path))) ||
+	    (store->options.symfs && psym_search_try(search, "%s%s", store->root, path)))
 		return true;
 	vector_for_each(tree, &store->trees)
 		if (psym_search_try(search, "%s%s", tree->root, path) ||

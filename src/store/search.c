@@ -240,7 +240,9 @@ bool psym_search_roots(struct psym_search *search, const char *path, const char 
 	struct psym_store *store = search->store;
 	const char *slash = *path == '/' ? "" : "/";
 	search->site = store->options.symfs ? PSYM_SITE_ELSEWHERE : PSYM_SITE_RECORDED;
-	bool over = psym_search_try(search, "%s%s%s%s", store->root, *store->root ? slash : "",
+	bool over = (store->flat_root &&
+		     psym_search_try(search, "%s/%s%s", store->root, base_name(path), suffix)) ||
+		    psym_search_try(search, "%s%s%s%s", store->root, *store->root ? slash : "",
 				    path, suffix);
 	search->site = PSYM_SITE_ELSEWHERE;
 	vector_for_each(tree, &store->trees)

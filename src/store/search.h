@@ -20,6 +20,7 @@ struct psym_store {
 	struct psym_arena strings;
 
 	const char *root; // what absolute paths lie under: --symfs, or ""
+	bool flat_root; // files also lie directly in it, whatever their paths
 	VECTOR(const char *) caches;
 	VECTOR(struct psym_tree) trees; // --debug-dir
 	VECTOR(struct psym_tree) module_trees; // of the recorded release

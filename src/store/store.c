@@ -36,17 +36,28 @@ static struct psym_error *check_folder(const char *flag, const char *folder)
 	return NULL;
 }
 
+// As in perf, the folder may be followed by its layout.
+static bool set_root(struct psym_store *store, const char *symfs)
+{
+	const char *layout = strrchr(symfs, ',');
+	store->flat_root = layout && strcmp(layout, ",flat") == 0;
+	bool has_layout = store->flat_root || (layout && strcmp(layout, ",hierarchy") == 0);
+	AUTO_FREE char *folder = has_layout ? strndup(symfs, (size_t)(layout - symfs)) :
+					      strdup(symfs);
+	if (!folder)
+		return false;
+	psym_warn_error(store->diag, check_folder("--symfs", folder));
+	store->root = keep_folder(store, folder);
+	return store->root && add_cache(store, psym_format("%s/.debug", store->root));
+}
+
 static bool add_folders(struct psym_store *store)
 {
 	const struct psym_store_options *options = &store->options;
-	store->root = options->symfs ? keep_folder(store, options->symfs) : "";
-	if (!store->root || !add_cache(store, psym_cache_folder(options->buildid_dir)))
+	store->root = "";
+	if (!add_cache(store, psym_cache_folder(options->buildid_dir)) ||
+	    (options->symfs && !set_root(store, options->symfs)))
 		return false;
-	if (options->symfs) {
-		psym_warn_error(store->diag, check_folder("--symfs", options->symfs));
-		if (!add_cache(store, psym_format("%s/.debug", store->root)))
-			return false;
-	}
 	for (size_t i = 0; i < options->debug_dir_count; i++) {
 		const char *folder = options->debug_dirs[i];
 		psym_warn_error(store->diag, check_folder("--debug-dir", folder));

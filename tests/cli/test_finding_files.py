@@ -33,6 +33,9 @@ def set_date(path, seconds_from_now):
 
 @pytest.mark.parametrize("place, flags", [
     ("tree" + GONE, ["--symfs", "tree"]),
+    ("tree" + GONE, ["--symfs", "tree,hierarchy"]),
+    ("tree/app", ["--symfs", "tree,flat"]),
+    ("tree,v2" + GONE, ["--symfs", "tree,v2"]),
     ("tree" + GONE, ["--debug-dir", "tree/"]),
     ("tree/deep/down/app", ["--debug-dir", "home", "--debug-dir", "tree"]),
     ("tree/deep/down/renamed.bin", ["--debug-dir", "tree"]),
