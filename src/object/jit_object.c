@@ -56,11 +56,18 @@ static uint64_t cycles_to_time(const struct psym_time_conversion *conversion, ui
 	       (low * conversion->multiplier >> conversion->shift);
 }
 
+// For messages: the file may have been found far from where the runtime wrote it.
+static const char *path_of(struct jit_object *jit, enum psym_role role)
+{
+	const char *path = psym_trail_used_path(&jit->base.trail, role);
+	return path ? psym_store_shown_path(jit->store, path) : jit->name;
+}
+
 static struct psym_error *read_dump(struct jit_object *jit, const struct psym_file *file)
 {
 	struct psym_jitdump *dump = &jit->dump;
-	struct psym_error *err =
-		psym_jitdump_read(dump, file->bytes, jit->dump_path, psym_store_diag(jit->store));
+	struct psym_error *err = psym_jitdump_read(
+		dump, file->bytes, path_of(jit, PSYM_ROLE_JITDUMP), psym_store_diag(jit->store));
 	if (err)
 		return err;
 	jit->timed = jit->header && clocks_match(jit->header, dump);
@@ -100,8 +107,9 @@ static const struct psym_jit_table *map_of(struct jit_object *jit)
 			psym_store_perf_map(jit->store, &jit->base.trail, jit->base.identity.pid);
 		jit->has_map = file;
 		if (file) {
-			psym_warn_error(diag, psym_perf_map_read(&jit->map, file->bytes, jit->name,
-								 diag));
+			psym_warn_error(diag,
+					psym_perf_map_read(&jit->map, file->bytes,
+							   path_of(jit, PSYM_ROLE_PERF_MAP), diag));
 			psym_file_release(file, file->bytes);
 		}
 		once_end(&jit->map_once);

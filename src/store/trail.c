@@ -84,6 +84,17 @@ enum psym_verdict psym_trail_verdict(struct psym_trail *trail, enum psym_role ro
 	return best;
 }
 
+const char *psym_trail_used_path(struct psym_trail *trail, enum psym_role role)
+{
+	const char *path = NULL;
+	pthread_mutex_lock(&trail->lock);
+	vector_for_each(attempt, &trail->attempts)
+		if (!path && attempt->role == role && verdict_is_usable(attempt->verdict))
+			path = attempt->path;
+	pthread_mutex_unlock(&trail->lock);
+	return path;
+}
+
 bool psym_trail_lacks_dwarf_parts(struct psym_trail *trail)
 {
 	bool lacks = false, packaged = verdict_is_usable(psym_trail_verdict(trail, PSYM_ROLE_DWP));

@@ -63,6 +63,9 @@ void psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *p
 // The best verdict for a role.
 enum psym_verdict psym_trail_verdict(struct psym_trail *trail, enum psym_role role);
 
+// The file that was used for a role, or NULL. The path lasts as long as the trail.
+const char *psym_trail_used_path(struct psym_trail *trail, enum psym_role role);
+
 // Whether a .dwo or dwz file was sought in vain.
 bool psym_trail_lacks_dwarf_parts(struct psym_trail *trail);
 

@@ -46,7 +46,12 @@ def test_a_perf_map_as_users_save_it(perfsym, tmp_path, text):
 def test_bad_lines_cost_one_warning(perfsym, tmp_path):
     rec = recording(tmp_path, [(10, 0)], perf_map=f"junk\n{CODE:x} 10 f\nffffffffffffffff 10 wraps\n")
     assert names_in(perfsym, rec, *SEARCH) == ["f+0x0"]
-    assert f"perf-{PID}.map: ignored 2 lines" in perfsym.run("script", *SEARCH).stderr
+    assert f" ./perf-{PID}.map: ignored 2 lines" in perfsym.run("script", *SEARCH).stderr
+
+
+def test_a_perf_map_in_a_flat_symfs(perfsym, tmp_path):
+    rec = recording(tmp_path, [(10, 0)], perf_map=f"{CODE:x} 10 f\n")
+    assert names_in(perfsym, rec, "--symfs", ".,flat") == ["f+0x0"]
 
 
 def test_the_last_entry_wins_and_is_uncertain_only_where_names_differ(perfsym, tmp_path):

@@ -41,15 +41,14 @@ static struct psym_build_id build_id_of(const struct psym_map *map)
 	return object->identity.build_id;
 }
 
-static const char *user_source(const struct psym_object *object)
+static const char *user_source(struct psym_object *object)
 {
 	static const enum psym_role best_first[] = { PSYM_ROLE_DEBUG, PSYM_ROLE_BINARY,
 						     PSYM_ROLE_JITDUMP, PSYM_ROLE_PERF_MAP };
-	for (size_t i = 0; i < ARRAY_SIZE(best_first); i++)
-		vector_for_each(attempt, &object->trail.attempts)
-			if (attempt->role == best_first[i] && verdict_is_usable(attempt->verdict))
-				return attempt->path;
-	return NULL;
+	const char *path = NULL;
+	for (size_t i = 0; !path && i < ARRAY_SIZE(best_first); i++)
+		path = psym_trail_used_path(&object->trail, best_first[i]);
+	return path;
 }
 
 static void print_source(struct psym_buf *out, const struct listing *listing,
