@@ -31,8 +31,8 @@ struct psym_error *psym_moment_reach(struct psym_session *session,
 		options->pid ? psym_machine_find_thread(machine, (int32_t)pid) : NULL;
 	if (options->pid && !thread)
 		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no process %s%s",
-				   session->header->path, options->pid,
-				   options->time ? " at that time" : "");
+				   session->header ? session->header->path : "this machine",
+				   options->pid, options->time ? " at that time" : "");
 	*ret = (struct psym_moment){
 		.user = thread ? *thread->space : (struct psym_space){ 0 },
 		.kernel = *psym_kernel_space(psym_machine_kernel(machine)),

@@ -226,22 +226,27 @@ static void print_functions(struct psym_buf *out, const struct request *request,
 	buf_string(out, json ? "\n]\n" : "");
 }
 
-static struct psym_error *find_binary(struct psym_probe_files *files, struct psym_binary **ret)
+// The module or program that the user named, or NULL for the kernel's image.
+static const char *named_binary(const struct psym_probe_options *options)
 {
-	const struct psym_probe_options *options = files->options;
-	if (options->module_count + (options->program != NULL) > 1)
-		return psym_errorf(PSYM_ERROR_USAGE, "--line takes one module or one program");
-	const char *name = options->module_count ? options->modules[0] : options->program;
-	*ret = options->program ? psym_probe_program(files, name) :
-	       name		? psym_probe_module(files, name) :
-				  psym_probe_vmlinux(files);
-	if (!*ret)
-		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s was not found%s",
-				   name ? name : "the running kernel's vmlinux",
-				   name ? "" : ": name it with -k");
-	if (!(*ret)->dwarf)
-		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no debug data", (*ret)->elf->path);
-	return NULL;
+	return options->module_count ? options->modules[0] : options->program;
+}
+
+static struct psym_binary *find_binary(struct psym_probe_files *files)
+{
+	const char *name = named_binary(files->options);
+	if (!name)
+		return psym_probe_vmlinux(files);
+	return files->options->program ? psym_probe_program(files, name) :
+					 psym_probe_module(files, name);
+}
+
+static struct psym_error *not_found(const struct psym_probe_options *options)
+{
+	const char *name = named_binary(options);
+	return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s was not found%s",
+			   name ? name : "the running kernel's vmlinux",
+			   name ? "" : ": name it with -k");
 }
 
 struct psym_error *psym_probe_lines(const struct psym_probe_options *options, const char *range,
@@ -249,14 +254,19 @@ struct psym_error *psym_probe_lines(const struct psym_probe_options *options, co
 {
 	CLEANUP(free_request) struct request request = { 0 };
 	CLEANUP(psym_probe_files_free) struct psym_probe_files files = { 0 };
-	struct psym_binary *binary = NULL;
 	// A file that the user names need not be the running kernel's.
 	bool live = !options->store->vmlinux && !options->program &&
 		    !(options->module_count && is_module_file(options->modules[0]));
 	struct psym_error *err = parse_request(&request, range);
-	if (err || (err = psym_probe_files_init(&files, options, live)) ||
-	    (err = find_binary(&files, &binary)))
+	if (err || (err = psym_probe_files_init(&files, options, live)))
 		return err;
+	if (options->module_count + (options->program != NULL) > 1)
+		return psym_errorf(PSYM_ERROR_USAGE, "--line takes one module or one program");
+	struct psym_binary *binary = find_binary(&files);
+	if (!binary)
+		return not_found(options);
+	if (!binary->dwarf)
+		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no debug data", binary->elf->path);
 	if (!find_statements(&request, binary))
 		return psym_out_of_memory();
 	if (!request.found.count)
