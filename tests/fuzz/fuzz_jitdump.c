@@ -8,7 +8,9 @@ static void read_dump(struct psym_span bytes, bool timed)
 	CLEANUP(psym_jitdump_free) struct psym_jitdump dump = { 0 };
 	CLEANUP(psym_error_free_guard)
 	struct psym_error *err = psym_jitdump_read(&dump, bytes, "input", NULL);
-	if (err || (err = psym_jitdump_index(&dump, timed)))
+	if (!err)
+		err = psym_jitdump_index(&dump, timed);
+	if (err)
 		return;
 	for (size_t i = 0; i < dump.events.count; i++) {
 		const struct psym_jit_event *event = &dump.events.data[i];

@@ -203,11 +203,13 @@ static bool is_operator(const struct tep_print_arg *arg, const char *name)
 // The value of a constant or a field, else UNKNOWN.
 static uint64_t exact_value(const struct evaluation *eval, const struct tep_print_arg *arg)
 {
-	if (arg && arg->type == TEP_PRINT_ATOM && arg->atom.atom)
+	if (!arg)
+		return UNKNOWN;
+	if (arg->type == TEP_PRINT_ATOM && arg->atom.atom)
 		return strtoull(arg->atom.atom, NULL, 0);
-	if (arg && arg->type == TEP_PRINT_DYNAMIC_ARRAY_LEN && arg->dynarray.field)
+	if (arg->type == TEP_PRINT_DYNAMIC_ARRAY_LEN && arg->dynarray.field)
 		return value_of(arg->dynarray.field, eval->payload) >> 16;
-	if (arg && arg->type == TEP_PRINT_FIELD && arg->field.name) {
+	if (arg->type == TEP_PRINT_FIELD && arg->field.name) {
 		const struct tep_format_field *field =
 			tep_find_any_field((struct tep_event *)eval->event, arg->field.name);
 		return field ? value_of(field, eval->payload) : UNKNOWN;
@@ -219,7 +221,7 @@ static uint64_t exact_value(const struct evaluation *eval, const struct tep_prin
 		if (left <= UINT32_MAX && right <= (shift ? 31 : UINT32_MAX))
 			return shift ? left << right : left * right;
 	}
-	if (arg && arg->type == TEP_PRINT_TYPE) { // a cast keeps at least the lowest byte
+	if (arg->type == TEP_PRINT_TYPE) { // a cast keeps at least the lowest byte
 		uint64_t value = exact_value(eval, arg->typecast.item);
 		return value <= INT8_MAX ||
 				       (arg->typecast.type && strstr(arg->typecast.type, "long") &&
@@ -232,7 +234,9 @@ static uint64_t exact_value(const struct evaluation *eval, const struct tep_prin
 
 static uint64_t upper_bound(const struct evaluation *eval, const struct tep_print_arg *arg)
 {
-	if (arg && arg->type == TEP_PRINT_TYPE)
+	if (!arg)
+		return UNKNOWN;
+	if (arg->type == TEP_PRINT_TYPE)
 		return upper_bound(eval, arg->typecast.item);
 	if (is_operator(arg, "?"))
 		return upper_bound(eval, arg->op.right);
