@@ -58,14 +58,25 @@ bool psym_search_begin_object(struct psym_search *search)
 				 identity->path);
 }
 
-static void warn_of_refusal(const struct psym_store *store, struct psym_answer *answer)
+// A process maps locales, databases and the like. That they are no programs is no fault.
+static bool may_be_plain_data(const struct psym_search *search)
+{
+	const struct psym_identity *identity = search->identity;
+	return search->role == PSYM_ROLE_BINARY && identity && identity->pid > 0 &&
+	       !identity->executable && !identity->build_id.size;
+}
+
+static void warn_of_refusal(const struct psym_search *search, struct psym_answer *answer)
 {
 	const struct psym_step *nearest = NULL;
 	vector_for_each(step, &answer->steps)
 		if (step->verdict > (nearest ? nearest->verdict : PSYM_ABSENT))
 			nearest = step;
-	if (nearest && nearest->detail && !verdict_is_usable(nearest->verdict))
-		psym_warn(store->diag, "%s is not used: %s", nearest->path, nearest->detail);
+	if (!nearest || (nearest->verdict == PSYM_UNREADABLE && may_be_plain_data(search)))
+		return;
+	if (nearest->detail && !verdict_is_usable(nearest->verdict))
+		psym_warn(search->store->diag, "%s is not used: %s", nearest->path,
+			  nearest->detail);
 }
 
 const struct psym_answer *psym_search_end(struct psym_search *search)
@@ -79,7 +90,7 @@ const struct psym_answer *psym_search_end(struct psym_search *search)
 			       step->detail);
 	AUTO_FREE char *question = strdup(answer->question);
 	if (psym_trail_keep(search->trail, answer)) {
-		warn_of_refusal(search->store, answer);
+		warn_of_refusal(search, answer);
 		return answer;
 	}
 	const struct psym_answer *first =

@@ -350,3 +350,16 @@ def test_module_by_name(perfsym, tmp_path, data, recorded, build_id):
     assert script(perfsym, "--symfs", "root")[0] == RIGHT
     install("6.1.0-test2", OTHER_ID)
     assert script(perfsym, "--symfs", "root")[0] == NONE
+
+
+@pytest.mark.parametrize("prot, warned", [("r--", False), ("r-x", True)])
+def test_only_what_was_mapped_as_code_must_be_a_program(perfsym, tmp_path, data, prot, warned):
+    (tmp_path / "table").write_text("no program\n")
+    rec = Recording()
+    rec.event("page-faults", type=1, config=2, fields="ip tid time addr")
+    rec.mmap(NO_PID, 0x10000, 0x1000, tmp_path / "table", prot=prot, time=1)
+    rec.sample(NO_PID, 0x20000, addr=0x10004, time=2)
+    rec.write(data)
+    done = perfsym.run("script", "-F", "+addr")
+    assert f"10004 [unknown] ({tmp_path}/table)" in done.stdout
+    assert ("not an ELF file" in done.stderr) == warned
