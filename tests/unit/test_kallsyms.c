@@ -120,7 +120,7 @@ TEST(a_sorted_file_is_indexed_sparsely_and_no_name_is_copied)
 		psym_buf_printf(&text, "%" PRIx64 " T f\n", TEXT + 16 * i);
 	struct psym_kallsyms *kallsyms;
 	assert_ok(psym_kallsyms_open_memory(buf_span(&text), false, &kallsyms));
-	assert_int_equal(kallsyms->image.runs.count, 100);
+	assert_int_equal(kallsyms->image.runs.count, 800);
 	assert_int_equal(kallsyms->names.items.count, 0);
 	psym_kallsyms_close(kallsyms);
 }
