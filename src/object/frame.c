@@ -177,7 +177,8 @@ static const struct psym_function *intern_function(struct psym_frames *frames,
 		frames->failed = true;
 		return NULL;
 	}
-	return frames->recent_functions[hash % RECENT_FUNCTIONS] = &node->function;
+	frames->recent_functions[hash % RECENT_FUNCTIONS] = &node->function;
+	return &node->function;
 }
 
 static void find_function(struct psym_frames *frames, struct frame_node *node)
