@@ -1,9 +1,12 @@
 #include "cli/context.h"
 
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/notes.h"
+
+enum { SHELL_CANNOT_RUN = 126, SHELL_CANNOT_FIND = 127 };
 
 static struct psym_error *open_session(struct cli_context *cli, const char *input,
 				       struct psym_session **ret)
@@ -87,8 +90,12 @@ void cli_start_pager(struct cli_context *cli)
 
 void cli_finish(struct cli_context *cli, bool failed)
 {
-	if (cli->pager)
-		pclose(cli->pager);
+	int ending = cli->pager ? pclose(cli->pager) : 0;
+	if (WIFEXITED(ending) && WEXITSTATUS(ending) >= SHELL_CANNOT_RUN &&
+	    WEXITSTATUS(ending) <= SHELL_CANNOT_FIND) {
+		cli_message("cannot run the pager '%s'; use --no-pager", pager_command());
+		cli->status = EXIT_FAILURE;
+	}
 	cli->no_notes |= failed;
 	while (cli->sessions.count)
 		cli_close_recording(cli, cli->sessions.data[0]);

@@ -89,7 +89,7 @@ static struct psym_error *dispatch(struct cli_context *cli, int argc, char **arg
 static int explain(const struct cli_context *cli, const struct psym_error *err)
 {
 	if (err->errnum == EPIPE) // the reader has seen enough
-		return EXIT_SUCCESS;
+		return cli->status;
 	if (err->code != PSYM_ERROR_USAGE) {
 		cli_message("%s", err->message);
 		return EXIT_FAILURE;

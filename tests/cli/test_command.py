@@ -99,6 +99,13 @@ def test_a_terminal_gets_the_pager(perfsym, rec, tmp_path):
     assert (tmp_path / "paged").read_text() == perfsym("script")
 
 
+def test_a_missing_pager_is_an_error(perfsym, rec):
+    terminal, device = pty.openpty()
+    with start(perfsym, "script", stdout=device, env={"PERF_PAGER": "./no-such-pager"}) as process:
+        assert b"cannot run the pager" in process.stderr.read() and process.wait() == 1
+    os.close(terminal)
+
+
 def test_slow_work_shows_progress_on_a_terminal(perfsym, rec):
     terminal, device = pty.openpty()
     with start(perfsym, "script", "--jobs", "1", stdout=subprocess.PIPE, stderr=device) as process:
