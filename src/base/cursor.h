@@ -102,8 +102,10 @@ static inline struct psym_cursor cursor_sub(struct psym_cursor *cur, uint64_t si
 
 static inline uint8_t cursor_u8(struct psym_cursor *cur)
 {
-	const uint8_t *bytes = cursor_take(cur, 1);
-	return bytes ? *bytes : 0;
+	if (likely(cur->pos < cur->end))
+		return *cur->pos++;
+	cursor_fail(cur);
+	return 0;
 }
 
 static inline uint16_t cursor_u16(struct psym_cursor *cur)

@@ -41,7 +41,7 @@ struct psym_error *psym_file_open_regular(const char *path, int *ret_fd, struct 
 	return NULL;
 }
 
-struct psym_error *psym_file_read_fd(int fd, const char *name, struct psym_file *ret)
+static struct psym_error *read_to_end(int fd, const char *name, struct psym_file *ret)
 {
 	AUTO_BUF buf = { 0 };
 	for (ssize_t got = -1; got;) {
@@ -73,7 +73,7 @@ struct psym_error *psym_file_load(const char *path, struct psym_file *ret)
 		*ret = (struct psym_file){ .bytes = { bytes, size }, .mapped = true };
 	else if (size && errno != ENODEV)
 		return psym_error_system(errno, "%s", path);
-	else if ((err = psym_file_read_fd(fd, path, ret)))
+	else if ((err = read_to_end(fd, path, ret)))
 		return err;
 	ret->status = status;
 	return NULL;

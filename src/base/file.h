@@ -18,9 +18,6 @@ struct psym_error *psym_file_open_regular(const char *path, int *ret_fd, struct 
 // Maps a regular file. One with no stated size, as in /proc and /sys, is read into memory.
 struct psym_error *psym_file_load(const char *path, struct psym_file *ret);
 
-// Reads to the end of `fd`, which may be a pipe. `name` is for messages.
-struct psym_error *psym_file_read_fd(int fd, const char *name, struct psym_file *ret);
-
 void psym_file_close(struct psym_file *file);
 #define AUTO_FILE CLEANUP(psym_file_close) struct psym_file
 

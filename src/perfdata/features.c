@@ -202,7 +202,6 @@ bool psym_features_apply(struct psym_header *header)
 {
 	header->hostname = optional_string(header, PERF_FEATURE_HOSTNAME);
 	header->os_release = optional_string(header, PERF_FEATURE_OSRELEASE);
-	header->perf_version = optional_string(header, PERF_FEATURE_VERSION);
 	header->machine = optional_string(header, PERF_FEATURE_ARCH);
 	header->arch = find_arch(header);
 	header->tracing_data = header->features[PERF_FEATURE_TRACING_DATA];

@@ -72,7 +72,7 @@ struct psym_header {
 	int64_t modified_ns; // the file's modification time since the epoch, or 0 for a stream
 
 	// Each is NULL if it was not recorded.
-	const char *hostname, *os_release, *perf_version, *machine;
+	const char *hostname, *os_release, *machine;
 	const struct psym_arch *arch;
 
 	VECTOR(struct psym_event *) events;

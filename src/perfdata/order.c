@@ -65,7 +65,9 @@ static struct psym_error *survey_all(struct psym_order *order)
 {
 	size_t count = order->container->parts.count;
 	order->surveys = calloc(count, sizeof(*order->surveys));
-	struct psym_error *err = order->surveys ? NULL : psym_out_of_memory();
+	if (!order->surveys)
+		return psym_out_of_memory();
+	struct psym_error *err = NULL;
 	for (size_t i = 1; !err && i < count; i++)
 		err = survey_source(order, *source_at(order, i), &order->surveys[i]);
 	return err;

@@ -37,7 +37,7 @@ bool psym_tracing_parse(struct psym_span data, struct psym_tracing *ret)
 	ret->big_endian = cursor_u8(&cur);
 	cur.swap = ret->big_endian != HOST_IS_BIG_ENDIAN;
 	ret->long_size = cursor_u8(&cur);
-	ret->page_size = cursor_u32(&cur);
+	cursor_skip(&cur, 4); // the page size
 	for (int i = 0; i < 2; i++) { // header_page and header_event, of ftrace's ring buffer
 		cursor_string(&cur);
 		cursor_skip(&cur, cursor_u64(&cur));

@@ -14,7 +14,7 @@ struct psym_trace_format {
 // Everything points into the tracing data.
 struct psym_tracing {
 	bool big_endian;
-	unsigned int long_size, page_size;
+	unsigned int long_size;
 	VECTOR(struct psym_trace_format) formats; // sorted by id
 	struct psym_text strings; // the kernel's printk_formats
 };

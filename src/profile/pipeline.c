@@ -288,11 +288,13 @@ struct psym_error *psym_session_run(struct psym_session *session, const struct p
 	AUTO_FREE struct worker *workers = calloc(jobs, sizeof(*workers));
 	if (!workers)
 		return psym_out_of_memory();
-	for (size_t i = 0; i < jobs && !pipeline.err; i++)
-		if (!prepare_worker(&pipeline, &workers[i]))
-			pipeline.err = psym_out_of_memory();
-	if (!pipeline.err)
+	bool prepared = prepare_worker(&pipeline, &workers[0]);
+	for (size_t i = 1; i < jobs && prepared; i++)
+		prepared = prepare_worker(&pipeline, &workers[i]);
+	if (prepared)
 		run_workers(&pipeline, workers, jobs);
+	else
+		pipeline.err = psym_out_of_memory();
 	if (session->options.progress)
 		session->options.progress(psym_reader_stats(session->reader), true);
 	finish_workers(&pipeline, workers, jobs);

@@ -11,7 +11,6 @@ struct walk {
 };
 
 // Back-references share subtrees, so a short name can be a huge tree.
-// NOLINTNEXTLINE(misc-no-recursion): no deeper than the name is long
 static void count_nodes(struct walk *walk, const struct demangle_component *node)
 {
 	// Also keeps out of a kind of leaf that a later libiberty may add.

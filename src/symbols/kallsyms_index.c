@@ -26,7 +26,7 @@ static struct psym_kallsyms_run run_of(const struct indexer *indexer, uint64_t a
 static struct psym_kallsyms_part *module_named(struct indexer *indexer, struct psym_text name)
 {
 	size_t length = text_length(name);
-	if (length == indexer->module_name_length &&
+	if (indexer->module && length == indexer->module_name_length &&
 	    !memcmp(indexer->module->name, name.pos, length))
 		return indexer->module;
 
