@@ -1,10 +1,9 @@
 #include "machine/inventory.h"
 
+#include "kernel/facts.h"
 #include "object/file_object.h"
 #include "object/jit_object.h"
 #include "object/plain_object.h"
-
-#define KERNEL_NAME "[kernel.kallsyms]"
 
 // What the header's table says of one path.
 struct psym_listed_path {
@@ -42,7 +41,8 @@ bool psym_inventory_init(struct psym_inventory *inventory, struct psym_store *st
 		if (entry->cpumode == PERF_CPUMODE_GUEST_KERNEL ||
 		    entry->cpumode == PERF_CPUMODE_GUEST_USER || !entry->id.size)
 			continue;
-		if (!list_id(inventory, is_vmlinux(entry) ? KERNEL_NAME : entry->path, &entry->id))
+		if (!list_id(inventory, is_vmlinux(entry) ? PSYM_KERNEL_NAME : entry->path,
+			     &entry->id))
 			return false;
 	}
 	return true;
@@ -70,8 +70,8 @@ static struct psym_listed_path *find_listed(const struct psym_inventory *invento
 struct psym_build_id psym_inventory_kernel_id(const struct psym_inventory *inventory,
 					      const char *path)
 {
-	const struct psym_listed_path *listed =
-		find_listed(inventory, starts_with(path, KERNEL_NAME) ? KERNEL_NAME : path);
+	const struct psym_listed_path *listed = find_listed(
+		inventory, starts_with(path, PSYM_KERNEL_NAME) ? PSYM_KERNEL_NAME : path);
 	return listed ? listed->id : (struct psym_build_id){ 0 };
 }
 
