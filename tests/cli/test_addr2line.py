@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support import PROGRAM
-from support.addresses import SOURCES, as_input, build, symbols
+from support.addr2line import SOURCES, as_input, build, symbols
 from support.toolchain import run
 
 

@@ -10,9 +10,9 @@ import pytest
 
 from support import FIXTURES, PROGRAM
 from support.elfwriter import ET_EXEC, Elf
+from support.finding import (BASE, ID, NO_PID, OTHER_ID, SPIN, cache_entry, interrupt_writing, link_of, program, record,
+                             record_spin, recording_of, run_out_of_room, sample, script)
 from support.perfdata import KERNEL, Recording
-from support.scenes import (BASE, ID, NO_PID, OTHER_ID, SPIN, cache_entry, interrupt_writing, link_of, program, record,
-                            record_spin, recording_of, run_out_of_room, sample, script)
 from support.toolchain import run
 
 KERNEL_ID, TEXT = "c3" * 20, 0xffffffff81000000

@@ -8,8 +8,8 @@ import pytest
 
 from support import PROGRAM
 from support.elfwriter import ET_CORE, Elf
-from support.scenes import (BASE, ID, NO_PID, OTHER_ID, cache_entry, compile_spin, interrupt_writing, link_of, program,
-                            recording_of, run_out_of_room, sample, script)
+from support.finding import (BASE, ID, NO_PID, OTHER_ID, cache_entry, compile_spin, interrupt_writing, link_of, program,
+                             recording_of, run_out_of_room, sample, script)
 from support.toolchain import run
 
 KERNEL_ID, SHORT_ID = "c3" * 20, "d4" * 8

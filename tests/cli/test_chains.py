@@ -1,9 +1,9 @@
 """Stacks from the call chains that the kernel records."""
 import pytest
 
-from support.perfdata import (BRANCH_CALL_STACK, GUEST, GUEST_KERNEL, GUEST_USER, HV, KERNEL, USER,
-                              USER_DEFERRED, Recording)
-from support.programs import ARCHES, FUNCTION_SIZE, LOAD_ADDRESS, PID, TEXT, Program, def_cfa, saved_at
+from support.perfdata import (BRANCH_CALL_STACK, GUEST, GUEST_KERNEL, GUEST_USER, HV, KERNEL, USER, USER_DEFERRED,
+                              Recording)
+from support.unwinding import ARCHES, FUNCTION_SIZE, LOAD_ADDRESS, PID, TEXT, Program, def_cfa, saved_at
 
 KERNEL_TEXT = 0xffffffff81000000
 KERNEL_NAMES = "_text handler asm_sysvec_call_function before victim __pfx_padded padded ret_from_fork _etext"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support.scenes import BASE, HOST, compile_spin, inode_of, record, recording_of, script
+from support.finding import BASE, HOST, compile_spin, inode_of, record, recording_of, script
 from support.toolchain import run
 
 JIT = dict(offset=0, prot="rwx")

@@ -3,9 +3,9 @@ import shlex
 
 import pytest
 
+from support.finding import BASE, ID, NO_PID, OTHER_ID, doctor, program, record_spin, recording_of, sample
 from support.perfdata import KERNEL, Recording
-from support.programs import ARCHES, Program, Task
-from support.scenes import BASE, ID, NO_PID, OTHER_ID, doctor, program, record_spin, recording_of, sample
+from support.unwinding import ARCHES, Program, Task
 
 APP, LIBRARY, JIT = BASE + 0x1010, BASE + 0x11010, BASE + 0x20010
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.addresses import SOURCES, Comparison, as_input, ask, build, chains, levels, section_bounds, symbols
+from support.addr2line import SOURCES, Comparison, as_input, ask, build, chains, levels, section_bounds, symbols
 from support.toolchain import run
 
 NESTED = "innermost shapes.h:6 < middle shapes.h:12 < outer first.c:16"

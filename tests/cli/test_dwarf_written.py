@@ -4,7 +4,7 @@ import struct
 import pytest
 
 from support import elfwriter
-from support.addresses import as_input, levels, split_answers
+from support.addr2line import as_input, levels, split_answers
 
 CODE, ROOT = 0x1000, 11
 NAME, LOW_PC, HIGH_PC, STMT_LIST, ORIGIN, RANGES = 0x03, 0x11, 0x12, 0x10, 0x31, 0x55

@@ -10,9 +10,9 @@ import time
 import pytest
 
 from support.elfwriter import EM_AARCH64, ET_REL, SHF_ALLOC, Elf
+from support.finding import (HOST, ID, NO_PID, OTHER_ID, cache_entry, compile_spin, doctor, inode_of, link_of, program,
+                             record, record_spin, recording_of, sample, script)
 from support.perfdata import KERNEL, Recording
-from support.scenes import (HOST, ID, NO_PID, OTHER_ID, cache_entry, compile_spin, doctor, inode_of, link_of, program,
-                            record, record_spin, recording_of, sample, script)
 from support.toolchain import run
 
 RIGHT, NONE = ["right"], ["[unknown]"]

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.addresses import SOURCES, ask, build, levels, symbols
+from support.addr2line import SOURCES, ask, build, levels, symbols
 from support.toolchain import run
 
 LINKED, SLIDE, MODULE = 0xffffffff81000000, 0x34600000, 0xffffffffc0752000

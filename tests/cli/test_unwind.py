@@ -6,9 +6,9 @@ import pytest
 from support import TOOLS
 from support.elfwriter import ET_EXEC
 from support.perfdata import KERNEL, USER
-from support.programs import (ARCHES, DEREF, FRAME_SIZE, LOAD_ADDRESS, STACK_TOP, Program, Task, advance,
-                              block, breg, cfa_expression, def_cfa, leb, saved_at, saved_at_expression)
 from support.toolchain import run
+from support.unwinding import (ARCHES, DEREF, FRAME_SIZE, LOAD_ADDRESS, STACK_TOP, Program, Task, advance, block, breg,
+                               cfa_expression, def_cfa, leb, saved_at, saved_at_expression)
 
 JIT = 0x30000000
 JIT_MAP = (JIT, 0x1000, "//anon", "rwx")
