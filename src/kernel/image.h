@@ -7,9 +7,9 @@
 struct psym_object *psym_image_create(struct psym_kernel_sources *sources);
 
 // Where its symbols say that it lies. False if it has none.
-bool psym_image_extent(struct psym_object *image, uint64_t *ret_start, uint64_t *ret_end);
+bool psym_image_extent(struct psym_object *object, uint64_t *ret_start, uint64_t *ret_end);
 
-bool psym_image_address_of(struct psym_object *image, const char *name, uint64_t *ret);
+bool psym_image_address_of(struct psym_object *object, const char *name, uint64_t *ret);
 
 // The file that its names come from, or NULL.
-const char *psym_image_symbol_source(struct psym_object *image);
+const char *psym_image_symbol_source(struct psym_object *object);
