@@ -15,7 +15,7 @@ static struct scratch {
 static void remove_scratches(void)
 {
 	for (const struct scratch *scratch = scratches; scratch; scratch = scratch->next)
-		// NOLINTNEXTLINE(bugprone-signal-handler): it makes system calls, and allocates nothing
+		// NOLINTNEXTLINE(bugprone-signal-handler): it is written for handlers
 		psym_remove_tree(scratch->folder);
 }
 
