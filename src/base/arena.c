@@ -1,6 +1,6 @@
 #include "base/arena.h"
 
-enum { FIRST_BLOCK = 1024, LARGEST_BLOCK = 256 * 1024 };
+enum { FIRST_BLOCK = 256, LARGEST_BLOCK = 256 * 1024 };
 
 struct psym_arena_block {
 	struct psym_arena_block *next;

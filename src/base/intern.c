@@ -19,7 +19,7 @@ static uint64_t *probe(const struct psym_intern *set, uint32_t hash, const void 
 
 static bool grow(struct psym_intern *set)
 {
-	size_t cap = set->cap ? set->cap * 2 : 64;
+	size_t cap = set->cap ? set->cap * 2 : 8;
 	uint64_t *slots = cap <= INT32_MAX ? calloc(cap, sizeof(*slots)) : NULL;
 	if (!slots)
 		return false;
