@@ -1,12 +1,13 @@
 """Prints how `script` scales: with a second thread, and with ten times the input."""
 import argparse
+import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from enlarge import JIT_PID
-from measure import Command, Cost, print_heading, print_row, run_often
+from measure import Command, Cost, print_heading, print_row, run_often, run_once
 
 ENLARGE = Path(__file__).resolve().parent / "enlarge.py"
 
@@ -18,6 +19,15 @@ def enlarge(*arguments: object) -> None:
 def print_growth(title: str, small: Cost, large: Cost) -> None:
     print_row(title, f"{large.seconds:.2f}", f"{large.seconds / small.seconds:.1f}", f"{large.megabytes:.0f}",
               f"{large.megabytes / small.megabytes:.2f}")
+
+
+def measure_threads(script: Command, recording: Path) -> None:
+    """The limit is what two one-thread runs at once gain over running in turn: they share nothing."""
+    single: Command = [*script, "-i", recording, "--jobs", "1"]
+    commands: list[Command] = [single, [*single[:-1], "2"], ["sh", "-c", '"$@" & "$@"; wait', "sh", *single]]
+    turns = [[run_once(command).seconds for command in commands] for _ in range(9)]
+    one, two, pair = (statistics.median(turn[index] for turn in turns) for index in range(3))
+    print_row(recording.name, f"{one:.3f}", f"{two:.3f}", f"{one / two:.2f}", f"{2 * one / pair:.2f}")
 
 
 def measure_repeats(script: Command, recording: Path, scratch: Path) -> None:
@@ -49,10 +59,9 @@ def main() -> None:
     options = parser.parse_args()
     script: Command = [options.perfsym, "--buildid-dir", options.cache, "script", "--no-inline"]
 
-    print_heading("Recording", "One thread, s", "Two threads, s", "Times faster")
+    print_heading("Recording", "One thread, s", "Two threads, s", "Times faster", "The machine's limit")
     for recording in options.recordings:
-        one, two = (run_often([*script, "--jobs", jobs, "-i", recording]).seconds for jobs in "12")
-        print_row(recording.name, f"{one:.3f}", f"{two:.3f}", f"{one / two:.2f}")
+        measure_threads(script, recording)
     print()
     print_heading("Input", "s", "Times a tenth of it", "MB", "Times a tenth of it")
     with tempfile.TemporaryDirectory(dir=options.recordings[0].parent) as scratch:
