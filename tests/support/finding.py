@@ -143,7 +143,13 @@ def record_spin(folder, *flags):
 def record(perfsym, *arguments):
     """Records for real into perf.data, or skips the test where that is not allowed."""
     command = ["perf", "record", "-q", "-e", "cpu-clock:u", "-F", "499", "-o", "perf.data"]
-    if not shutil.which("perf") or subprocess.run([*command, "-B", "true"], cwd=perfsym.folder, env=perfsym.env,
-                                                  capture_output=True).returncode:
+    if not shutil.which("perf"):
+        pytest.skip("perf is not installed")
+    options = {"cwd": perfsym.folder, "env": perfsym.env, "capture_output": True, "text": True}
+    if subprocess.run([*command, "-B", "true"], **options).returncode:
         pytest.skip("perf cannot record here")
-    return run(*command, *arguments, cwd=perfsym.folder, env=perfsym.env)
+    done = subprocess.run([*command, *arguments], **options)
+    if done.returncode and "perf_event_paranoid" in done.stderr:
+        pytest.skip("this user may not make such a recording")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
