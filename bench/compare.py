@@ -87,7 +87,7 @@ def main() -> None:
     parser.add_argument("perfsym", type=Path)
     parser.add_argument("folder", type=Path, help="where the recordings and chart.svg are kept")
     parser.add_argument("--perf", default="perf")
-    parser.add_argument("--limit", type=float, default=60, help="seconds after which perf is stopped")
+    parser.add_argument("--limit", type=float, default=30, help="seconds after which perf is stopped")
     options = parser.parse_args()
     folder: Path = options.folder.resolve()
     folder.mkdir(parents=True, exist_ok=True)
@@ -109,7 +109,8 @@ def main() -> None:
                   f"{ours.seconds:.3f}", f"{ours.megabytes:.0f}", f"{more}{theirs.seconds:.1f}",
                   f"{theirs.megabytes:.0f}", ratios[-1][2],
                   f"{ours.seconds / floor_seconds(recording, written):.1f}")
-    print(f"\nGeometric mean: {statistics.geometric_mean(ratio for _, ratio, _ in ratios):.0f}")
+    more = "> " * any(">" in label for _, _, label in ratios)
+    print(f"\nGeometric mean: {more}{statistics.geometric_mean(ratio for _, ratio, _ in ratios):.0f}")
     draw_chart(folder / "chart.svg", ratios)
 
 
