@@ -42,12 +42,15 @@ static struct psym_error *refill(struct perfsym_recording *recording)
 {
 	recording->records_done += recording->batch.count;
 	recording->next = 0;
-	psym_reader_release(recording->session->reader, recording->records_done);
+	struct psym_reader *reader = recording->session->reader;
+	psym_reader_release(reader, recording->records_done);
 	struct psym_error *err =
 		psym_batch_fill(&recording->batch, recording->session, RECORDS_AT_A_TIME, 0);
-	recording->ended = !recording->batch.count;
+	recording->ended = err || psym_reader_finished(reader);
 	if (recording->ended)
 		psym_sampler_finish(recording->sampler);
+	else if (!recording->batch.count)
+		psym_reader_scan(reader);
 	return err;
 }
 

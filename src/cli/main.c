@@ -103,6 +103,7 @@ int main(int argc, char **argv)
 {
 	struct cli_context cli = {
 		.options = { .frames.inlines = true,
+			     .foresight = true,
 			     .diag.warn = cli_warn,
 			     .store.scratch_made = cli_remove_on_signal },
 		.out = { STDOUT_FILENO, "standard output" },

@@ -75,6 +75,14 @@ struct psym_build_id psym_inventory_kernel_id(const struct psym_inventory *inven
 	return listed ? listed->id : (struct psym_build_id){ 0 };
 }
 
+bool psym_inventory_has_id(const struct psym_inventory *inventory, const struct psym_mmap *mmap)
+{
+	if (mmap->build_id.size)
+		return true;
+	const struct psym_listed_path *listed = find_listed(inventory, mmap->path);
+	return listed && listed->id.size;
+}
+
 static struct psym_object *adopt(struct psym_inventory *inventory, struct psym_object *object)
 {
 	if (!object || vector_push(&inventory->objects, object))

@@ -29,6 +29,9 @@ void psym_inventory_free(struct psym_inventory *inventory);
 struct psym_build_id psym_inventory_kernel_id(const struct psym_inventory *inventory,
 					      const char *path);
 
+// Whether the record or the header has a build id for a map.
+bool psym_inventory_has_id(const struct psym_inventory *inventory, const struct psym_mmap *mmap);
+
 // Each returns NULL without memory.
 struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
 					const struct psym_mmap *mmap);

@@ -153,6 +153,17 @@ struct psym_error *psym_machine_add_map(struct psym_machine *machine, const stru
 	return NULL;
 }
 
+bool psym_machine_foresee(struct psym_machine *machine, const struct psym_mmap *mmap, uint64_t time,
+			  struct psym_object **ret)
+{
+	*ret = NULL;
+	if (!psym_maps_a_file(mmap) || !psym_inventory_has_id(&machine->inventory, mmap))
+		return true;
+	machine->inventory.now = time;
+	*ret = psym_inventory_file(&machine->inventory, mmap);
+	return *ret;
+}
+
 static struct psym_error *apply_map(struct psym_machine *machine, enum psym_cpumode cpumode,
 				    struct psym_mmap *mmap)
 {

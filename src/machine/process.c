@@ -67,6 +67,11 @@ static bool is_jitdump(const char *path)
 	return starts_with(name, "jit-") && strstr(name, ".dump");
 }
 
+bool psym_maps_a_file(const struct psym_mmap *mmap)
+{
+	return mmap->path[0] != '[' && !is_anonymous(mmap) && !is_jitdump(mmap->path);
+}
+
 // Generated code is named by its address.
 static struct psym_map jit_map(struct psym_inventory *inventory, struct psym_process *process,
 			       const struct psym_map *range)
@@ -164,14 +169,14 @@ bool psym_process_map(struct psym_space_pool *pool, struct psym_inventory *inven
 	struct psym_map map = { mmap->start, add_saturated(mmap->start, mmap->size) };
 	if (strcmp(mmap->path, "[vdso]") == 0)
 		return map_vdso(pool, inventory, process, *mmap, map);
+	if (psym_maps_a_file(mmap))
+		return map_file(pool, inventory, process, mmap, map);
 	if (is_anonymous(mmap)) {
 		if (mmap->executable)
 			return map_anonymous_code(pool, inventory, process, &map);
-	} else if (is_jitdump(mmap->path)) {
-		if (!announce_jitdump(pool, inventory, process, mmap->path))
-			return false;
-	} else if (mmap->path[0] != '[') {
-		return map_file(pool, inventory, process, mmap, map);
+	} else if (is_jitdump(mmap->path) &&
+		   !announce_jitdump(pool, inventory, process, mmap->path)) {
+		return false;
 	}
 	map.place = (struct psym_place){ psym_inventory_plain(inventory, mmap->path), map.start };
 	return insert(pool, process, &map);

@@ -32,3 +32,6 @@ void psym_process_ran(struct psym_space_pool *pool, struct psym_process *process
 // False without memory.
 MUST_CHECK bool psym_process_map(struct psym_space_pool *pool, struct psym_inventory *inventory,
 				 struct psym_process *process, const struct psym_mmap *mmap);
+
+// Whether the map is of a file that may hold code, and not of anonymous or special memory.
+bool psym_maps_a_file(const struct psym_mmap *mmap);

@@ -1,5 +1,7 @@
 #include "perfdata/blocks.h"
 
+#include "base/lock.h"
+
 enum {
 	// Beyond this many, it is better to map a window's pages twice than to keep them.
 	RESIDENT_WINDOWS = 40,
@@ -16,19 +18,22 @@ struct psym_block *psym_blocks_window(struct psym_blocks *blocks, const struct p
 	if (!block)
 		return NULL;
 	*block = (struct psym_block){ .file = file, .window = window, .holders = 1 };
-	blocks->window_count++;
+	blocks->held++;
+	blocks->held_windows++;
 	return block;
 }
 
 struct psym_block *psym_blocks_buffer(struct psym_blocks *blocks)
 {
+	psym_lock_briefly(&blocks->lock);
 	struct psym_block *block = blocks->spare;
 	if (block)
 		blocks->spare = block->next;
-	else if (!(block = malloc(sizeof(*block) + PSYM_BLOCK_SIZE)))
+	pthread_mutex_unlock(&blocks->lock);
+	if (!block && !(block = malloc(sizeof(*block) + PSYM_BLOCK_SIZE)))
 		return NULL;
 	*block = (struct psym_block){ .holders = 1 };
-	blocks->buffer_count++;
+	blocks->held++;
 	return block;
 }
 
@@ -41,14 +46,21 @@ static void unmap_pages(const struct psym_block *block)
 	psym_file_release(block->file, span_slice(all, start, end - start));
 }
 
+static void push(struct psym_blocks *blocks, struct psym_block **list, struct psym_block *block)
+{
+	psym_lock_briefly(&blocks->lock);
+	block->next = *list;
+	*list = block;
+	pthread_mutex_unlock(&blocks->lock);
+}
+
 static void give_up(struct psym_blocks *blocks, struct psym_block *block)
 {
 	if (block->file) {
 		unmap_pages(block);
 		free(block);
 	} else {
-		block->next = blocks->spare;
-		blocks->spare = block;
+		push(blocks, &blocks->spare, block);
 	}
 }
 
@@ -56,26 +68,24 @@ void psym_blocks_drop(struct psym_blocks *blocks, struct psym_block *block)
 {
 	if (!block || --block->holders)
 		return;
+	blocks->held--;
 	if (block->file)
-		blocks->window_count--;
+		blocks->held_windows--;
+	if (block->lent)
+		push(blocks, &blocks->unstamped, block);
 	else
-		blocks->buffer_count--;
-	if (block->lent) {
-		block->next = blocks->unstamped;
-		blocks->unstamped = block;
-	} else {
 		give_up(blocks, block);
-	}
 }
 
 void psym_blocks_rest(const struct psym_blocks *blocks, const struct psym_block *block)
 {
-	if (block->file && blocks->window_count > RESIDENT_WINDOWS)
+	if (block->file && blocks->held_windows > RESIDENT_WINDOWS)
 		unmap_pages(block);
 }
 
 void psym_blocks_stamp(struct psym_blocks *blocks, uint64_t delivered)
 {
+	psym_lock_briefly(&blocks->lock);
 	while (blocks->unstamped) {
 		struct psym_block *block = blocks->unstamped;
 		blocks->unstamped = block->next;
@@ -84,13 +94,20 @@ void psym_blocks_stamp(struct psym_blocks *blocks, uint64_t delivered)
 		*(blocks->waiting ? &blocks->last_waiting->next : &blocks->waiting) = block;
 		blocks->last_waiting = block;
 	}
+	pthread_mutex_unlock(&blocks->lock);
 }
 
 void psym_blocks_release(struct psym_blocks *blocks, uint64_t released)
 {
-	while (blocks->waiting && blocks->waiting->stamp <= released) {
+	for (;;) {
+		psym_lock_briefly(&blocks->lock);
 		struct psym_block *block = blocks->waiting;
-		blocks->waiting = block->next;
+		bool due = block && block->stamp <= released;
+		if (due)
+			blocks->waiting = block->next;
+		pthread_mutex_unlock(&blocks->lock);
+		if (!due)
+			return;
 		give_up(blocks, block);
 	}
 }
@@ -109,5 +126,4 @@ void psym_blocks_free(struct psym_blocks *blocks)
 	free_list(blocks->unstamped);
 	free_list(blocks->waiting);
 	free_list(blocks->spare);
-	*blocks = (struct psym_blocks){ 0 };
 }

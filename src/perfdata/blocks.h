@@ -2,28 +2,38 @@
 //
 // A block is a window on a mapped file, or a buffer. Whatever may still deliver records from it
 // holds it. After that it waits until the caller has released every record delivered so far.
+//
+// Thread-safe.
 #pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/file.h"
 
-enum { PSYM_BLOCK_SIZE = 1 << 20 };
+enum {
+	PSYM_BLOCK_SIZE = 1 << 20,
+	PSYM_BUFFER_LIMIT = 2048, // how many buffers may wait for a round to end
+};
 
 struct psym_block {
 	struct psym_block *next;
 	const struct psym_file *file; // NULL for a buffer
 	struct psym_span window; // in `file`
-	uint32_t holders;
+	_Atomic uint32_t holders;
+	uint32_t queued_runs; // for the queue to count
 	bool lent; // records have been delivered from it
 	uint64_t stamp; // how many records the caller must release first
 	uint8_t buffer[]; // PSYM_BLOCK_SIZE bytes
 };
 
-// All zeros is an empty pool.
+// Initialize `lock`; the rest starts as zeros.
 struct psym_blocks {
+	pthread_mutex_t lock;
 	struct psym_block *unstamped;
 	struct psym_block *waiting, *last_waiting; // by rising stamp
 	struct psym_block *spare; // buffers
-	size_t window_count, buffer_count; // that are held
+	_Atomic size_t held, held_windows;
 };
 
 // Each returns a block with one holder, or NULL without memory.

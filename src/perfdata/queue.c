@@ -5,19 +5,32 @@ static bool precedes(const struct psym_run *a, const struct psym_run *b)
 	return a->time < b->time || (a->time == b->time && a->arrival < b->arrival);
 }
 
-bool psym_queue_add(struct psym_queue *queue, struct psym_run run, uint64_t last_time)
+static void insert(struct psym_queue *queue, struct psym_run run)
 {
-	if (!vector_reserve(&queue->heap, 1))
-		return false;
 	run.arrival = queue->arrivals++;
-	run.block->holders++;
-	queue->latest = max_u64(queue->latest, last_time);
+	queue->buffer_count += !run.block->queued_runs++ && !run.block->file;
 	struct psym_run *heap = queue->heap.data;
 	size_t at = queue->heap.count++;
 	for (; at && precedes(&run, &heap[(at - 1) / 2]); at = (at - 1) / 2)
 		heap[at] = heap[(at - 1) / 2];
 	heap[at] = run;
+}
+
+bool psym_queue_add(struct psym_queue *queue, const struct psym_run *runs, size_t count,
+		    uint64_t latest)
+{
+	if (!vector_reserve(&queue->heap, count))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		insert(queue, runs[i]);
+	queue->latest = max_u64(queue->latest, latest);
 	return true;
+}
+
+static void let_go(struct psym_queue *queue, struct psym_block *block)
+{
+	queue->buffer_count -= !--block->queued_runs && !block->file;
+	psym_blocks_drop(queue->blocks, block);
 }
 
 // The earlier of the two children of `at`, or 0 if it has none.
@@ -63,7 +76,7 @@ static size_t take_from_run(const struct psym_queue *queue, struct psym_run *run
 		}
 		struct psym_record *record = &records[count];
 		preamble_describe(queue->preamble, pos, (uint32_t)size, record);
-		if (queue_time(queue, record) > limit) {
+		if (record->time > limit && !queue->unordered) {
 			run->time = record->time;
 			break;
 		}
@@ -85,7 +98,7 @@ size_t psym_queue_take(struct psym_queue *queue, uint64_t limit, struct psym_rec
 		count += take_from_run(queue, &run, min_u64(limit, lead_of_top(queue)),
 				       records + count, max - count);
 		if (run.pos == run.end) {
-			psym_blocks_drop(queue->blocks, run.block);
+			let_go(queue, run.block);
 			run = queue->heap.data[--queue->heap.count];
 		}
 		replace_top(queue, run);
@@ -98,7 +111,7 @@ size_t psym_queue_take(struct psym_queue *queue, uint64_t limit, struct psym_rec
 void psym_queue_clear(struct psym_queue *queue)
 {
 	vector_for_each(run, &queue->heap)
-		psym_blocks_drop(queue->blocks, run->block);
+		let_go(queue, run->block);
 	vector_free(&queue->heap);
 	queue->latest = 0;
 }

@@ -9,7 +9,7 @@
 
 // Adjacent records of the kernel's whose times do not fall.
 struct psym_run {
-	uint64_t time; // at most that of the record at `pos`
+	uint64_t time; // at most that of the record at `pos`; 0 means "as soon as it is read"
 	uint64_t arrival;
 	const uint8_t *pos, *end;
 	struct psym_block *block;
@@ -21,15 +21,10 @@ struct psym_queue {
 	struct psym_blocks *blocks;
 	bool unordered; // every record counts as having time 0
 	VECTOR(struct psym_run) heap;
+	size_t buffer_count; // that its runs hold
 	uint64_t arrivals;
 	uint64_t latest; // the greatest time added since it was last empty
 };
-
-// The time that a record is sorted by. Zero means "as soon as it is read".
-static inline uint64_t queue_time(const struct psym_queue *queue, const struct psym_record *record)
-{
-	return queue->unordered ? 0 : record->time;
-}
 
 // Only a record's size tells where the next one starts, so each would wait for memory in turn.
 // Small records are fetched wholesale; large ones mostly have the size of the one before.
@@ -43,18 +38,14 @@ static inline __attribute__((always_inline)) void prefetch_records(const uint8_t
 	__builtin_prefetch(ahead + 2 * LINE);
 }
 
-// Holds the run's block. `last_time` is that of its last record. False without memory.
-MUST_CHECK bool psym_queue_add(struct psym_queue *queue, struct psym_run run, uint64_t last_time);
+// Takes over the runs' holds on their blocks. `latest` is the greatest time in them. False without
+// memory, and then nothing has changed.
+MUST_CHECK bool psym_queue_add(struct psym_queue *queue, const struct psym_run *runs, size_t count,
+			       uint64_t latest);
 
 // Takes up to `max` records whose time is at most `limit`, and says how many.
 size_t psym_queue_take(struct psym_queue *queue, uint64_t limit, struct psym_record *records,
 		       size_t max);
-
-// UINT64_MAX if it is empty.
-static inline uint64_t queue_earliest(const struct psym_queue *queue)
-{
-	return queue->heap.count ? queue->heap.data[0].time : UINT64_MAX;
-}
 
 // Empties the queue, which can be used again.
 void psym_queue_clear(struct psym_queue *queue);

@@ -1,4 +1,4 @@
-// container -> input -> scan -> queue, paced by order -> assemble -> the caller
+// container -> input -> scan -> backlog -> queue, paced by order -> assemble -> the caller
 #include "perfdata/reader.h"
 
 #include <inttypes.h>
@@ -11,8 +11,10 @@ struct psym_reader {
 	struct psym_reader_stats stats;
 	struct psym_blocks blocks;
 	struct psym_container container;
-	struct psym_queue queue;
 	struct psym_scanner scanner;
+	struct psym_survey survey;
+	struct psym_backlog backlog;
+	struct psym_queue queue;
 	struct psym_order order;
 	struct psym_assembler assembler;
 	bool assembles, finished;
@@ -26,14 +28,24 @@ struct psym_error *psym_reader_open(const char *path, const struct psym_diag *di
 	CLEANUP(psym_reader_close_guard) struct psym_reader *reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return psym_out_of_memory();
-	reader->queue = (struct psym_queue){ &reader->preamble, &reader->blocks };
+	reader->blocks = (struct psym_blocks){ PTHREAD_MUTEX_INITIALIZER };
 	reader->scanner =
-		(struct psym_scanner){ &reader->preamble, &reader->queue, &reader->stats, diag };
-	reader->order = (struct psym_order){ &reader->container, &reader->scanner };
+		(struct psym_scanner){ &reader->preamble, &reader->blocks, &reader->stats, diag };
+	reader->survey = (struct psym_survey){ &reader->container, &reader->scanner };
+	reader->backlog = (struct psym_backlog){ &reader->survey, PTHREAD_MUTEX_INITIALIZER,
+						 PTHREAD_COND_INITIALIZER };
+	reader->queue = (struct psym_queue){ &reader->preamble, &reader->blocks };
+	reader->order = (struct psym_order){ &reader->backlog, &reader->queue };
 	reader->assembler = (struct psym_assembler){ &reader->preamble, &reader->blocks };
 
 	struct psym_error *err = psym_container_open(&reader->container, path, &reader->scanner);
-	if (err || (err = psym_order_start(&reader->order)) ||
+	if (err)
+		return err;
+	// Where only samples have times, sorting them would part them from their maps.
+	const struct psym_header *header = &reader->preamble.header;
+	reader->queue.unordered = reader->scanner.unordered =
+		!header->streamed && !header->events.data[0]->sample_id_all;
+	if ((err = psym_backlog_start(&reader->backlog)) ||
 	    (err = psym_preamble_finish(&reader->preamble)))
 		return err;
 	reader->stats.bytes_total = reader->container.size;
@@ -47,8 +59,9 @@ void psym_reader_close(struct psym_reader *reader)
 	if (!reader)
 		return;
 	psym_assembler_free(&reader->assembler);
-	psym_order_free(&reader->order);
 	psym_queue_clear(&reader->queue);
+	psym_backlog_free(&reader->backlog);
+	psym_survey_free(&reader->survey);
 	psym_container_close(&reader->container, &reader->blocks);
 	psym_blocks_free(&reader->blocks);
 	psym_preamble_free(&reader->preamble);
@@ -65,7 +78,7 @@ const struct psym_reader_stats *psym_reader_stats(const struct psym_reader *read
 	return &reader->stats;
 }
 
-// Fills the assembler's results, unless the records have ended. `scratch` has room for `max`.
+// Fills the assembler's results, unless the records run out. `scratch` has room for `max`.
 static struct psym_error *assemble_more(struct psym_reader *reader, struct psym_record *scratch,
 					size_t max)
 {
@@ -79,7 +92,7 @@ static struct psym_error *assemble_more(struct psym_reader *reader, struct psym_
 		for (size_t i = 0; i < count; i++)
 			if (!psym_assembler_add(assembler, &scratch[i]))
 				return psym_out_of_memory();
-		if (!count && !psym_assembler_flush(assembler))
+		if (!count && order_is_drained(&reader->order) && !psym_assembler_flush(assembler))
 			return psym_out_of_memory();
 	}
 	return NULL;
@@ -111,7 +124,7 @@ static void finish(struct psym_reader *reader)
 	reader->finished = true;
 }
 
-struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_record *records,
+struct psym_error *psym_reader_take(struct psym_reader *reader, struct psym_record *records,
 				    size_t max, size_t *ret_count)
 {
 	size_t count = 0;
@@ -123,10 +136,40 @@ struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_reco
 	reader->delivered += count;
 	if (reader->next_ready == reader->assembler.ready.count)
 		psym_blocks_stamp(&reader->blocks, reader->delivered);
-	if (!count)
+	if (!count && order_is_drained(&reader->order))
 		finish(reader);
 	*ret_count = count;
 	return NULL;
+}
+
+bool psym_reader_finished(const struct psym_reader *reader)
+{
+	return reader->finished;
+}
+
+void psym_reader_scan(struct psym_reader *reader)
+{
+	psym_backlog_supply(&reader->backlog);
+}
+
+bool psym_reader_scan_ahead(struct psym_reader *reader)
+{
+	return psym_backlog_work_ahead(&reader->backlog);
+}
+
+struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_record *records,
+				    size_t max, size_t *ret_count)
+{
+	struct psym_error *err;
+	while (!(err = psym_reader_take(reader, records, max, ret_count)) && !*ret_count &&
+	       !reader->finished)
+		psym_reader_scan(reader);
+	return err;
+}
+
+void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *onlooker)
+{
+	reader->order.onlooker = *onlooker;
 }
 
 void psym_reader_release(struct psym_reader *reader, uint64_t count)

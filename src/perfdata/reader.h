@@ -4,15 +4,15 @@
 // comes with its whole chain, and once for each event whose count it advanced. Damage ends in one
 // warning with the offset, and every intact record is still delivered.
 //
-// One thread at a time may call a reader.
+// One thread at a time may call a reader, except where a function says otherwise.
 #pragma once
 
 #include "base/error.h"
-#include "perfdata/record.h"
+#include "perfdata/preview.h"
 
 enum { PSYM_RECORD_TYPES = 128 };
 
-// What has been read so far.
+// What has been read so far. While a thread scans, others may read only the counts of bytes.
 struct psym_reader_stats {
 	uint64_t records[PSYM_RECORD_TYPES]; // by type, as stored
 	uint64_t unknown_records;
@@ -38,6 +38,21 @@ const struct psym_reader_stats *psym_reader_stats(const struct psym_reader *read
 struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_record *records,
 				    size_t max, size_t *ret_count);
 
+// The two halves of psym_reader_read(), for threads that share a reader. The first delivers what
+// has been scanned. If that is nothing and the reader has not finished, call the second, which is
+// thread-safe and may wait for a pipe.
+struct psym_error *psym_reader_take(struct psym_reader *reader, struct psym_record *records,
+				    size_t max, size_t *ret_count);
+void psym_reader_scan(struct psym_reader *reader);
+bool psym_reader_finished(const struct psym_reader *reader);
+
+// Scans a little before it is needed, and says whether it did. It may wait for a pipe, so another
+// thread must be left to take the records. Thread-safe.
+bool psym_reader_scan_ahead(struct psym_reader *reader);
+
+// Whichever call delivers records also shows the onlooker those that will follow.
+void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *onlooker);
+
 // Says that the first `count` records ever delivered are no longer in use, so that memory stays
-// bounded.
+// bounded. Thread-safe.
 void psym_reader_release(struct psym_reader *reader, uint64_t count);

@@ -4,7 +4,10 @@
 
 #include "perfdata/resync.h"
 
-enum { TRACING_DATA_LIMIT = 256 << 20 };
+enum {
+	TRACING_DATA_LIMIT = 256 << 20,
+	GLIMPSE_BYTES = 4096, // from one sample of the preview to the next
+};
 
 // What ends a step.
 enum stop { STOP_NONE, STOP_HUNGRY, STOP_ROUND, STOP_COMPRESSED };
@@ -73,7 +76,13 @@ static NOINLINE void count_unusual(struct psym_scanner *scanner, const uint8_t *
 	}
 }
 
-// Queues one run of the kernel's records, if one starts here. False without memory.
+static NOINLINE bool preview(struct psym_scanner *scanner, const uint8_t *data, uint32_t size)
+{
+	scanner->since_glimpse %= GLIMPSE_BYTES;
+	return psym_preview_add(&scanner->stretch->preview, scanner->preamble, data, size);
+}
+
+// Finds one run of the kernel's records, if one starts here. False without memory.
 static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 		     struct psym_track *track)
 {
@@ -82,6 +91,7 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 	struct psym_run run = { .pos = pos, .block = input->block };
 	uint64_t last_time = 0;
 	bool swap = swapped(scanner);
+	struct psym_stretch *stretch = scanner->stretch;
 	while (end - pos >= PERF_RECORD_HEADER_SIZE) {
 		uint32_t type = load_u32(pos, swap);
 		uint16_t size = load_u16(pos + 6, swap);
@@ -91,13 +101,17 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 		struct psym_record record;
 		preamble_describe(scanner->preamble, pos, size, &record);
 		prefetch_records(pos, size);
-		uint64_t time = queue_time(scanner->queue, &record);
+		uint64_t time = scanner->unordered ? 0 : record.time;
 		if (time < last_time)
 			break;
 		if (!last)
 			run.time = time;
 		if (unlikely(type != PERF_RECORD_SAMPLE || !record.event))
 			count_unusual(scanner, pos, size);
+		if (unlikely(type != PERF_RECORD_SAMPLE ||
+			     (scanner->since_glimpse += size) >= GLIMPSE_BYTES) &&
+		    !preview(scanner, pos, size))
+			return false;
 		scanner->stats->records[type]++;
 		last_time = time;
 		last = pos;
@@ -111,7 +125,13 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 		input->pos = run.end = last;
 		start_search(scanner, source, track);
 	}
-	return run.pos == run.end || psym_queue_add(scanner->queue, run, last_time);
+	if (run.pos == run.end)
+		return true;
+	if (!vector_push(&stretch->runs, run))
+		return false;
+	run.block->holders++;
+	stretch->latest = max_u64(stretch->latest, last_time);
+	return true;
 }
 
 static bool is_compressed(uint32_t type)
@@ -145,8 +165,8 @@ static struct psym_error *take_payload(struct psym_scanner *scanner, struct psym
 				   source->stored.input.name, TRACING_DATA_LIMIT >> 20);
 	AUTO_BUF copy = { 0 };
 	bool whole;
-	struct psym_error *err = psym_input_take(&source->stored.input, scanner->queue->blocks,
-						 size, keep ? &copy : NULL, &whole);
+	struct psym_error *err = psym_input_take(&source->stored.input, scanner->blocks, size,
+						 keep ? &copy : NULL, &whole);
 	if (err)
 		return err;
 	if (!whole && !source->unfinished)
@@ -253,8 +273,7 @@ static struct psym_error *feed(struct psym_scanner *scanner, struct psym_source 
 {
 	if (!track->drained) {
 		bool added;
-		struct psym_error *err =
-			psym_input_fill(&track->input, scanner->queue->blocks, &added);
+		struct psym_error *err = psym_input_fill(&track->input, scanner->blocks, &added);
 		if (err || added)
 			return err;
 		if (track->input.broken)
@@ -270,14 +289,15 @@ static struct psym_error *feed(struct psym_scanner *scanner, struct psym_source 
 		if (source->unfinished)
 			warn_at(scanner, source, source->unfinished);
 		source->ended = true;
-		psym_source_close(source, scanner->queue->blocks);
+		psym_source_close(source, scanner->blocks);
 	}
 	return NULL;
 }
 
 struct psym_error *psym_scan_step(struct psym_scanner *scanner, struct psym_source *source,
-				  bool *ret_round_ended)
+				  struct psym_stretch *stretch)
 {
+	scanner->stretch = stretch;
 	struct psym_error *err = NULL;
 	uint64_t start = input_offset(&source->stored.input);
 	if (source->hungry)
@@ -288,8 +308,8 @@ struct psym_error *psym_scan_step(struct psym_scanner *scanner, struct psym_sour
 	while (!err && !source->ended && stop == STOP_NONE)
 		err = scan_next(scanner, source, track, &stop);
 	source->hungry = stop == STOP_HUNGRY;
-	scanner->stats->bytes_read += input_offset(&source->stored.input) - start;
-	*ret_round_ended = stop == STOP_ROUND;
+	stretch->stored_size = input_offset(&source->stored.input) - start;
+	stretch->ends_round = stop == STOP_ROUND;
 	return err;
 }
 

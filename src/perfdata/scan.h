@@ -1,10 +1,10 @@
-// The first pass over the records: checks their sizes, counts them, acts on perf's own, and hands
-// the kernel's to the queue.
+// The first pass over the records: checks their sizes, counts them, acts on perf's own, and finds
+// the sorted runs among the kernel's.
 #pragma once
 
 #include "perfdata/input.h"
-#include "perfdata/queue.h"
 #include "perfdata/reader.h"
+#include "perfdata/stretch.h"
 
 // An input, and how its scan stands.
 struct psym_track {
@@ -25,16 +25,19 @@ struct psym_source {
 // What the sources of a recording share.
 struct psym_scanner {
 	struct psym_preamble *preamble;
-	struct psym_queue *queue;
+	struct psym_blocks *blocks;
 	struct psym_reader_stats *stats;
 	const struct psym_diag *diag; // may be NULL
+	bool unordered; // every record counts as having time 0
 	bool header_closed; // records no longer add to the preamble
 	bool warned_of_damage, warned_of_aux;
+	struct psym_stretch *stretch; // during a step
+	uint32_t since_glimpse; // in bytes of samples
 };
 
-// Scans at most a block, and stops after the end of a round. On a file the steps are always the
-// same.
+// Scans at most a block into an empty stretch, and stops after the end of a round. On a file the
+// steps are always the same.
 struct psym_error *psym_scan_step(struct psym_scanner *scanner, struct psym_source *source,
-				  bool *ret_round_ended);
+				  struct psym_stretch *stretch);
 
 void psym_source_close(struct psym_source *source, struct psym_blocks *blocks);

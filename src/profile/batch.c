@@ -78,7 +78,7 @@ struct psym_error *psym_batch_fill(struct psym_batch *batch, struct psym_session
 {
 	clear(batch, session->machine);
 	size_t count;
-	struct psym_error *err = psym_reader_read(session->reader, batch->records, max, &count);
+	struct psym_error *err = psym_reader_take(session->reader, batch->records, max, &count);
 	if (err)
 		return err;
 	for (size_t i = 0; i < count; i++) {

@@ -22,8 +22,9 @@ struct psym_batch {
 	VECTOR(struct psym_scene) scenes;
 };
 
-// Replaces the contents with up to `max` records, and applies them to the machine. It is empty at
-// the end of the recording. Bit N of `record_types` asks for the scenes of records of type N.
+// Replaces the contents with up to `max` records, and applies them to the machine. It is empty
+// when psym_reader_take() gives none. Bit N of `record_types` asks for the scenes of records of
+// type N.
 struct psym_error *psym_batch_fill(struct psym_batch *batch, struct psym_session *session,
 				   size_t max, uint32_t record_types);
 void psym_batch_free(struct psym_batch *batch, struct psym_session *session);

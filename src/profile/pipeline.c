@@ -1,15 +1,18 @@
-// Each worker loops over three steps:
+// Each worker loops over four steps:
 //
+//	scan       ahead of the others, if none of them is doing so
 //	fill       under `input_lock`, which also gives the batch its place in the order
 //	process    with no lock, while the batch's records are still in this CPU's cache
 //	hand in    under `output_lock`; whoever finds the next batch in order finished writes it
 //
-// So there is no thread for reading or writing, and N workers keep N CPUs busy.
+// In place of a batch it may get a file to load. So there is no thread for reading or writing, and
+// N workers keep N CPUs busy.
 #include "profile/pipeline.h"
 
 #include <sched.h>
 
 #include "base/lock.h"
+#include "profile/foresight.h"
 #include "profile/sampler.h"
 
 enum {
@@ -39,8 +42,10 @@ struct pipeline {
 	struct psym_session *session;
 	const struct psym_view *view;
 	struct psym_filter filter;
+	atomic_bool shared; // a second worker has started
 
 	pthread_mutex_t input_lock; // taken before output_lock
+	struct psym_foresight *foresight; // may be NULL
 	uint64_t records_read;
 	size_t batch_size;
 
@@ -66,7 +71,7 @@ static void stop(struct pipeline *pipeline, struct psym_error *err)
 }
 
 // Puts an empty task at the end of the queue. NULL if the run has stopped.
-static struct task *enqueue(struct pipeline *pipeline, uint64_t *records_done)
+static struct task *enqueue(struct pipeline *pipeline)
 {
 	psym_lock_briefly(&pipeline->output_lock);
 	while (!pipeline->idle && !pipeline->tasks_left && !pipeline->stopped)
@@ -86,31 +91,31 @@ static struct task *enqueue(struct pipeline *pipeline, uint64_t *records_done)
 		*pipeline->queue_end = task;
 		pipeline->queue_end = &task->next;
 	}
-	*records_done = pipeline->records_done;
 	pthread_mutex_unlock(&pipeline->output_lock);
 	return task;
 }
 
+// The batch is empty if the reader has to scan first.
 static struct task *fill(struct pipeline *pipeline)
 {
 	struct psym_session *session = pipeline->session;
-	uint64_t records_done;
-	struct task *task = enqueue(pipeline, &records_done);
+	struct task *task = enqueue(pipeline);
 	if (!task)
 		return NULL;
-	psym_reader_release(session->reader, records_done);
 	struct psym_batch *batch = &task->batch;
 	struct psym_error *err =
 		psym_batch_fill(batch, session, pipeline->batch_size, pipeline->view->record_types);
 	task->records_end = pipeline->records_read += batch->count;
-	if (!batch->count) {
+	if (err || psym_reader_finished(session->reader)) {
 		psym_lock_briefly(&pipeline->output_lock);
 		stop(pipeline, err);
 		pthread_mutex_unlock(&pipeline->output_lock);
 		return task;
 	}
-	uint64_t fitting = (uint64_t)batch->count * BATCH_BYTES / max_u64(batch->bytes, 1);
-	pipeline->batch_size = min_u64(max_u64(fitting, BATCH_MIN), PSYM_BATCH_MAX);
+	if (batch->count) {
+		uint64_t fitting = (uint64_t)batch->count * BATCH_BYTES / batch->bytes;
+		pipeline->batch_size = min_u64(max_u64(fitting, BATCH_MIN), PSYM_BATCH_MAX);
+	}
 	if (session->options.progress)
 		session->options.progress(psym_reader_stats(session->reader), false);
 	return task;
@@ -169,24 +174,45 @@ static void write_finished(struct pipeline *pipeline)
 	pipeline->writing = false;
 }
 
-// False when there is no more to do.
-static bool work_once(struct worker *worker)
+// False if the run has stopped.
+static bool hand_in(struct pipeline *pipeline, struct task *task, bool processed)
 {
-	struct pipeline *pipeline = worker->pipeline;
-	psym_lock_briefly(&pipeline->input_lock);
-	struct task *task = fill(pipeline);
-	pthread_mutex_unlock(&pipeline->input_lock);
-	if (!task)
-		return false;
-	bool processed = process(worker, task);
-
 	psym_lock_briefly(&pipeline->output_lock);
 	task->finished = true;
 	if (!processed)
 		stop(pipeline, psym_out_of_memory());
 	if (!pipeline->writing)
 		write_finished(pipeline);
+	uint64_t records_done = pipeline->records_done;
+	bool stopped = pipeline->stopped;
 	pthread_mutex_unlock(&pipeline->output_lock);
+	psym_reader_release(pipeline->session->reader, records_done);
+	return !stopped;
+}
+
+// False when there is no more to do.
+static bool work_once(struct worker *worker)
+{
+	struct pipeline *pipeline = worker->pipeline;
+	struct psym_session *session = pipeline->session;
+	bool shared = pipeline->shared;
+	while (shared && psym_reader_scan_ahead(session->reader))
+		continue;
+
+	psym_lock_briefly(&pipeline->input_lock);
+	struct psym_place foreseen = shared && pipeline->foresight ?
+					     psym_foresight_next(pipeline->foresight) :
+					     (struct psym_place){ 0 };
+	struct task *task = foreseen.object ? NULL : fill(pipeline);
+	pthread_mutex_unlock(&pipeline->input_lock);
+	if (!task)
+		return foreseen.object && psym_frames_get(session->frames, foreseen, false);
+
+	bool starved = !task->batch.count;
+	if (!hand_in(pipeline, task, process(worker, task)))
+		return false;
+	if (starved)
+		psym_reader_scan(session->reader);
 	return true;
 }
 
@@ -218,7 +244,7 @@ static bool prepare_worker(struct pipeline *pipeline, struct worker *worker)
 }
 
 // The calling thread is the first worker. If the system refuses a thread, fewer do the work.
-static void run_workers(const struct pipeline *pipeline, struct worker *workers, size_t count)
+static void run_workers(struct pipeline *pipeline, struct worker *workers, size_t count)
 {
 	const struct psym_view *view = pipeline->view;
 	while (view->ready_for_workers && !view->ready_for_workers(view->context))
@@ -228,6 +254,7 @@ static void run_workers(const struct pipeline *pipeline, struct worker *workers,
 	while (started < count &&
 	       !pthread_create(&workers[started].thread, NULL, work, &workers[started]))
 		started++;
+	pipeline->shared = started > 1;
 	work(workers);
 	for (size_t i = 1; i < started; i++)
 		pthread_join(workers[i].thread, NULL);
@@ -264,6 +291,7 @@ static void free_pipeline(struct pipeline *pipeline)
 {
 	free_tasks(pipeline->queue, pipeline->session);
 	free_tasks(pipeline->idle, pipeline->session);
+	psym_foresight_destroy(pipeline->foresight);
 	psym_filter_free(&pipeline->filter);
 }
 
@@ -285,6 +313,10 @@ struct psym_error *psym_session_run(struct psym_session *session, const struct p
 		psym_filter_init(&pipeline.filter, &session->options.filter, session->header);
 	if (err)
 		return err;
+	// A filter may spare a file from being opened at all.
+	if (session->options.foresight && !pipeline.filter.active &&
+	    !(pipeline.foresight = psym_foresight_create(session)))
+		return psym_out_of_memory();
 	AUTO_FREE struct worker *workers = calloc(jobs, sizeof(*workers));
 	if (!workers)
 		return psym_out_of_memory();

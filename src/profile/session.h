@@ -19,6 +19,9 @@ struct psym_session_options {
 	struct psym_filter_options filter;
 	unsigned int max_stack; // 0 for no limit
 	unsigned int jobs; // 0 for one for each CPU
+	// Lets workers open files for samples that are not yet due. Output is the same, but the
+	// trails and identities of objects may differ.
+	bool foresight;
 	struct psym_diag diag;
 
 	// Called now and then by one thread at a time, and last with `finished`. May be NULL.

@@ -186,6 +186,7 @@ static bool rank_patients(struct checkup *checkup)
 
 struct psym_error *psym_checkup_run(struct psym_session *session, struct checkup *checkup)
 {
+	session->options.foresight = false; // the trails are shown
 	CLEANUP(psym_tally_destroy_guard) struct psym_tally *tally = NULL;
 	struct psym_error *err =
 		psym_tally_create(session, &(struct psym_tally_options){ .stacks = true }, &tally);

@@ -1,0 +1,18 @@
+// Chooses which of a recording's files to scan next.
+//
+// The files of `record --threads` have no marks for rounds. They are surveyed once for the earliest
+// time that follows each step of their scan, and then the one that lags is always scanned next.
+#pragma once
+
+#include "perfdata/container.h"
+
+// Set `container` and `scanner`; the rest starts as zeros.
+struct psym_survey {
+	struct psym_container *container;
+	struct psym_scanner *scanner;
+	struct psym_part_survey *parts; // once they are made
+};
+
+// Fills an empty stretch. It must not be called after the last one.
+void psym_survey_scan(struct psym_survey *survey, struct psym_stretch *stretch);
+void psym_survey_free(struct psym_survey *survey);
