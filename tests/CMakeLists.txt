@@ -55,4 +55,4 @@ endforeach()
 
 # The tests that run several threads, for ThreadSanitizer.
 set_tests_properties(cli/test_script cli/test_report cli/test_export cli/test_annotate unit/test_api
-                     unit/test_dwarf_info PROPERTIES LABELS threads)
+                     unit/test_base unit/test_dwarf_info PROPERTIES LABELS threads)

@@ -1,6 +1,7 @@
 #include "object/frame.h"
 
 #include "base/arena.h"
+#include "base/id_table.h"
 #include "base/lock.h"
 #include "base/table.h"
 
@@ -10,7 +11,6 @@ enum { RECENT_FUNCTIONS = 1 << 13 };
 struct frame_node {
 	_Alignas(CACHE_LINE_SIZE) struct psym_frame frame;
 	struct psym_level only_level;
-	struct frame_node *next; // with the same hash
 	struct psym_once named;
 	bool uncertain;
 };
@@ -20,10 +20,11 @@ struct function_node {
 	struct function_node *next; // with the same hash
 };
 
-// Workers come here only when their own caches miss, and hold a lock only to find or add a node.
+// Workers come here only when their own caches miss, and hold a lock only to add a node.
 struct shard {
-	_Alignas(CACHE_LINE_SIZE) pthread_mutex_t lock;
-	struct psym_table frames, functions;
+	struct psym_id_table frames;
+	pthread_mutex_t lock;
+	struct psym_table functions;
 	struct psym_arena arena;
 	struct psym_buf scratch;
 };
@@ -43,9 +44,19 @@ struct psym_frames {
 	_Atomic(struct frame_node *) chunks[CHUNKS];
 };
 
+static struct shard *shard_of(struct psym_frames *frames, uint64_t hash)
+{
+	return &frames->shards[(hash >> 32) % SHARDS];
+}
+
+static struct frame_node *node_by_id(const struct psym_frames *frames, uint32_t id)
+{
+	return &frames->chunks[id >> CHUNK_BITS][id % CHUNK_SIZE];
+}
+
 static struct shard *lock_shard(struct psym_frames *frames, uint64_t hash)
 {
-	struct shard *shard = &frames->shards[(hash >> 32) % SHARDS];
+	struct shard *shard = shard_of(frames, hash);
 	psym_lock_briefly(&shard->lock);
 	return shard;
 }
@@ -105,7 +116,7 @@ void psym_frames_destroy(struct psym_frames *frames)
 		return;
 	for (struct shard *shard = frames->shards; shard < frames->shards + SHARDS; shard++) {
 		pthread_mutex_destroy(&shard->lock);
-		psym_table_free(&shard->frames);
+		psym_id_table_free(&shard->frames);
 		psym_table_free(&shard->functions);
 		psym_arena_free(&shard->arena);
 		psym_buf_free(&shard->scratch);
@@ -246,19 +257,33 @@ static void find_levels(struct psym_frames *frames, struct frame_node *node)
 	}
 }
 
-static struct frame_node *find_or_add_frame(struct psym_frames *frames, struct shard *shard,
-					    uint64_t hash, struct psym_place place, bool uncertain)
+static inline struct frame_node *find_frame(struct psym_frames *frames, uint64_t hash,
+					    struct psym_place place, bool uncertain)
 {
-	struct frame_node *first = table_pointer(&shard->frames, hash), *node;
-	for (node = first; node; node = node->next)
+	struct psym_id_search search =
+		id_table_search(&shard_of(frames, hash)->frames, (uint32_t)hash);
+	for (uint32_t id; id_search_next(&search, &id);) {
+		struct frame_node *node = node_by_id(frames, id);
+		__builtin_prefetch(&node->named);
 		if (node->frame.place.object == place.object &&
 		    node->frame.place.offset == place.offset && node->uncertain == uncertain)
 			return node;
-	node = new_node(frames, place);
-	if (!node || !psym_table_set_pointer(&shard->frames, hash, node))
-		return NULL;
-	node->uncertain = uncertain;
-	node->next = first;
+	}
+	return NULL;
+}
+
+// Another thread may have added it since it was sought.
+static struct frame_node *add_frame(struct psym_frames *frames, uint64_t hash,
+				    struct psym_place place, bool uncertain)
+{
+	struct shard *shard = lock_shard(frames, hash);
+	struct frame_node *node = find_frame(frames, hash, place, uncertain);
+	if (!node && (node = new_node(frames, place))) {
+		node->uncertain = uncertain;
+		if (!psym_id_table_add(&shard->frames, (uint32_t)hash, node->frame.id))
+			node = NULL;
+	}
+	pthread_mutex_unlock(&shard->lock);
 	return node;
 }
 
@@ -268,10 +293,8 @@ struct psym_frame *psym_frames_get(struct psym_frames *frames, struct psym_place
 	if (!place.object)
 		return frames->unmapped;
 	uint64_t hash = hash_u64(hash_add((uintptr_t)place.object, place.offset));
-	struct shard *shard = lock_shard(frames, hash);
-	struct frame_node *node = find_or_add_frame(frames, shard, hash, place, uncertain);
-	pthread_mutex_unlock(&shard->lock);
-	if (!node) {
+	struct frame_node *node = find_frame(frames, hash, place, uncertain);
+	if (!node && !(node = add_frame(frames, hash, place, uncertain))) {
 		frames->failed = true;
 		return frames->unmapped;
 	}
@@ -300,5 +323,5 @@ uint32_t psym_frames_function_count(const struct psym_frames *frames)
 
 const struct psym_frame *psym_frames_by_id(const struct psym_frames *frames, uint32_t id)
 {
-	return &frames->chunks[id >> CHUNK_BITS][id % CHUNK_SIZE].frame;
+	return &node_by_id(frames, id)->frame;
 }

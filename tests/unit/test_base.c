@@ -1,8 +1,10 @@
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <zstd.h>
 
 #include "base/escape.h"
+#include "base/id_table.h"
 #include "base/inflate.h"
 #include "base/intern.h"
 #include "base/sort.h"
@@ -56,6 +58,53 @@ TEST(interned_ids_are_dense_and_stable)
 	}
 	assert_ptr_equal(psym_intern_string(&set, "42"), set.items.data[42].data);
 	psym_intern_free(&set);
+}
+
+enum { IDS = 20000 };
+
+// Three ids share each hash.
+static uint32_t hash_of_id(uint32_t id)
+{
+	return (uint32_t)hash_u64(id / 3);
+}
+
+static bool has_id(const struct psym_id_table *table, uint32_t wanted)
+{
+	struct psym_id_search search = id_table_search(table, hash_of_id(wanted));
+	for (uint32_t id; id_search_next(&search, &id);)
+		if (id == wanted)
+			return true;
+	return false;
+}
+
+struct growing_table {
+	struct psym_id_table table;
+	_Atomic uint32_t added;
+};
+
+static void *add_ids(void *context)
+{
+	struct growing_table *growing = context;
+	for (uint32_t id = 0; id < IDS; growing->added = ++id)
+		if (!psym_id_table_add(&growing->table, hash_of_id(id), id))
+			abort();
+	return NULL;
+}
+
+TEST(an_id_table_can_be_searched_while_it_grows)
+{
+	static struct growing_table growing;
+	assert_false(has_id(&growing.table, 0));
+	pthread_t adder;
+	assert_int_equal(pthread_create(&adder, NULL, add_ids, &growing), 0);
+	uint64_t seed = 3;
+	for (uint32_t added; (added = growing.added) < IDS;)
+		if (added)
+			assert_true(has_id(&growing.table, (uint32_t)(next_random(&seed) % added)));
+	pthread_join(adder, NULL);
+	for (uint32_t id = 0; id < 2 * IDS; id++)
+		assert_int_equal(has_id(&growing.table, id), id < IDS);
+	psym_id_table_free(&growing.table);
 }
 
 struct item {
@@ -150,6 +199,7 @@ int main(void)
 		cmocka_unit_test(a_cursor_reads_either_order_and_fails_for_good),
 		cmocka_unit_test(a_table_agrees_with_an_array),
 		cmocka_unit_test(interned_ids_are_dense_and_stable),
+		cmocka_unit_test(an_id_table_can_be_searched_while_it_grows),
 		cmocka_unit_test(the_radix_sort_agrees_with_qsort_and_is_stable),
 		cmocka_unit_test(escaping_leaves_only_printable_utf8),
 		cmocka_unit_test(text_is_read_as_users_save_it),
