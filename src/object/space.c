@@ -123,10 +123,10 @@ static struct psym_space_node *new_leaf(struct psym_space_pool *pool, const stru
 	return node;
 }
 
-// Clears [start, end), and puts `map` there unless it is NULL.
-static bool replace(struct psym_space_pool *pool, struct psym_space *space, uint64_t start,
-		    uint64_t end, const struct psym_map *map)
+bool psym_space_insert(struct psym_space_pool *pool, struct psym_space *space,
+		       const struct psym_map *map)
 {
+	uint64_t start = map->start, end = map->end;
 	if (start >= end)
 		return true;
 	struct psym_map pieces[3];
@@ -135,8 +135,7 @@ static bool replace(struct psym_space_pool *pool, struct psym_space *space, uint
 	uint64_t cut = first ? first->start : start;
 	if (cut < start)
 		pieces[count++] = map_part(first, cut, start);
-	if (map)
-		pieces[count++] = *map;
+	pieces[count++] = *map;
 	if (last && last->start < end)
 		pieces[count++] = map_part(last, end, last->end);
 	if (pool->generation == PSYM_LAST_GENERATION ||
@@ -151,18 +150,6 @@ static bool replace(struct psym_space_pool *pool, struct psym_space *space, uint
 		low = join(low, new_leaf(pool, &pieces[i]));
 	*space = (struct psym_space){ join(low, high), ++pool->generation };
 	return true;
-}
-
-bool psym_space_insert(struct psym_space_pool *pool, struct psym_space *space,
-		       const struct psym_map *map)
-{
-	return replace(pool, space, map->start, map->end, map);
-}
-
-bool psym_space_remove(struct psym_space_pool *pool, struct psym_space *space, uint64_t start,
-		       uint64_t end)
-{
-	return replace(pool, space, start, end, NULL);
 }
 
 struct psym_space psym_space_snapshot(const struct psym_space *space)

@@ -39,8 +39,6 @@ struct psym_space {
 // False without memory, and then the space is unchanged.
 MUST_CHECK bool psym_space_insert(struct psym_space_pool *pool, struct psym_space *space,
 				  const struct psym_map *map);
-MUST_CHECK bool psym_space_remove(struct psym_space_pool *pool, struct psym_space *space,
-				  uint64_t start, uint64_t end);
 
 struct psym_space psym_space_snapshot(const struct psym_space *space);
 void psym_space_release(struct psym_space_pool *pool, struct psym_space *space);

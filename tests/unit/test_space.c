@@ -31,18 +31,14 @@ static void change(struct psym_space_pool *pool, struct copy *copy, uint64_t *se
 	uint64_t start = next_random(seed) % ADDRESSES;
 	uint64_t longest = next_random(seed) % 8 ? 12 : ADDRESSES;
 	struct psym_map map = { start, min_u64(start + next_random(seed) % longest, ADDRESSES) };
-	if (next_random(seed) % 4) {
-		map.place = (struct psym_place){ &objects[next_random(seed) % ARRAY_SIZE(objects)],
-						 next_random(seed) };
-		assert_true(psym_space_insert(pool, &copy->space, &map));
-	} else {
-		assert_true(psym_space_remove(pool, &copy->space, map.start, map.end));
-	}
+	map.place = (struct psym_place){ &objects[next_random(seed) % ARRAY_SIZE(objects)],
+					 next_random(seed) };
+	assert_true(psym_space_insert(pool, &copy->space, &map));
 	for (uint64_t addr = map.start; addr < map.end; addr++)
 		copy->model[addr] = map_place(&map, addr);
 }
 
-TEST(agrees_with_a_naive_model_under_insert_split_unload_and_snapshot)
+TEST(agrees_with_a_naive_model_under_insert_split_and_snapshot)
 {
 	static struct copy copies[COPIES];
 	struct psym_space_pool pool = { 0 };
@@ -54,6 +50,9 @@ TEST(agrees_with_a_naive_model_under_insert_split_unload_and_snapshot)
 			psym_space_release(&pool, &copy->space);
 			*copy = *other;
 			copy->space = psym_space_snapshot(&other->space);
+		} else if (next_random(&seed) % 32 == 0) {
+			psym_space_release(&pool, &copy->space);
+			*copy = (struct copy){ 0 };
 		} else {
 			change(&pool, copy, &seed);
 		}
@@ -98,7 +97,7 @@ TEST(released_nodes_are_used_again)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(agrees_with_a_naive_model_under_insert_split_unload_and_snapshot),
+		cmocka_unit_test(agrees_with_a_naive_model_under_insert_split_and_snapshot),
 		cmocka_unit_test(a_change_under_a_snapshot_copies_few_nodes),
 		cmocka_unit_test(released_nodes_are_used_again),
 	};
