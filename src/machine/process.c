@@ -56,7 +56,8 @@ static bool is_anonymous(const struct psym_mmap *mmap)
 	static const char *const prefixes[] = { "//anon", "/dev/zero", "/anon_hugepage", "/SYSV",
 						"[stack", "[heap]",    "[anon" };
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (starts_with(mmap->path, prefixes[i]))
+		if (mmap->path[0] && mmap->path[1] == prefixes[i][1] &&
+		    starts_with(mmap->path, prefixes[i]))
 			return true;
 	return mmap->huge_pages;
 }
