@@ -10,7 +10,7 @@ struct awaited_map {
 	struct psym_place place;
 };
 
-// The latest maps of a process whose objects have had no sample.
+// The latest maps of a process whose objects have not been given.
 struct awaited_maps {
 	int32_t pid;
 	uint32_t count; // ever added; the oldest is overwritten
@@ -19,15 +19,15 @@ struct awaited_maps {
 
 struct psym_foresight {
 	struct psym_session *session;
-	struct psym_table sampled; // a set of objects
-	VECTOR(struct psym_place) places; // one in each of those
+	VECTOR(struct psym_foreseen) sampled;
+	struct psym_table by_object; // its index in `sampled`, plus one
 	size_t given;
 	struct awaited_maps processes[PROCESSES]; // by pid
 };
 
-static bool was_sampled(const struct psym_foresight *foresight, const struct psym_object *object)
+static bool was_given(const struct psym_foresight *foresight, const struct psym_object *object)
 {
-	return table_pointer(&foresight->sampled, (uintptr_t)object);
+	return table_number(&foresight->by_object, (uintptr_t)object) - 1 < foresight->given;
 }
 
 static bool see_map(void *context, const struct psym_mmap *mmap, uint64_t time)
@@ -36,7 +36,7 @@ static bool see_map(void *context, const struct psym_mmap *mmap, uint64_t time)
 	struct psym_object *object;
 	if (!psym_machine_foresee(foresight->session->machine, mmap, time, &object))
 		return false;
-	if (!object || !mmap->executable || was_sampled(foresight, object))
+	if (!object || !mmap->executable || was_given(foresight, object))
 		return true;
 	struct awaited_maps *process = &foresight->processes[(uint32_t)mmap->pid % PROCESSES];
 	if (process->pid != mmap->pid)
@@ -60,6 +60,19 @@ static const struct awaited_map *find_map(const struct awaited_maps *process,
 	return latest;
 }
 
+// NULL without memory.
+static struct psym_foreseen *entry_for(struct psym_foresight *foresight, struct psym_object *object)
+{
+	uint64_t number = table_number(&foresight->by_object, (uintptr_t)object);
+	if (number)
+		return &foresight->sampled.data[number - 1];
+	if (!vector_push(&foresight->sampled, (struct psym_foreseen){ object }) ||
+	    !psym_table_set_number(&foresight->by_object, (uintptr_t)object,
+				   foresight->sampled.count))
+		return NULL;
+	return vector_last(&foresight->sampled);
+}
+
 static bool see_sample(void *context, const struct psym_glimpse *glimpse)
 {
 	struct psym_foresight *foresight = context;
@@ -67,12 +80,13 @@ static bool see_sample(void *context, const struct psym_glimpse *glimpse)
 		&foresight->processes[(uint32_t)glimpse->pid % PROCESSES];
 	const struct awaited_map *map = process->pid == glimpse->pid ? find_map(process, glimpse) :
 								       NULL;
-	if (!map || was_sampled(foresight, map->place.object))
+	if (!map || was_given(foresight, map->place.object))
 		return true;
-	struct psym_place place = map->place;
-	place.offset += glimpse->addr - map->start;
-	return psym_table_set_pointer(&foresight->sampled, (uintptr_t)place.object, place.object) &&
-	       vector_push(&foresight->places, place);
+	struct psym_foreseen *foreseen = entry_for(foresight, map->place.object);
+	if (foreseen && foreseen->count < ARRAY_SIZE(foreseen->offsets))
+		foreseen->offsets[foreseen->count++] =
+			map->place.offset + (glimpse->addr - map->start);
+	return foreseen;
 }
 
 struct psym_foresight *psym_foresight_create(struct psym_session *session)
@@ -91,14 +105,15 @@ void psym_foresight_destroy(struct psym_foresight *foresight)
 	if (!foresight)
 		return;
 	psym_reader_set_onlooker(foresight->session->reader, &(struct psym_onlooker){ 0 });
-	psym_table_free(&foresight->sampled);
-	vector_free(&foresight->places);
+	psym_table_free(&foresight->by_object);
+	vector_free(&foresight->sampled);
 	free(foresight);
 }
 
-struct psym_place psym_foresight_next(struct psym_foresight *foresight)
+bool psym_foresight_next(struct psym_foresight *foresight, struct psym_foreseen *ret)
 {
-	if (foresight->given == foresight->places.count)
-		return (struct psym_place){ 0 };
-	return foresight->places.data[foresight->given++];
+	if (foresight->given == foresight->sampled.count)
+		return false;
+	*ret = foresight->sampled.data[foresight->given++];
+	return true;
 }

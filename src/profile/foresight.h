@@ -10,11 +10,18 @@
 
 #include "profile/session.h"
 
+// Where the first few samples in one object fell. Between them they need most of what it loads.
+struct psym_foreseen {
+	struct psym_object *object;
+	uint32_t count;
+	uint64_t offsets[32];
+};
+
 struct psym_foresight;
 
 // Looks on at the session's reader until it is destroyed. NULL without memory.
 struct psym_foresight *psym_foresight_create(struct psym_session *session);
 void psym_foresight_destroy(struct psym_foresight *foresight);
 
-// A sampled place in an object that it has not given before. The object is NULL if there is none.
-struct psym_place psym_foresight_next(struct psym_foresight *foresight);
+// Gives an object that it has not given before. False if there is none.
+bool psym_foresight_next(struct psym_foresight *foresight, struct psym_foreseen *ret);

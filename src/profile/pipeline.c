@@ -190,6 +190,14 @@ static bool hand_in(struct pipeline *pipeline, struct task *task, bool processed
 	return !stopped;
 }
 
+static void load(struct psym_frames *frames, const struct psym_foreseen *foreseen)
+{
+	for (uint32_t i = 0; i < foreseen->count; i++)
+		psym_frames_get(frames,
+				(struct psym_place){ foreseen->object, foreseen->offsets[i] },
+				false);
+}
+
 // False when there is no more to do.
 static bool work_once(struct worker *worker)
 {
@@ -200,13 +208,15 @@ static bool work_once(struct worker *worker)
 		continue;
 
 	psym_lock_briefly(&pipeline->input_lock);
-	struct psym_place foreseen = shared && pipeline->foresight ?
-					     psym_foresight_next(pipeline->foresight) :
-					     (struct psym_place){ 0 };
-	struct task *task = foreseen.object ? NULL : fill(pipeline);
+	struct psym_foreseen foreseen;
+	bool loads = shared && pipeline->foresight &&
+		     psym_foresight_next(pipeline->foresight, &foreseen);
+	struct task *task = loads ? NULL : fill(pipeline);
 	pthread_mutex_unlock(&pipeline->input_lock);
+	if (loads)
+		load(session->frames, &foreseen);
 	if (!task)
-		return foreseen.object && psym_frames_get(session->frames, foreseen, false);
+		return loads;
 
 	bool starved = !task->batch.count;
 	if (!hand_in(pipeline, task, process(worker, task)))
