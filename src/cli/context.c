@@ -97,8 +97,15 @@ void cli_finish(struct cli_context *cli, bool failed)
 		cli->status = EXIT_FAILURE;
 	}
 	cli->no_notes |= failed;
-	while (cli->sessions.count)
-		cli_close_recording(cli, cli->sessions.data[0]);
+	vector_for_each(session, &cli->sessions) {
+		if (!cli->no_notes)
+			cli_print_notes(*session);
+		// Freeing piece by piece takes time, and is of use only to a leak checker.
+		if (PERFSYM_SANITIZED)
+			psym_session_close(*session);
+		else
+			psym_session_abandon(*session);
+	}
 	vector_free(&cli->sessions);
 	vector_free(&cli->inputs.items);
 	vector_free(&cli->debug_dirs.items);

@@ -51,5 +51,6 @@ struct psym_error *cli_choose_color(const char *when, bool *ret);
 // If standard output is a terminal, sends what follows through the user's pager.
 void cli_start_pager(struct cli_context *cli);
 
-// For main(): ends the pager, prints the notes unless the command `failed`, and frees everything.
+// For main(): ends the pager, prints the notes unless the command `failed`, and ends the
+// sessions.
 void cli_finish(struct cli_context *cli, bool failed);

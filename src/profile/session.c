@@ -64,6 +64,11 @@ void psym_session_close(struct psym_session *session)
 	free(session);
 }
 
+void psym_session_abandon(struct psym_session *session)
+{
+	psym_store_destroy(take_ptr(session->store));
+}
+
 static struct psym_error *take_in(struct psym_machine *machine, const struct psym_record *record)
 {
 	if (record->type != PERF_RECORD_SAMPLE)

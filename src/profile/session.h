@@ -53,5 +53,8 @@ struct psym_error *psym_session_open(const struct psym_session_options *options,
 void psym_session_close(struct psym_session *session);
 DEFINE_GUARD(struct psym_session, psym_session_close)
 
+// In place of closing it, just before the process exits: removes what was unpacked, and no more.
+void psym_session_abandon(struct psym_session *session);
+
 // In place of a run: brings the machine to its state at `time`. UINT64_MAX is the end.
 struct psym_error *psym_session_advance(struct psym_session *session, uint64_t time);
