@@ -54,5 +54,6 @@ foreach(path ${scripts})
 endforeach()
 
 # The tests that run several threads, for ThreadSanitizer.
-set_tests_properties(cli/test_script cli/test_report cli/test_export cli/test_annotate unit/test_api
-                     unit/test_base unit/test_dwarf_info PROPERTIES LABELS threads)
+set_tests_properties(cli/test_script cli/test_report cli/test_export cli/test_annotate
+                     cli/test_working_ahead unit/test_api unit/test_base unit/test_dwarf_info
+                     PROPERTIES LABELS threads)

@@ -160,22 +160,6 @@ def test_ways_to_hand_over_a_recording(perfsym, form):
                                        env=perfsym.env).split() == [b"a"]
 
 
-def test_pipe_is_printed_before_it_ends(perfsym):
-    rec = Recording()
-    for number in range(3):
-        rec.sample(1, 0xa + number)
-        rec.round()
-    with subprocess.Popen([PROGRAM, "script", "-G", "-F", "ip", "-i", "-"], env=perfsym.env, bufsize=0,
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        watchdog = threading.Timer(60, process.kill)
-        watchdog.start()
-        process.stdin.write(rec.pipe())
-        first = process.stdout.readline()
-        watchdog.cancel()
-        process.communicate()
-    assert first.split() == [b"a"]
-
-
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer's own memory would be measured")
 @pytest.mark.parametrize("form", ["file", "pipe", "directory"])
 def test_memory_does_not_follow_the_size(perfsym, form):
