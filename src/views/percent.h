@@ -18,15 +18,22 @@ static inline double percent_of(uint64_t part, uint64_t whole)
 	return whole ? 100.0 * (double)part / (double)whole : 0;
 }
 
-// For a percentage that is at least warm.
+// NULL for a percentage that gets no colour.
 static inline const char *heat_color(double percent)
 {
-	return percent >= PERCENT_HOT ? COLOR_RED : COLOR_GREEN;
+	return percent >= PERCENT_HOT ? COLOR_RED : percent > PERCENT_WARM ? COLOR_GREEN : NULL;
 }
 
-// Writes 1234 as "12.34", right-aligned to at least `width` columns.
-static inline void print_hundredths(struct psym_buf *out, uint64_t hundredths, size_t width)
+// As printf("%*.2f") does, but faster. It must not be negative.
+static inline void print_percent(struct psym_buf *out, double percent, size_t width)
 {
+	// Only printf() knows which way a value that is close to a half must be rounded.
+	double scaled = percent * 100;
+	uint64_t hundredths = scaled < 1e9 ? (uint64_t)(scaled + 0.5) : 0;
+	if (__builtin_fabs(scaled - (double)hundredths) > 0.4999) {
+		psym_buf_printf(out, "%*.2f", (int)width, percent);
+		return;
+	}
 	const char fraction[] = { '.', (char)('0' + hundredths / 10 % 10),
 				  (char)('0' + hundredths % 10) };
 	psym_buf_unsigned(out, hundredths / 100, width - min_u64(width, sizeof(fraction)));

@@ -64,6 +64,17 @@ def test_functions_come_hottest_first_down_to_the_limit(perfsym):
     perfsym.run("annotate", "main", "helper", status=2)
 
 
+def test_shares_are_rounded_and_coloured_as_in_the_report(perfsym):
+    build(perfsym)
+    at = addresses_of(perfsym.folder / "app")
+    rows = annotations(perfsym, record(perfsym.folder / "app", [at["main"]]))[0]["instructions"]
+    first, second, third = (int(row["address"], 16) for row in rows[:3])
+    record(perfsym.folder / "app", [first] * 25 + [second] * 4 + [third] * 771).write(perfsym.folder / "perf.data")
+    text = perfsym("annotate", "--stdio-color=always")
+    assert re.search(rf"\033\[32m +3.12.* {first:x}:", text)  # of 3.125
+    assert re.search(rf"^ +0.50 : +{second:x}:", text, re.M)
+
+
 def test_flags_of_the_listing(perfsym):
     build(perfsym)
     assert re.search(r"^ +3 : .*mul", perfsym("annotate", "-n", "main"), re.M)

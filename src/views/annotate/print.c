@@ -24,11 +24,6 @@ static const char *shown_name(struct psym_listing_printer *printer,
 	return stored;
 }
 
-static void print_percent(struct psym_buf *out, double percent, size_t width)
-{
-	print_hundredths(out, (uint64_t)(percent * 100 + 0.5), width);
-}
-
 // The instruction with its target, which `print_name` writes.
 static void print_instruction(struct psym_listing_printer *printer, struct psym_buf *out,
 			      const struct psym_listing *listing,
@@ -58,10 +53,10 @@ static void print_instruction(struct psym_listing_printer *printer, struct psym_
 
 static bool start_color(struct psym_listing_printer *printer, double percent)
 {
-	bool colored = printer->options->color && percent >= PERCENT_WARM;
-	if (colored)
-		buf_string(&printer->out, heat_color(percent));
-	return colored;
+	const char *color = printer->options->color ? heat_color(percent) : NULL;
+	if (color)
+		buf_string(&printer->out, color);
+	return color;
 }
 
 static void end_line(struct psym_listing_printer *printer, bool colored)

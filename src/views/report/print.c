@@ -12,31 +12,19 @@ void psym_report_flush(struct printer *printer, bool all)
 	printer->out.size = 0;
 }
 
-void psym_report_print_decimal(struct psym_buf *out, double value)
-{
-	// Only printf() knows which way a value that is close to a half must be rounded.
-	double scaled = value * 100;
-	uint64_t hundredths = scaled < 1e9 ? (uint64_t)(scaled + 0.5) : 0;
-	if (__builtin_fabs(scaled - (double)hundredths) > 0.4999) {
-		psym_buf_printf(out, "%.2f", value);
-		return;
-	}
-	print_hundredths(out, hundredths, 0);
-}
-
 void psym_report_print_percent(struct printer *printer, double percent, size_t width)
 {
 	struct psym_buf *out = &printer->out;
-	bool colored = printer->sites->plan->options.color && percent > PERCENT_WARM;
-	if (colored)
-		buf_string(out, heat_color(percent));
+	const char *color = printer->sites->plan->options.color ? heat_color(percent) : NULL;
+	if (color)
+		buf_string(out, color);
 	size_t start = out->size;
 	if (width)
 		buf_char(out, ' ');
-	psym_report_print_decimal(out, percent);
+	print_percent(out, percent, 0);
 	buf_char(out, '%');
 	psym_buf_align_right(out, start, width);
-	if (colored)
+	if (color)
 		buf_string(out, COLOR_END);
 }
 

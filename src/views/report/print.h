@@ -15,9 +15,6 @@ struct printer {
 // Writes the buffer out if it is full, or if `all` is set.
 void psym_report_flush(struct printer *printer, bool all);
 
-// As "%.2f", for a value that is not negative.
-void psym_report_print_decimal(struct psym_buf *out, double value);
-
 // "12.34%", coloured by its size if the plan says so. With a `width`, spaces come before it: at
 // least one.
 void psym_report_print_percent(struct printer *printer, double percent, size_t width);

@@ -73,7 +73,7 @@ static void print_weight(struct psym_buf *out, const char *name, struct weight w
 			 uint64_t total)
 {
 	psym_buf_printf(out, "\"%s\":{\"percent\":", name);
-	psym_report_print_decimal(out, percent_of(weight.period, total));
+	print_percent(out, percent_of(weight.period, total), 0);
 	json_unsigned(out, ",\"samples\":", weight.samples);
 	json_unsigned(out, ",\"period\":", weight.period);
 	buf_char(out, '}');
