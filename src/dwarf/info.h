@@ -18,8 +18,7 @@ struct psym_position {
 // How further files are found. Each function may be NULL, may return NULL, and is called from any
 // thread. The result belongs to the callee, and outlives the psym_dwarf.
 struct psym_dwarf_files {
-	const struct psym_elf *(*dwo)(void *context, const char *comp_dir, const char *name,
-				      uint64_t dwo_id);
+	const struct psym_elf *(*dwo)(void *context, const char *comp_dir, const char *name);
 	const struct psym_elf *(*package)(void *context); // the .dwp
 	const struct psym_elf *(*supplement)(void *context, const char *path,
 					     const struct psym_build_id *id); // dwz's shared file

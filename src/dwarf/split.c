@@ -124,8 +124,8 @@ static struct dw_unit *load_split_unit(struct dw_unit *skeleton)
 	const char *name = die_string(&root, SLOT_DWO_NAME);
 	if (packaged || !name || !finder->dwo)
 		return packaged;
-	const struct psym_elf *elf = finder->dwo(finder->context, die_string(&root, SLOT_COMP_DIR),
-						 name, skeleton->dwo_id);
+	const struct psym_elf *elf =
+		finder->dwo(finder->context, die_string(&root, SLOT_COMP_DIR), name);
 	struct dw_file *file = elf ? add_split_file(skeleton, elf) : NULL;
 	return file ? find_split_unit(file) : NULL;
 }

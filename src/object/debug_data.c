@@ -2,8 +2,7 @@
 
 #include "store/contents.h"
 
-static const struct psym_elf *find_dwo(void *context, const char *comp_dir, const char *name,
-				       __attribute__((unused)) uint64_t dwo_id)
+static const struct psym_elf *find_dwo(void *context, const char *comp_dir, const char *name)
 {
 	const struct psym_debug_data *data = context;
 	return psym_store_dwo(data->store, &data->object->trail, &data->object->identity, data->elf,

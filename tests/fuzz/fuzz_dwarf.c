@@ -5,8 +5,7 @@
 enum { MAX_SECTIONS = 4, LOOKUPS_IN_SECTION = 24 };
 
 static const struct psym_elf *as_dwo(void *elf, __attribute__((unused)) const char *comp_dir,
-				     __attribute__((unused)) const char *name,
-				     __attribute__((unused)) uint64_t id)
+				     __attribute__((unused)) const char *name)
 {
 	return elf;
 }
