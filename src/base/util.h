@@ -17,7 +17,7 @@
 #define container_of(pointer, type, member) \
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
-enum { CACHE_LINE_SIZE = 64 };
+enum { CACHE_LINE_SIZE = 64, HUGE_PAGE_SIZE = 2 << 20 };
 
 #define HOST_IS_BIG_ENDIAN (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
 

@@ -6,7 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { MIB = 1 << 20, HUGE_PAGE = 2 * MIB, HEAP = 128 * MIB, LARGEST_IN_HEAP = 16 * MIB };
+#include "base/util.h"
+
+enum { MIB = 1 << 20, HEAP = 128 * MIB, LARGEST_IN_HEAP = 16 * MIB };
 
 void cli_prepare_heap(void)
 {
@@ -23,7 +25,7 @@ void cli_prepare_heap(void)
 	free(block);
 
 	char *end = sbrk(0);
-	start += -(uintptr_t)start % HUGE_PAGE;
+	start += -(uintptr_t)start % HUGE_PAGE_SIZE;
 	if (start < end)
 		madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
 }

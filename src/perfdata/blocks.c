@@ -7,8 +7,6 @@ enum {
 	RESIDENT_WINDOWS = 40,
 	// A fault maps the pages around it too, so using a window brings back the edge of the next.
 	FAULT_AROUND = 64 << 10,
-	// It may also map all of a huge page of the page cache, and so the whole window before.
-	HUGE_PAGE = 2 << 20,
 };
 
 struct psym_block *psym_blocks_window(struct psym_blocks *blocks, const struct psym_file *file,
@@ -42,7 +40,8 @@ static void unmap_pages(const struct psym_block *block)
 	struct psym_span all = block->file->bytes;
 	size_t start = (size_t)(block->window.data - all.data);
 	size_t end = min_u64(start + block->window.size + FAULT_AROUND, all.size);
-	start -= min_u64(start, HUGE_PAGE);
+	// A fault may also map all of a huge page of the page cache, and so the window before.
+	start -= min_u64(start, HUGE_PAGE_SIZE);
 	psym_file_release(block->file, span_slice(all, start, end - start));
 }
 

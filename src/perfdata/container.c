@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/sink.h"
 #include "base/text.h"
 #include "perfdata/features.h"
@@ -342,9 +343,7 @@ struct psym_error *psym_container_open(struct psym_container *container, const c
 	if (!part)
 		return psym_out_of_memory();
 	struct psym_error *err = open_path(container, part, standard_input, scanner);
-	struct timespec modified = part->file.status.st_mtim;
-	preamble->header.modified_ns =
-		(int64_t)((uint64_t)modified.tv_sec * 1000000000 + (uint64_t)modified.tv_nsec);
+	preamble->header.modified_ns = timespec_ns(part->file.status.st_mtim);
 	return err;
 }
 

@@ -5,9 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
-
-#define SECOND INT64_C(1000000000)
 
 // The samples' clock is not steered by NTP, which may correct one part in 2000.
 enum { CLOCK_DRIFT = 2000 };
@@ -76,8 +75,8 @@ int64_t psym_host_latest_time(const struct psym_origin *origin, uint64_t sample_
 {
 	int64_t latest = origin->recorded_ns > 0 ? origin->recorded_ns : INT64_MAX;
 	// tar and scp keep only whole seconds.
-	if (latest % SECOND == 0 && latest < INT64_MAX - SECOND)
-		latest += SECOND;
+	if (latest % NS_PER_SECOND == 0 && latest < INT64_MAX - NS_PER_SECOND)
+		latest += NS_PER_SECOND;
 	if (!sample_time)
 		sample_time = origin->last_sample_time;
 	if (!sample_time || sample_time > INT64_MAX / 4)
@@ -85,7 +84,8 @@ int64_t psym_host_latest_time(const struct psym_origin *origin, uint64_t sample_
 	// A copy of a recording has a new date, but its samples still count from a boot: from this
 	// one at the latest.
 	int64_t elapsed = (int64_t)sample_time;
-	int64_t by_clock = epoch_of(CLOCK_MONOTONIC) + elapsed + elapsed / CLOCK_DRIFT + SECOND;
+	int64_t by_clock =
+		epoch_of(CLOCK_MONOTONIC) + elapsed + elapsed / CLOCK_DRIFT + NS_PER_SECOND;
 	return by_clock < latest ? by_clock : latest;
 }
 
@@ -123,7 +123,7 @@ static bool read_start_time(int32_t pid, int64_t *ret)
 	uint64_t ticks;
 	if (!text_to_decimal(field, &ticks))
 		return false;
-	*ret = psym_host_boot_time() + (int64_t)ticks * (SECOND / sysconf(_SC_CLK_TCK));
+	*ret = psym_host_boot_time() + (int64_t)ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 	return true;
 }
 

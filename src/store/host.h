@@ -33,8 +33,3 @@ struct psym_process {
 
 // False if no process has that pid now.
 bool psym_host_process(int32_t pid, struct psym_process *ret);
-
-static inline int64_t timespec_ns(struct timespec time)
-{
-	return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
-}

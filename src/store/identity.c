@@ -6,6 +6,7 @@
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "store/host.h"
 

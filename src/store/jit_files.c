@@ -2,6 +2,7 @@
 // and pids are used again, so its place and dates must.
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "store/search.h"
 
 struct jit_process {
@@ -48,7 +49,7 @@ static const char *perf_map_conflict(const struct psym_origin *origin,
 	    (written >= boot && psym_host_latest_time(origin, 0) < boot))
 		return "a later process with the same pid wrote it";
 	// Files are dated by a coarser clock than processes.
-	if (process->state == PROCESS_RUNS && written < process->now.start_time - 1000000000)
+	if (process->state == PROCESS_RUNS && written < process->now.start_time - NS_PER_SECOND)
 		return "an earlier process with the same pid wrote it";
 	return NULL;
 }

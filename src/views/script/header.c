@@ -2,11 +2,10 @@
 #include <inttypes.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/escape.h"
 #include "perfdata/features.h"
 #include "views/script/details.h"
-
-#define NS_PER_SECOND UINT64_C(1000000000)
 
 // What the printer of one feature works with.
 struct listing {

@@ -1,9 +1,10 @@
 // A sample in the layout of `perf script`.
+#include "base/clock.h"
 #include "base/escape.h"
 #include "views/names.h"
 #include "views/script/printer.h"
 
-enum { NANOSECONDS = 1000000000, COMM_WIDTH = 16, NUMBER_WIDTH = 16, LONGEST_FRACTION = 11 };
+enum { COMM_WIDTH = 16, NUMBER_WIDTH = 16, LONGEST_FRACTION = 11 };
 
 enum {
 	FIELDS_BEFORE_FRAME = FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT |
@@ -130,7 +131,7 @@ static inline char *put_thousandths(char *to, uint32_t value)
 
 static void print_seconds(struct psym_buf *out, uint64_t time)
 {
-	psym_buf_unsigned(out, time / NANOSECONDS, 5);
+	psym_buf_unsigned(out, time / NS_PER_SECOND, 5);
 	buf_char(out, '.');
 }
 
@@ -147,7 +148,7 @@ static NOINLINE void renew_before_time(struct psym_script_printer *printer,
 				       const struct psym_line_key *key, uint64_t time)
 {
 	printer->key = *key;
-	printer->second = time - time % NANOSECONDS;
+	printer->second = time - time % NS_PER_SECOND;
 	printer->before_time.size = 0;
 	print_thread(&printer->before_time, style, key);
 	if (style->fields & FIELD_TIME)
@@ -178,7 +179,7 @@ static bool print_start(struct psym_script_printer *printer, const struct psym_e
 	uint64_t time = style->fields & FIELD_TIME ? script_time(printer->script, sample->time) : 0;
 	if (key.event != printer->key.event || sample->period != printer->period)
 		renew_after_time(printer, style, sample->period);
-	if (!same_line_key(&key, &printer->key) || time - printer->second >= NANOSECONDS)
+	if (!same_line_key(&key, &printer->key) || time - printer->second >= NS_PER_SECOND)
 		renew_before_time(printer, style, &key, time);
 
 	const struct psym_buf *before = &printer->before_time, *after = &printer->after_time;
@@ -310,7 +311,7 @@ bool psym_script_text_record(void *worker, const struct psym_record *record, con
 			uint64_t time = script_time(script, record->time);
 			print_seconds(out, time);
 			char fraction[LONGEST_FRACTION];
-			char *end = put_fraction(fraction, (uint32_t)(time % NANOSECONDS),
+			char *end = put_fraction(fraction, (uint32_t)(time % NS_PER_SECOND),
 						 script->options->nanoseconds);
 			buf_bytes(out, fraction, (size_t)(end - fraction));
 		}
