@@ -10,7 +10,7 @@ static void relieve_queue(struct psym_order *order)
 		return;
 	order->limit = UINT64_MAX;
 	if (!order->warned_of_overflow)
-		psym_warn(order->backlog->survey->scanner->diag,
+		psym_warn(order->diag,
 			  "%s: too many records wait to be sorted; some may come out of order",
 			  queue->preamble->header.path);
 	order->warned_of_overflow = true;
@@ -18,7 +18,6 @@ static void relieve_queue(struct psym_order *order)
 
 static struct psym_error *admit(struct psym_order *order, struct psym_stretch *stretch)
 {
-	const struct psym_survey *survey = order->backlog->survey;
 	struct psym_queue *queue = order->queue;
 	if (stretch->err)
 		return take_ptr(stretch->err);
@@ -28,9 +27,9 @@ static struct psym_error *admit(struct psym_order *order, struct psym_stretch *s
 	if (order->onlooker.map &&
 	    !psym_preview_show(&stretch->preview, queue->preamble, &order->onlooker))
 		return psym_out_of_memory();
-	survey->scanner->stats->bytes_read += stretch->stored_size;
+	order->stats->bytes_read += stretch->stored_size;
 	order->limit = stretch->floor;
-	if (stretch->ends_round && queue->latest && survey->container->parts.count == 1) {
+	if (stretch->ends_round && queue->latest) {
 		order->limit = order->next_limit;
 		order->next_limit = queue->latest;
 	}

@@ -11,10 +11,12 @@
 
 #include "perfdata/backlog.h"
 
-// Set `backlog` and `queue`; the rest starts as zeros.
+// Set the first four members; the rest starts as zeros.
 struct psym_order {
 	struct psym_backlog *backlog;
 	struct psym_queue *queue;
+	struct psym_reader_stats *stats;
+	const struct psym_diag *diag;
 	struct psym_onlooker onlooker; // may be all zeros
 	uint64_t limit; // records up to this time may come out now
 	uint64_t next_limit; // and up to this one after the next round

@@ -35,7 +35,8 @@ struct psym_error *psym_reader_open(const char *path, const struct psym_diag *di
 	reader->backlog = (struct psym_backlog){ &reader->survey, PTHREAD_MUTEX_INITIALIZER,
 						 PTHREAD_COND_INITIALIZER };
 	reader->queue = (struct psym_queue){ &reader->preamble, &reader->blocks };
-	reader->order = (struct psym_order){ &reader->backlog, &reader->queue };
+	reader->order =
+		(struct psym_order){ &reader->backlog, &reader->queue, &reader->stats, diag };
 	reader->assembler = (struct psym_assembler){ &reader->preamble, &reader->blocks };
 
 	struct psym_error *err = psym_container_open(&reader->container, path, &reader->scanner);

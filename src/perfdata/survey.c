@@ -90,6 +90,9 @@ void psym_survey_scan(struct psym_survey *survey, struct psym_stretch *stretch)
 	struct psym_source *first = source_at(survey, 0);
 	stretch->err = first->ended ? scan_threads(survey, stretch) :
 				      psym_scan_step(survey->scanner, first, stretch);
+	// A round in one file says nothing of the others.
+	if (survey->container->parts.count > 1)
+		stretch->ends_round = false;
 	if (stretch->err)
 		stretch->last = true;
 }
