@@ -95,6 +95,19 @@ static struct task *enqueue(struct pipeline *pipeline)
 	return task;
 }
 
+// Call it with output_lock held.
+static void dequeue(struct pipeline *pipeline, struct task *task)
+{
+	struct task **link = &pipeline->queue;
+	while (*link != task)
+		link = &(*link)->next;
+	if (!(*link = task->next))
+		pipeline->queue_end = link;
+	task->next = pipeline->idle;
+	pipeline->idle = task;
+	pthread_cond_signal(&pipeline->task_freed);
+}
+
 // The batch is empty if the reader has to scan first.
 static struct task *fill(struct pipeline *pipeline)
 {
@@ -164,12 +177,8 @@ static void write_finished(struct pipeline *pipeline)
 			if (err)
 				stop(pipeline, err);
 		}
-		if (!(pipeline->queue = task->next))
-			pipeline->queue_end = &pipeline->queue;
 		pipeline->records_done = task->records_end;
-		task->next = pipeline->idle;
-		pipeline->idle = task;
-		pthread_cond_signal(&pipeline->task_freed);
+		dequeue(pipeline, task);
 	}
 	pipeline->writing = false;
 }
@@ -179,6 +188,8 @@ static bool hand_in(struct pipeline *pipeline, struct task *task, bool processed
 {
 	psym_lock_briefly(&pipeline->output_lock);
 	task->finished = true;
+	if (!task->batch.count) // so that it need not wait behind a worker that is loading
+		dequeue(pipeline, task);
 	if (!processed)
 		stop(pipeline, psym_out_of_memory());
 	if (!pipeline->writing)
