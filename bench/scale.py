@@ -1,5 +1,6 @@
 """Prints how `script` scales: with a second thread, and with ten times the input."""
 import argparse
+import os
 import statistics
 import subprocess
 import sys
@@ -14,6 +15,7 @@ ENLARGE = Path(__file__).resolve().parent / "enlarge.py"
 
 def enlarge(*arguments: object) -> None:
     subprocess.run([sys.executable, ENLARGE, *map(str, arguments)], check=True)
+    os.sync()  # or the kernel would be writing it out during the runs
 
 
 def print_growth(title: str, small: Cost, large: Cost) -> None:
@@ -25,7 +27,7 @@ def measure_threads(script: Command, recording: Path) -> None:
     """The limit is what two one-thread runs at once gain over running in turn: they share nothing."""
     single: Command = [*script, "-i", recording, "--jobs", "1"]
     commands: list[Command] = [single, [*single[:-1], "2"], ["sh", "-c", '"$@" & "$@"; wait', "sh", *single]]
-    turns = [[run_once(command).seconds for command in commands] for _ in range(9)]
+    turns = [[run_once(command).seconds for command in commands] for _ in range(21)]
     one, two, pair = (statistics.median(turn[index] for turn in turns) for index in range(3))
     print_row(recording.name, f"{one:.3f}", f"{two:.3f}", f"{one / two:.2f}", f"{2 * one / pair:.2f}")
 
@@ -34,8 +36,8 @@ def measure_repeats(script: Command, recording: Path, scratch: Path) -> None:
     costs = []
     for times in 1, 10:
         enlarge("repeat", recording, times, scratch / "large")
-        costs.append((run_often([*script, "-i", scratch / "large.data"], 3),
-                      run_often([*script, "-i", "-"], 3, feed=scratch / "large.pipe")))
+        costs.append((run_often([*script, "-i", scratch / "large.data"]),
+                      run_often([*script, "-i", "-"], feed=scratch / "large.pipe")))
     for source, small, large in zip(("file", "pipe"), *costs):
         print_growth(f"{recording.name} ten times, from a {source}", small, large)
 
@@ -47,7 +49,7 @@ def measure_invented(script: Command, kind: str, count: int, title: str, scratch
         enlarge(kind, size, scratch / "large")
         if kind == "jit":
             (scratch / "large.map").rename(scratch / f"tmp/perf-{JIT_PID}.map")
-        costs.append(run_often([*script, "--symfs", scratch, "-i", scratch / "large.pipe"], 3))
+        costs.append(run_often([*script, "--symfs", scratch, "-i", scratch / "large.pipe"]))
     print_growth(f"{count:,} {title}", *costs)
 
 
