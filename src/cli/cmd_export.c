@@ -51,7 +51,8 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 							     PSYM_GRAIN_FUNCTION,
 					    .event = options->event,
 					    .threads = pprof,
-					    .thread_roots = !pprof } };
+					    .thread_roots = !pprof,
+					    .any_order = !pprof } };
 	AUTO_SINK out = { 0 };
 	if ((err = cli_take_inputs(cli)) || (err = cli_merge_inputs(cli, &merged)) ||
 	    (err = cli_create_output(cli, &merged, options->output, &out)))

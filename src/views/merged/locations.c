@@ -213,7 +213,9 @@ bool psym_merged_locate_frames(struct psym_merged *merged, const struct psym_fra
 
 	// Ids are given at first sight, so the frames are seen in an order that threads cannot
 	// change.
-	qsort_r(used.data, used.count, sizeof(*used.data), compare_frames, &merged->options.grain);
+	if (!merged->options.any_order)
+		qsort_r(used.data, used.count, sizeof(*used.data), compare_frames,
+			&merged->options.grain);
 	CLEANUP(free_locator) struct locator locator = { .merged = merged };
 	locator.function_labels = calloc(psym_frames_function_count(frames) + 1, sizeof(uint32_t));
 	if (!locator.function_labels)

@@ -79,6 +79,7 @@ struct psym_merged_options {
 	const char *event; // the name of the only event to keep, or NULL
 	bool threads; // rows know their thread
 	bool thread_roots; // each stack starts with its thread's name
+	bool any_order; // ids may depend on the threads, which is quicker
 	bool lasting_names; // see psym_lasting_name()
 };
 
