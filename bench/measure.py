@@ -40,11 +40,14 @@ def run_once(command: Command, limit: float = 600, feed: Path | None = None) -> 
     return Cost(seconds, usage.ru_maxrss / 1024, seconds >= limit)
 
 
-def run_often(command: Command, runs: int = 5, feed: Path | None = None) -> Cost:
+def summarize(costs: Sequence[Cost]) -> Cost:
     """The median time and the highest peak."""
-    costs = [run_once(command, feed=feed) for _ in range(runs)]
     return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs),
                 any(cost.stopped for cost in costs))
+
+
+def run_often(command: Command) -> Cost:
+    return summarize([run_once(command) for _ in range(5)])
 
 
 def print_row(*cells: object) -> None:

@@ -6,9 +6,10 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Callable
 
 from enlarge import JIT_PID
-from measure import Command, Cost, print_heading, print_row, run_often, run_once
+from measure import Command, Cost, print_heading, print_row, run_once, summarize
 
 ENLARGE = Path(__file__).resolve().parent / "enlarge.py"
 
@@ -18,7 +19,9 @@ def enlarge(*arguments: object) -> None:
     os.sync()  # or the kernel would be writing it out during the runs
 
 
-def print_growth(title: str, small: Cost, large: Cost) -> None:
+def measure_growth(title: str, run: Callable[[Path], Cost], scratch: Path) -> None:
+    """Runs on `small` and `large` in turns, so that both meet the same changes in the machine's speed."""
+    small, large = map(summarize, zip(*((run(scratch / "small"), run(scratch / "large")) for _ in range(7))))
     print_row(title, f"{large.seconds:.2f}", f"{large.seconds / small.seconds:.1f}", f"{large.megabytes:.0f}",
               f"{large.megabytes / small.megabytes:.2f}")
 
@@ -33,24 +36,21 @@ def measure_threads(script: Command, recording: Path) -> None:
 
 
 def measure_repeats(script: Command, recording: Path, scratch: Path) -> None:
-    costs = []
-    for times in 1, 10:
-        enlarge("repeat", recording, times, scratch / "large")
-        costs.append((run_often([*script, "-i", scratch / "large.data"]),
-                      run_often([*script, "-i", "-"], feed=scratch / "large.pipe")))
-    for source, small, large in zip(("file", "pipe"), *costs):
-        print_growth(f"{recording.name} ten times, from a {source}", small, large)
+    for name, times in ("small", 1), ("large", 10):
+        enlarge("repeat", recording, times, scratch / name)
+    title = f"{recording.name} ten times, from a"
+    measure_growth(f"{title} file", lambda stem: run_once([*script, "-i", f"{stem}.data"]), scratch)
+    measure_growth(f"{title} pipe", lambda stem: run_once([*script, "-i", "-"], feed=Path(f"{stem}.pipe")), scratch)
 
 
 def measure_invented(script: Command, kind: str, count: int, title: str, scratch: Path) -> None:
-    (scratch / "tmp").mkdir(exist_ok=True)
-    costs = []
-    for size in count // 10, count:
-        enlarge(kind, size, scratch / "large")
+    for name, size in ("small", count // 10), ("large", count):
+        (scratch / name / "tmp").mkdir(parents=True, exist_ok=True)
+        enlarge(kind, size, scratch / name)
         if kind == "jit":
-            (scratch / "large.map").rename(scratch / f"tmp/perf-{JIT_PID}.map")
-        costs.append(run_often([*script, "--symfs", scratch, "-i", scratch / "large.pipe"]))
-    print_growth(f"{count:,} {title}", *costs)
+            (scratch / f"{name}.map").rename(scratch / name / f"tmp/perf-{JIT_PID}.map")
+    measure_growth(f"{count:,} {title}", lambda stem: run_once([*script, "--symfs", stem, "-i", f"{stem}.pipe"]),
+                   scratch)
 
 
 def main() -> None:
