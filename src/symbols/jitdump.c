@@ -185,12 +185,19 @@ static uint64_t line_bias(const struct psym_jitdump *dump)
 	return dump->from_v8 ? V8_LINE_BIAS : 0;
 }
 
-// V8 names a function "JS:*name FILE:line:column". NULL for any other shape, or without memory.
+// Where the text before `end` ends without a final ":123".
+static const char *before_number(const char *text, const char *end)
+{
+	const char *colon = memrchr(text, ':', (size_t)(end - text));
+	return colon && colon + 1 + strspn(colon + 1, "0123456789") == end ? colon : end;
+}
+
+// V8 names a function "JS:*name FILE:line:column", or in Node 18 without the column. NULL for any
+// other shape, or without memory.
 static const char *file_in_name(struct psym_jitdump *dump, const char *name)
 {
-	const char *column = strrchr(name, ':');
-	const char *end = column ? memrchr(name, ':', (size_t)(column - name)) : NULL;
-	if (!end)
+	const char *end = before_number(name, before_number(name, name + strlen(name)));
+	if (!*end)
 		return NULL;
 	const char *space = memmem(name, (size_t)(end - name), " /", 2);
 	if (!space)
@@ -199,7 +206,7 @@ static const char *file_in_name(struct psym_jitdump *dump, const char *name)
 		       NULL;
 }
 
-// Node 20 writes a script's path after freeing it, so that it starts with two of malloc's words.
+// Node 18 and 20 write a script's path after freeing it, so it starts with two of malloc's words.
 // The first is a pointer, whose zeros would end the string early. `own` is the function's file.
 static const char *read_file_name(struct psym_cursor *cur, const char *own)
 {

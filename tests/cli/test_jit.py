@@ -122,11 +122,12 @@ def test_lines_and_code_follow_a_move(perfsym, tmp_path, v8, bias):
         ("pushq", None, 0), ("nop", "one", 0), ("retq", "two", 2)]
 
 
-def test_node_20_overwrites_the_start_of_a_path(perfsym, tmp_path):
+@pytest.mark.parametrize("name", ["JS:*get x {}:1:13", "LazyCompile:*get x {}:1"], ids=["node20", "node18"])
+def test_node_overwrites_the_start_of_a_path(perfsym, tmp_path, name):
     path = "/home/someone/my app/hot.js"
     freed = "z\x9d\x02".ljust(8, "\0") + "A/\xb2\xc6\xd11\xd4\xbb" + path[16:]
     dump = JitDump(v8=True)
-    dump.load(100, CODE, f"JS:*get x {path}:1:13", b"\x55\x90\xc3",
+    dump.load(100, CODE, name.format(path), b"\x55\x90\xc3",
               [(0x40, freed, 1), (0x41, "node:fs", 7), (0x42, freed, 3)])
     listing, = annotations(perfsym, recording(tmp_path, [(150, 2)], dump))
     assert [(row["file"], row["line"]) for row in listing["instructions"]] == [
