@@ -123,12 +123,22 @@ static bool is_loaded(const struct psym_elf *elf, uint64_t elf_addr)
 	return false;
 }
 
+// A kernel that hides its addresses claims any that it is asked about, so beside a process it is
+// asked only about its own range. Alone, it may be of another architecture, with another range.
+static bool is_kernels(struct psym_resolver *resolver, uint64_t address)
+{
+	const struct psym_moment *moment = &resolver->moment;
+	if (!moment->user.root)
+		return true;
+	return !space_find(&moment->user, address) &&
+	       psym_kernel_owns(resolver->kernel, &moment->kernel, resolver->arch, address);
+}
+
 static const struct psym_frame *find_frame(struct perfsym_symbolizer *symbolizer, uint64_t address)
 {
 	struct psym_resolver *resolver = symbolizer->resolver;
 	if (resolver)
-		return resolver_lookup(resolver, !space_find(&resolver->moment.user, address),
-				       address);
+		return resolver_lookup(resolver, is_kernels(resolver, address), address);
 	const struct psym_elf *elf = symbolizer->binary->elf;
 	bool inside = symbolizer->settings.flags & PERFSYM_FILE_OFFSETS ?
 			      psym_elf_offset_to_addr(elf, address, &address) :

@@ -79,26 +79,52 @@ TEST(threads_share_a_symbolizer_and_its_frames)
 	perfsym_symbolizer_close(self);
 }
 
+// Opens a process, or with pid 0 the kernel alone.
+static struct perfsym_symbolizer *open_with_kallsyms(int32_t pid, const char *kallsyms)
+{
+	FILE *file = tmpfile(); // it is read lazily, so it stays open
+	assert_non_null(file);
+	assert_true(fputs(kallsyms, file) >= 0 && fflush(file) == 0);
+	char path[32];
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fileno(file));
+	struct perfsym_options options = { .size = sizeof(options), .kallsyms = path };
+	struct perfsym_symbolizer *symbolizer = NULL;
+	assert_null(pid ? perfsym_symbolizer_open_process(pid, &options, &symbolizer) :
+			  perfsym_symbolizer_open_kernel(&options, &symbolizer));
+	return symbolizer;
+}
+
 TEST(names_a_kernel_from_its_kallsyms)
 {
-	char path[] = "/tmp/perfsym-kallsyms-XXXXXX";
-	int fd = mkstemp(path);
-	dprintf(fd,
-		"ffffffff81000000 T _text\nffffffff81000100 T schedule\nffffffff81000200 T _etext\n"
-		"ffffffffc0000000 t probe\t[nic]\n");
-	close(fd);
-	struct perfsym_options options = { .size = sizeof(options), .kallsyms = path };
-	struct perfsym_symbolizer *kernel = NULL;
-	assert_null(perfsym_symbolizer_open_kernel(&options, &kernel));
+	struct perfsym_symbolizer *kernel = open_with_kallsyms(
+		0, "ffffffff81000000 T _text\nffffffff81000100 T schedule\n"
+		   "ffffffff81000200 T _etext\nffffffffc0000000 t probe\t[nic]\n");
 	const struct perfsym_frame *core = frame_at(kernel, 0xffffffff81000180);
 	const struct perfsym_frame *module = frame_at(kernel, 0xffffffffc0000004);
-	unlink(path);
 	assert_string_equal(real_function(core), "schedule");
 	assert_int_equal(perfsym_frame_offset(core), 0x80);
 	assert_int_equal(perfsym_frame_kind(core), PERFSYM_KIND_KERNEL);
 	assert_string_equal(real_function(module), "probe");
 	assert_int_equal(perfsym_frame_kind(module), PERFSYM_KIND_MODULE);
 	perfsym_symbolizer_close(kernel);
+}
+
+TEST(names_a_kernel_whose_addresses_are_low)
+{
+	struct perfsym_symbolizer *kernel =
+		open_with_kallsyms(0, "c0008000 T _text\nc0008100 T schedule\nc0008200 T _etext\n");
+	assert_string_equal(real_function(frame_at(kernel, 0xc0008104)), "schedule");
+	perfsym_symbolizer_close(kernel);
+}
+
+TEST(a_hidden_kernel_does_not_claim_unmapped_user_addresses)
+{
+	struct perfsym_symbolizer *self = open_with_kallsyms(
+		getpid(), "0000000000000000 T _text\n0000000000000000 T schedule\n");
+	assert_int_equal(perfsym_frame_status(frame_at(self, 8)), PERFSYM_NOT_MAPPED);
+	assert_int_equal(perfsym_frame_kind(frame_at(self, 0xffffffff81000180)),
+			 PERFSYM_KIND_KERNEL);
+	perfsym_symbolizer_close(self);
 }
 
 TEST(options_may_be_of_an_earlier_or_a_later_release)
@@ -170,6 +196,8 @@ int main(void)
 		cmocka_unit_test(names_a_live_process),
 		cmocka_unit_test(threads_share_a_symbolizer_and_its_frames),
 		cmocka_unit_test(names_a_kernel_from_its_kallsyms),
+		cmocka_unit_test(names_a_kernel_whose_addresses_are_low),
+		cmocka_unit_test(a_hidden_kernel_does_not_claim_unmapped_user_addresses),
 		cmocka_unit_test(options_may_be_of_an_earlier_or_a_later_release),
 		cmocka_unit_test(errors_are_values),
 		cmocka_unit_test(iterates_over_the_demo),
