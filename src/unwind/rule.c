@@ -55,7 +55,8 @@ struct psym_rule psym_rule_of_row(const struct psym_abi *abi, const struct psym_
 	bool is_simple = is_sum && rule.cfa_offset == cfa->offset && !row->is_signal_frame &&
 			 (cfa->slot == abi->sp || cfa->slot == abi->fp) &&
 			 (row->return_slot == abi->link ||
-			  (abi->link == PSYM_NO_SLOT && rule.return_is_saved)) &&
+			  (abi->link == PSYM_NO_SLOT && row->return_slot == PSYM_SLOT_PC &&
+			   rule.return_is_saved)) &&
 			 fits(return_address, &rule.return_offset) &&
 			 fits(&row->slots[abi->fp], &rule.fp_offset) &&
 			 fits(&row->slots[abi->sp], &rule.sp_offset);
