@@ -20,7 +20,7 @@ struct function_node {
 	struct function_node *next; // with the same hash
 };
 
-// Workers come here only when their own caches miss, and hold a lock only to add a node.
+// Workers come here only when their own caches miss, and find a known frame without the lock.
 struct shard {
 	struct psym_id_table frames;
 	pthread_mutex_t lock;

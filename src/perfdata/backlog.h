@@ -26,8 +26,8 @@ struct psym_error *psym_backlog_start(struct psym_backlog *backlog);
 // If a take has failed since the last scan, scans a stretch or waits for the one in hand.
 void psym_backlog_supply(struct psym_backlog *backlog);
 
-// Scans a stretch if no other thread is scanning, and if that holds no more memory than ordering
-// has needed already. False if it did not.
+// Scans a stretch if no other thread is scanning, and if that holds only a few blocks more than
+// ordering has needed already. False if it did not.
 bool psym_backlog_work_ahead(struct psym_backlog *backlog);
 
 // Gives NULL if it is empty.

@@ -1,6 +1,6 @@
 #include "perfdata/order.h"
 
-// With PSYM_BUFFER_LIMIT, what may wait in memory for a round to end: 640 MiB.
+// How many runs may wait for a round to end: 640 MiB of them.
 enum { RUN_LIMIT = 1 << 24 };
 
 static void relieve_queue(struct psym_order *order)
@@ -54,12 +54,8 @@ struct psym_error *psym_order_take(struct psym_order *order, struct psym_record 
 		err = admit(order, stretch);
 		order->has_all = stretch->last;
 		psym_backlog_give_back(order->backlog, stretch);
-		if (err) {
-			// Nothing more will be scanned, so what is queued can never be in order.
-			psym_queue_clear(order->queue);
-			order->has_all = true;
+		if (err)
 			return err;
-		}
 	}
 	*ret_count = count;
 	return NULL;

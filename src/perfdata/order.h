@@ -24,7 +24,8 @@ struct psym_order {
 	bool warned_of_overflow;
 };
 
-// Takes up to `max` records. It gives fewer at the end, or if the backlog runs out.
+// Takes up to `max` records. It gives fewer at the end, or if the backlog runs out. It must not
+// be called again after an error.
 struct psym_error *psym_order_take(struct psym_order *order, struct psym_record *records,
 				   size_t max, size_t *ret_count);
 

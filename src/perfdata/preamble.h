@@ -12,6 +12,7 @@ struct psym_preamble {
 	struct psym_header header;
 	struct psym_table events_by_id;
 	struct psym_arena arena;
+	bool unordered; // every record counts as having time 0
 };
 
 void psym_preamble_free(struct psym_preamble *preamble);
@@ -84,4 +85,11 @@ static inline __attribute__((always_inline)) void preamble_describe(
 	ret->size = size;
 	ret->type = type;
 	ret->misc = load_u16(data + 4, swap);
+}
+
+// The time that a record is sorted by. Zero means "as soon as it is read".
+static inline uint64_t preamble_sort_time(const struct psym_preamble *preamble,
+					  const struct psym_record *record)
+{
+	return preamble->unordered ? 0 : record->time;
 }

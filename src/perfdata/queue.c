@@ -76,7 +76,7 @@ static size_t take_from_run(const struct psym_queue *queue, struct psym_run *run
 		}
 		struct psym_record *record = &records[count];
 		preamble_describe(queue->preamble, pos, (uint32_t)size, record);
-		if (record->time > limit && !queue->unordered) {
+		if (preamble_sort_time(queue->preamble, record) > limit) {
 			run->time = record->time;
 			break;
 		}

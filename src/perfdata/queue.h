@@ -9,7 +9,7 @@
 
 // Adjacent records of the kernel's whose times do not fall.
 struct psym_run {
-	uint64_t time; // at most that of the record at `pos`; 0 means "as soon as it is read"
+	uint64_t time; // at most that of the record at `pos`
 	uint64_t arrival;
 	const uint8_t *pos, *end;
 	struct psym_block *block;
@@ -19,7 +19,6 @@ struct psym_run {
 struct psym_queue {
 	const struct psym_preamble *preamble;
 	struct psym_blocks *blocks;
-	bool unordered; // every record counts as having time 0
 	VECTOR(struct psym_run) heap;
 	size_t buffer_count; // that its runs hold
 	uint64_t arrivals;

@@ -44,8 +44,7 @@ struct psym_error *psym_reader_open(const char *path, const struct psym_diag *di
 		return err;
 	// Where only samples have times, sorting them would part them from their maps.
 	const struct psym_header *header = &reader->preamble.header;
-	reader->queue.unordered = reader->scanner.unordered =
-		!header->streamed && !header->events.data[0]->sample_id_all;
+	reader->preamble.unordered = !header->streamed && !header->events.data[0]->sample_id_all;
 	if ((err = psym_backlog_start(&reader->backlog)) ||
 	    (err = psym_preamble_finish(&reader->preamble)))
 		return err;

@@ -76,22 +76,22 @@ static NOINLINE void count_unusual(struct psym_scanner *scanner, const uint8_t *
 	}
 }
 
-static NOINLINE bool preview(struct psym_scanner *scanner, const uint8_t *data, uint32_t size)
+static NOINLINE bool preview(struct psym_scanner *scanner, struct psym_stretch *stretch,
+			     const uint8_t *data, uint32_t size)
 {
 	scanner->since_glimpse %= GLIMPSE_BYTES;
-	return psym_preview_add(&scanner->stretch->preview, scanner->preamble, data, size);
+	return psym_preview_add(&stretch->preview, scanner->preamble, data, size);
 }
 
 // Finds one run of the kernel's records, if one starts here. False without memory.
 static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
-		     struct psym_track *track)
+		     struct psym_track *track, struct psym_stretch *stretch)
 {
 	struct psym_input *input = &track->input;
 	const uint8_t *pos = input->pos, *end = input->end, *last = NULL;
 	struct psym_run run = { .pos = pos, .block = input->block };
 	uint64_t last_time = 0;
 	bool swap = swapped(scanner);
-	struct psym_stretch *stretch = scanner->stretch;
 	while (end - pos >= PERF_RECORD_HEADER_SIZE) {
 		uint32_t type = load_u32(pos, swap);
 		uint16_t size = load_u16(pos + 6, swap);
@@ -101,7 +101,7 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 		struct psym_record record;
 		preamble_describe(scanner->preamble, pos, size, &record);
 		prefetch_records(pos, size);
-		uint64_t time = scanner->unordered ? 0 : record.time;
+		uint64_t time = preamble_sort_time(scanner->preamble, &record);
 		if (time < last_time)
 			break;
 		if (!last)
@@ -110,7 +110,7 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 			count_unusual(scanner, pos, size);
 		if (unlikely(type != PERF_RECORD_SAMPLE ||
 			     (scanner->since_glimpse += size) >= GLIMPSE_BYTES) &&
-		    !preview(scanner, pos, size))
+		    !preview(scanner, stretch, pos, size))
 			return false;
 		scanner->stats->records[type]++;
 		last_time = time;
@@ -241,7 +241,8 @@ static enum stop scan_partial(struct psym_scanner *scanner, struct psym_source *
 
 // Uses up some of the track's bytes, or says why not.
 static struct psym_error *scan_next(struct psym_scanner *scanner, struct psym_source *source,
-				    struct psym_track *track, enum stop *ret_stop)
+				    struct psym_track *track, struct psym_stretch *stretch,
+				    enum stop *ret_stop)
 {
 	struct psym_input *input = &track->input;
 	if (track->searching && input_left(input))
@@ -262,7 +263,7 @@ static struct psym_error *scan_next(struct psym_scanner *scanner, struct psym_so
 		return NULL;
 	}
 	if (load_u32(record.data, swap) <= PERF_RECORD_LAST_OF_KERNEL)
-		return scan_run(scanner, source, track) ? NULL : psym_out_of_memory();
+		return scan_run(scanner, source, track, stretch) ? NULL : psym_out_of_memory();
 	input->pos += record.size;
 	return scan_other(scanner, source, record, ret_stop);
 }
@@ -297,7 +298,6 @@ static struct psym_error *feed(struct psym_scanner *scanner, struct psym_source 
 struct psym_error *psym_scan_step(struct psym_scanner *scanner, struct psym_source *source,
 				  struct psym_stretch *stretch)
 {
-	scanner->stretch = stretch;
 	struct psym_error *err = NULL;
 	uint64_t start = input_offset(&source->stored.input);
 	if (source->hungry)
@@ -306,7 +306,7 @@ struct psym_error *psym_scan_step(struct psym_scanner *scanner, struct psym_sour
 	struct psym_track *track = source->inflating ? &source->inflated : &source->stored;
 	enum stop stop = STOP_NONE;
 	while (!err && !source->ended && stop == STOP_NONE)
-		err = scan_next(scanner, source, track, &stop);
+		err = scan_next(scanner, source, track, stretch, &stop);
 	source->hungry = stop == STOP_HUNGRY;
 	stretch->stored_size = input_offset(&source->stored.input) - start;
 	stretch->ends_round = stop == STOP_ROUND;

@@ -28,10 +28,8 @@ struct psym_scanner {
 	struct psym_blocks *blocks;
 	struct psym_reader_stats *stats;
 	const struct psym_diag *diag; // may be NULL
-	bool unordered; // every record counts as having time 0
 	bool header_closed; // records no longer add to the preamble
 	bool warned_of_damage, warned_of_aux;
-	struct psym_stretch *stretch; // during a step
 	uint32_t since_glimpse; // in bytes of samples
 };
 

@@ -24,7 +24,7 @@ static struct psym_error *survey_source(const struct psym_scanner *real, struct 
 {
 	struct psym_reader_stats stats = { 0 };
 	struct psym_scanner scanner = { real->preamble, real->blocks, &stats,
-					.unordered = real->unordered, .header_closed = true };
+					.header_closed = true };
 	struct psym_stretch stretch = { 0 };
 	struct psym_error *err = NULL;
 	while (!err && !source.ended) {
