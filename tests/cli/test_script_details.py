@@ -3,6 +3,7 @@ import pytest
 
 from support.perfdata import Recording
 from support.recordings import rich, trace_format
+from support.toolchain import run
 
 TARGETS = [dict(), dict(word_size=4), dict(big_endian=True), dict(big_endian=True, word_size=4)]
 
@@ -115,7 +116,36 @@ def test_damaged_payload(perfsym, damage):
     ('"%d", REC->site[REC->count]', 2**30), ('"%d", ' + "(" * 50000, 0), ('"%d", REC->count ?', 0),
     ('"%s", __print_flags(REC->missing, "|", { 1, "A" })', 0),
     ('"%d", REC->count ? 8 / REC->count : REC->site[1]', 0), ('"%d", a % b', 0),
-], ids=range(12))
+    ('"%d", ' + "(u8)" * 2000 + "1", 0), ('"%d", ' + "1 ? 1 : " * 2000 + "1", 0),
+], ids=range(14))
 def test_print_format_that_cannot_be_followed_lists_the_fields(perfsym, printing, count):
     [line] = script(perfsym, traced(printing, count=count), "-F", "trace")
     assert line.startswith("[FAILED TO PARSE]") and f" count={count} " in line
+
+
+FORK_WATCHER = r"""
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static void tell(void)
+{
+    struct stat tasks;
+    if (stat("/proc/self/task", &tasks) == 0)
+        fprintf(stderr, "forks with %d thread(s)\n", (int)tasks.st_nlink - 2);
+}
+
+__attribute__((constructor)) static void watch(void) { pthread_atfork(tell, NULL, NULL); }
+"""
+
+
+@pytest.mark.parametrize("command", ["script -F trace", "script --json", "report --sort trace"])
+def test_print_format_is_tried_before_other_threads_can_hold_a_lock(perfsym, command):
+    rec = traced('"%d", 8 / REC->count')
+    for _ in range(20000):
+        rec.sample(1, 1, raw=rec.pack("HxxiIII", 7, 1, 20, 2, 0))
+    rec.write(perfsym.folder / "perf.data")
+    watcher = perfsym.folder / "watcher.so"
+    run("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", watcher, input=FORK_WATCHER)
+    done = perfsym.run(*command.split(), "--jobs", 8, env={"LD_PRELOAD": str(watcher)})
+    assert [line for line in done.stderr.splitlines() if "forks" in line] == ["forks with 1 thread(s)"]

@@ -109,13 +109,12 @@ struct psym_error *psym_report_count(struct psym_session *session, const struct 
 	};
 	if (plan_has_key(plan, KEY_TRACE)) {
 		options.split = split_by_payload;
-		splitter.printer = psym_trace_printer_create(session);
+		splitter.printer = psym_trace_printer_create(session->header);
 		if (!splitter.printer)
 			return psym_out_of_memory();
 	}
 	err = psym_tally_create(session, &options, &counts->tally);
-	if (splitter.printer)
-		psym_trace_printer_destroy(splitter.printer);
+	psym_trace_printer_destroy(splitter.printer);
 	return err;
 }
 

@@ -30,11 +30,11 @@ struct psym_branch_style {
 void psym_print_branches(struct psym_buf *out, const struct psym_header *header,
 			 const struct psym_resolved *resolved, struct psym_branch_style style);
 
-// Prints tracepoint payloads. The formats are parsed on first use.
+// Prints tracepoint payloads.
 struct psym_trace_printer;
 
-// NULL without memory.
-struct psym_trace_printer *psym_trace_printer_create(struct psym_session *session);
+// It forks, so call it before the workers start. NULL without memory.
+struct psym_trace_printer *psym_trace_printer_create(const struct psym_header *header);
 void psym_trace_printer_destroy(struct psym_trace_printer *printer);
 
 // Escapes what it prints.

@@ -23,7 +23,7 @@ struct psym_event_style {
 struct psym_script {
 	const struct psym_script_options *options;
 	struct psym_session *session;
-	struct psym_trace_printer *trace;
+	struct psym_trace_printer *trace; // NULL if no tracepoint shows its payload
 	struct psym_event_style *events; // by index
 	VECTOR(struct psym_frame_style) frame_styles;
 	uint64_t start_time; // for --reltime: that of the first line, set before a second worker

@@ -8,8 +8,7 @@ static void free_script(struct psym_script *script)
 		psym_buf_free(&script->events[i].label);
 	free(script->events);
 	vector_free(&script->frame_styles);
-	if (script->trace)
-		psym_trace_printer_destroy(script->trace);
+	psym_trace_printer_destroy(script->trace);
 }
 
 static bool find_frame_style(struct psym_script *script, struct psym_event_style *event)
@@ -48,6 +47,15 @@ static bool style_events(struct psym_script *script)
 			return false;
 	}
 	return true;
+}
+
+static bool shows_payloads(const struct psym_script *script)
+{
+	vector_for_each(event, &script->session->header->events)
+		if ((*event)->type == PERF_TYPE_TRACEPOINT &&
+		    (script->options->json || script->events[(*event)->index].fields & FIELD_TRACE))
+			return true;
+	return false;
 }
 
 // Keeps the frames from finding out what is not shown. Returns whether any event shows stacks.
@@ -136,8 +144,10 @@ struct psym_error *psym_view_script(struct psym_session *session,
 			return err;
 	}
 	CLEANUP(free_script)
-	struct psym_script script = { options, session, psym_trace_printer_create(session) };
-	if (!script.trace || !style_events(&script))
+	struct psym_script script = { options, session };
+	if (!style_events(&script) ||
+	    (shows_payloads(&script) &&
+	     !(script.trace = psym_trace_printer_create(session->header))))
 		return psym_out_of_memory();
 	struct psym_view view = {
 		.context = &script,

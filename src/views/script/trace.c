@@ -11,9 +11,7 @@
 enum { COPY_SIZE = UINT16_MAX + PSYM_TRACE_SLACK };
 
 struct psym_trace_printer {
-	const struct psym_header *header;
 	pthread_mutex_t lock;
-	bool started, failed;
 	struct tep_handle *tep;
 	struct tep_event **formats; // by event; NULL if it has no usable one
 	struct trace_seq text;
@@ -21,22 +19,11 @@ struct psym_trace_printer {
 	struct psym_resolver *resolver; // of the sample that is being printed
 };
 
-struct psym_trace_printer *psym_trace_printer_create(struct psym_session *session)
-{
-	struct psym_trace_printer *printer = calloc(1, sizeof(*printer));
-	if (printer) {
-		printer->header = session->header;
-		pthread_mutex_init(&printer->lock, NULL);
-	}
-	return printer;
-}
-
 void psym_trace_printer_destroy(struct psym_trace_printer *printer)
 {
 	if (!printer)
 		return;
-	if (printer->started)
-		trace_seq_destroy(&printer->text);
+	trace_seq_destroy(&printer->text);
 	tep_free(printer->tep);
 	free(printer->formats);
 	free(printer->copy);
@@ -94,11 +81,9 @@ static struct tep_event *parse_format(struct tep_handle *tep,
 	return event;
 }
 
-static bool start(struct psym_trace_printer *printer)
+static bool parse_formats(struct psym_trace_printer *printer, const struct psym_header *header)
 {
-	const struct psym_header *header = printer->header;
 	tep_set_loglevel(TEP_LOG_NONE);
-	trace_seq_init(&printer->text);
 	printer->tep = tep_alloc();
 	printer->formats = calloc(header->events.count, sizeof(struct tep_event *));
 	printer->copy = calloc(1, COPY_SIZE);
@@ -117,6 +102,19 @@ static bool start(struct psym_trace_printer *printer)
 	}
 	return tep_set_function_resolver(printer->tep, name_function, printer) == 0 &&
 	       add_strings(printer->tep, tracing.strings);
+}
+
+struct psym_trace_printer *psym_trace_printer_create(const struct psym_header *header)
+{
+	struct psym_trace_printer *printer = calloc(1, sizeof(*printer));
+	if (!printer)
+		return NULL;
+	pthread_mutex_init(&printer->lock, NULL);
+	trace_seq_init(&printer->text);
+	if (parse_formats(printer, header))
+		return printer;
+	psym_trace_printer_destroy(printer);
+	return NULL;
 }
 
 static void list_field(struct psym_buf *out, const struct tep_format_field *field,
@@ -194,16 +192,10 @@ void psym_print_trace(struct psym_buf *out, struct psym_trace_printer *printer,
 		      const struct psym_resolved *resolved)
 {
 	const struct psym_sample *sample = &resolved->sample;
-	if (sample->event->type != PERF_TYPE_TRACEPOINT)
+	if (sample->event->type != PERF_TYPE_TRACEPOINT || !printer->formats[sample->event->index])
 		return;
 	pthread_mutex_lock(&printer->lock);
-	if (!printer->started)
-		printer->failed = !start(printer);
-	printer->started = true;
 	printer->resolver = resolved->resolver;
-	if (printer->failed)
-		out->failed = true;
-	else if (printer->formats[sample->event->index])
-		print_payload(out, printer, printer->formats[sample->event->index], sample);
+	print_payload(out, printer, printer->formats[sample->event->index], sample);
 	pthread_mutex_unlock(&printer->lock);
 }

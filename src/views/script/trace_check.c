@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LENGTH_LIMIT = UINT16_MAX, FORMAT_LIMIT = 256 << 10, TRIAL_SECONDS = 2 };
+enum { LENGTH_LIMIT = UINT16_MAX, FORMAT_LIMIT = 256 << 10, DEPTH_LIMIT = 1000, TRIAL_SECONDS = 2 };
 
 #define UNKNOWN UINT64_MAX
 
@@ -118,8 +118,12 @@ static _Noreturn void try_parsing(struct psym_text format, const char *system, i
 	sigset_t none;
 	sigemptyset(&none);
 	sigprocmask(SIG_SETMASK, &none, NULL);
+	// Dying of a signal would reach the system's crash reporter, and the stack may overflow.
+	static char spare_stack[64 << 10];
+	sigaltstack(&(stack_t){ .ss_sp = spare_stack, .ss_size = sizeof(spare_stack) }, NULL);
+	struct sigaction action = { .sa_handler = give_up, .sa_flags = SA_ONSTACK };
 	for (size_t i = 0; i < ARRAY_SIZE(fatal); i++)
-		signal(fatal[i], give_up);
+		sigaction(fatal[i], &action, NULL);
 	close(STDERR_FILENO);
 	setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 });
 	setrlimit(RLIMIT_CPU, &(struct rlimit){ TRIAL_SECONDS, TRIAL_SECONDS + 1 });
@@ -191,6 +195,7 @@ bool psym_trace_check_payload(const struct tep_event *event, struct psym_span pa
 struct evaluation {
 	const struct tep_event *event;
 	const uint8_t *payload;
+	unsigned int depth;
 };
 
 static bool is_operator(const struct tep_print_arg *arg, const char *name)
@@ -198,7 +203,7 @@ static bool is_operator(const struct tep_print_arg *arg, const char *name)
 	return arg && arg->type == TEP_PRINT_OP && arg->op.op && strcmp(arg->op.op, name) == 0;
 }
 
-// What follows recurses, to a depth that the library's parser has survived.
+// What follows recurses, as the library will. is_safe() goes first, and bounds the depth.
 
 // The value of a constant or a field, else UNKNOWN.
 static uint64_t exact_value(const struct evaluation *eval, const struct tep_print_arg *arg)
@@ -250,7 +255,7 @@ static uint64_t upper_bound(const struct evaluation *eval, const struct tep_prin
 	return exact_value(eval, arg);
 }
 
-static bool is_safe(const struct evaluation *eval, const struct tep_print_arg *arg);
+static bool is_safe(const struct evaluation *outer, const struct tep_print_arg *arg);
 
 static bool is_safe_length(const struct evaluation *eval, const struct tep_print_arg *arg,
 			   uint64_t item_size)
@@ -270,10 +275,12 @@ static bool is_safe_operation(const struct evaluation *eval, const struct tep_pr
 	return arg->op.op[0] != '[' || upper_bound(eval, right) <= LENGTH_LIMIT / 8;
 }
 
-static bool is_safe(const struct evaluation *eval, const struct tep_print_arg *arg)
+static bool is_safe(const struct evaluation *outer, const struct tep_print_arg *arg)
 {
-	if (!arg)
+	if (!arg || outer->depth == DEPTH_LIMIT)
 		return false;
+	const struct evaluation *eval =
+		&(struct evaluation){ outer->event, outer->payload, outer->depth + 1 };
 	switch (arg->type) {
 	case TEP_PRINT_OP:
 		return is_safe_operation(eval, arg);
