@@ -1,6 +1,6 @@
 #include "base/sort.h"
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS, FEW_ITEMS = 96 };
+enum { WIDEST_DIGIT = 11, FEW_ITEMS = 32 };
 
 static uint64_t key_of(const uint8_t *items, size_t index, size_t item_size)
 {
@@ -20,17 +20,18 @@ static void insertion_sort(uint8_t *items, size_t count, size_t item_size, uint8
 
 static inline __attribute__((always_inline)) void distribute(const uint8_t *from, uint8_t *to,
 							     size_t count, size_t item_size,
-							     unsigned int shift)
+							     unsigned int shift, size_t mask)
 {
-	size_t starts[DIGITS] = { 0 };
+	size_t starts[1 << WIDEST_DIGIT];
+	memset(starts, 0, (mask + 1) * sizeof(*starts));
 	for (size_t i = 0; i < count; i++)
-		starts[key_of(from, i, item_size) >> shift & (DIGITS - 1)]++;
-	for (size_t digit = 0, sum = 0; digit < DIGITS; digit++) {
+		starts[key_of(from, i, item_size) >> shift & mask]++;
+	for (size_t digit = 0, sum = 0; digit <= mask; digit++) {
 		sum += starts[digit];
 		starts[digit] = sum - starts[digit];
 	}
 	for (size_t i = 0; i < count; i++) {
-		size_t place = starts[key_of(from, i, item_size) >> shift & (DIGITS - 1)]++;
+		size_t place = starts[key_of(from, i, item_size) >> shift & mask]++;
 		memcpy(to + place * item_size, from + i * item_size, item_size);
 	}
 }
@@ -39,17 +40,19 @@ static inline __attribute__((always_inline)) void distribute(const uint8_t *from
 static void radix_sort(uint8_t *items, size_t count, size_t item_size, uint8_t *scratch,
 		       uint64_t varying)
 {
+	// A pass visits every value of a digit, so there are not many more of those than items.
+	size_t mask = min_u64(UINT64_MAX >> __builtin_clzll(count), (1 << WIDEST_DIGIT) - 1);
 	uint8_t *from = items, *to = scratch;
 	while (varying) {
 		unsigned int shift = (unsigned int)__builtin_ctzll(varying);
-		varying &= ~((uint64_t)(DIGITS - 1) << shift);
+		varying &= ~((uint64_t)mask << shift);
 		// A constant size turns each copy into two or three moves.
 		if (item_size == 16)
-			distribute(from, to, count, 16, shift);
+			distribute(from, to, count, 16, shift, mask);
 		else if (item_size == 24)
-			distribute(from, to, count, 24, shift);
+			distribute(from, to, count, 24, shift, mask);
 		else
-			distribute(from, to, count, item_size, shift);
+			distribute(from, to, count, item_size, shift, mask);
 		uint8_t *filled = to;
 		to = from;
 		from = filled;

@@ -119,7 +119,7 @@ static int compare_items(const void *left, const void *right)
 
 TEST(the_radix_sort_agrees_with_qsort_and_is_stable)
 {
-	static struct item sorted[1000], expected[1000];
+	static struct item sorted[5000], expected[5000];
 	uint64_t seed = 2;
 	for (int round = 0; round < 200; round++) {
 		size_t count = next_random(&seed) % (round % 2 ? 100 : ARRAY_SIZE(sorted));

@@ -96,6 +96,24 @@ static uint32_t first_difference(const struct entry *entries, size_t count, uint
 	return limit;
 }
 
+// Most of the paths tend to go on with the same keys, so only the others are sorted.
+static bool sort_run(struct entry *entries, size_t count)
+{
+	uint64_t usual = entries[count / 2].sort_key;
+	size_t below = 0, above = count;
+	for (size_t i = 0; i < above;) {
+		struct entry entry = entries[i];
+		size_t place = entry.sort_key > usual ? --above :
+			       entry.sort_key < usual ? below++ :
+							i;
+		entries[i] = entries[place];
+		entries[place] = entry;
+		i += entry.sort_key <= usual;
+	}
+	return psym_sort_by_key(entries, below, sizeof(*entries)) &&
+	       psym_sort_by_key(entries + above, count - above, sizeof(*entries));
+}
+
 // Most significant key first, so that no key is read twice however long the shared prefixes are.
 static bool sort_entries(struct entry *all, size_t count)
 {
@@ -108,7 +126,7 @@ static bool sort_entries(struct entry *all, size_t count)
 		uint32_t depth = first_difference(entries, run.count, run.depth);
 		for (size_t i = 0; i < run.count; i++)
 			entries[i].sort_key = sort_key_at(&entries[i], depth);
-		if (!psym_sort_by_key(entries, run.count, sizeof(*entries)))
+		if (!sort_run(entries, run.count))
 			return false;
 		for (size_t start = 0, end = 0; start < run.count; start = end) {
 			while (end < run.count && entries[end].sort_key == entries[start].sort_key)
