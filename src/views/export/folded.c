@@ -34,27 +34,30 @@ static const char *annotation(enum psym_label_kind kind)
 	}
 }
 
-// Whether readers would take this character for syntax: a separator, the start of a comment, or
-// the space before a second count, which marks a differential profile.
-static bool is_syntax(const struct psym_label *label, const char *at)
+// The one character, apart from separators, that readers would take for syntax: the start of a
+// comment, or the space before a second count, which marks a differential profile. May be NULL.
+static const char *find_syntax(const struct psym_label *label)
 {
 	if (label->kind == PSYM_LABEL_THREAD)
-		return *at == ';' || (*at == '#' && at == label->name);
-	return *at == ';' || (*at == ' ' && !at[1 + strspn(at + 1, "0123456789.")]);
+		return *label->name == '#' ? label->name : NULL;
+	const char *space = strrchr(label->name, ' ');
+	return space && !space[1 + strspn(space + 1, "0123456789.")] ? space : NULL;
 }
 
 static void spell(struct psym_buf *out, const struct psym_label *label, bool annotate)
 {
-	const char *plain = label->name;
-	for (const char *at = plain; (at = strpbrk(at, "; #")); at++) {
-		if (is_syntax(label, at)) {
-			psym_escape_bytes(out, plain, (size_t)(at - plain));
-			buf_string(out, "\\x");
-			psym_buf_hex(out, (uint8_t)*at, 0);
-			plain = at + 1;
-		}
+	const char *syntax = find_syntax(label);
+	for (const char *plain = label->name;;) {
+		const char *end = strchrnul(plain, ';');
+		if (syntax && syntax < end)
+			end = take_ptr(syntax);
+		psym_escape_bytes(out, plain, (size_t)(end - plain));
+		if (!*end)
+			break;
+		buf_string(out, "\\x");
+		psym_buf_hex(out, (uint8_t)*end, 0);
+		plain = end + 1;
 	}
-	psym_escape_text(out, plain);
 	if (annotate)
 		buf_string(out, annotation(label->kind));
 }
