@@ -237,9 +237,25 @@ static bool work_once(struct worker *worker)
 	return true;
 }
 
+// Most of a sampler is a cache to clear, so each thread makes its own. False if the run has
+// stopped.
+static bool ensure_sampler(struct worker *worker)
+{
+	struct pipeline *pipeline = worker->pipeline;
+	const struct psym_view *view = pipeline->view;
+	if (worker->sampler ||
+	    (worker->sampler = psym_sampler_create(pipeline->session, &pipeline->filter,
+						   view->wants_stacks, view->wants_filtered)))
+		return true;
+	psym_lock_briefly(&pipeline->output_lock);
+	stop(pipeline, psym_out_of_memory());
+	pthread_mutex_unlock(&pipeline->output_lock);
+	return false;
+}
+
 static void *work(void *worker)
 {
-	while (work_once(worker))
+	while (ensure_sampler(worker) && work_once(worker))
 		continue;
 	return NULL;
 }
@@ -258,9 +274,7 @@ static bool prepare_worker(struct pipeline *pipeline, struct worker *worker)
 {
 	const struct psym_view *view = pipeline->view;
 	worker->pipeline = pipeline;
-	worker->sampler = psym_sampler_create(pipeline->session, &pipeline->filter,
-					      view->wants_stacks, view->wants_filtered);
-	worker->state = worker->sampler ? view->start_worker(view->context) : NULL;
+	worker->state = view->start_worker(view->context);
 	return worker->state;
 }
 
@@ -269,7 +283,7 @@ static void run_workers(struct pipeline *pipeline, struct worker *workers, size_
 {
 	const struct psym_view *view = pipeline->view;
 	while (view->ready_for_workers && !view->ready_for_workers(view->context))
-		if (!work_once(workers))
+		if (!ensure_sampler(workers) || !work_once(workers))
 			return;
 	size_t started = 1;
 	while (started < count &&
@@ -288,7 +302,7 @@ static void finish_workers(struct pipeline *pipeline, struct worker *workers, si
 		if (workers[i].state && !view->finish_worker(view->context, workers[i].state) &&
 		    !pipeline->err)
 			pipeline->err = psym_out_of_memory();
-		if (i && !pipeline->err)
+		if (i && workers[i].sampler && !pipeline->err)
 			psym_sampler_merge(workers->sampler, workers[i].sampler);
 	}
 	if (!pipeline->err)

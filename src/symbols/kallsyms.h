@@ -1,6 +1,6 @@
 // A kernel's symbol list, in the format of /proc/kallsyms.
 //
-// Opening it checks the order of its lines and notes where every 64th begins. A line is parsed
+// Opening it checks the order of its lines and notes where every eighth begins. A line is parsed
 // only when a lookup passes over it, and a name is copied only when it is an answer. Threads may
 // share it, and every name lasts until it is closed.
 #pragma once
