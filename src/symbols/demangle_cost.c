@@ -43,14 +43,42 @@ static void count_nodes(struct walk *walk, const struct demangle_component *node
 	}
 }
 
+static NOINLINE __attribute__((no_sanitize("address"))) void fill_stack(int byte)
+{
+	char below[512];
+	memset(below, byte, sizeof(below));
+	__asm__ volatile("" : : "r"(below) : "memory");
+}
+
+// A::x in an expression is "sr1AE1x", or "sr1A1x" from older compilers. The demangler tries the
+// two in that order. The tree interface has a switch for them on its stack, which it never sets.
+static const struct demangle_component *parse(const char *name, int options, void **nodes)
+{
+	const struct demangle_component *root = NULL;
+	for (int is_new_syntax = 1; is_new_syntax >= 0 && !root; is_new_syntax--) {
+		fill_stack(is_new_syntax);
+		root = cplus_demangle_v3_components(name, options, nodes);
+	}
+	return root;
+}
+
 // The printer searches the whole tree under a pack expansion before it writes any of it.
 static bool has_small_tree(const char *name, int options)
 {
+	// "_GLOBAL__I_" and its like come before plain text, or a name with its parameters.
+	if (starts_with(name, "_GLOBAL_")) {
+		name += strnlen(name, strlen("_GLOBAL__I_"));
+		options |= DMGL_PARAMS;
+		if (!starts_with(name, "_Z"))
+			return true;
+	}
 	AUTO_FREE void *nodes = NULL;
-	const struct demangle_component *root = cplus_demangle_v3_components(name, options, &nodes);
+	const struct demangle_component *root = parse(name, options, &nodes);
+	if (!root)
+		return false;
 	struct walk walk = { (uintptr_t)nodes, 2 * strlen(name) * sizeof(*root), MAX_TREE_NODES };
 	count_nodes(&walk, root);
-	return root && walk.budget;
+	return walk.budget;
 }
 
 bool psym_cxx_name_is_tame(const char *name, int options)

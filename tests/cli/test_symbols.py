@@ -229,6 +229,7 @@ def test_a_file_from_perf_inject(perfsym, tmp_path):
 
 # Each template argument is twice the one before.
 BOMB = "I1aI1bS1_E" + "".join(f"S0_IS{n}_S{n}_E" for n in "23456789ABCDEFGHIJKLMNOPQRSTUVWXYZ") + "E"
+PACK_BOMB = "Dp1x" + BOMB.replace("S0_", "S1_").replace("1bS1_", "1bS2_")
 SCOPES = [f"scope{index:03}" for index in range(200)]
 MANGLED = [
     ("f", "f", "f"),
@@ -242,10 +243,22 @@ MANGLED = [
     ("_RINvNtCs4fqI2P2rA04_4core3mem4swapmEB4_", *["core::mem::swap::<u32>"] * 2),
     ("_ZN8" + "8".join(SCOPES) + "Ev", "::".join(SCOPES), "::".join(SCOPES) + "()"),
     ("_Z1fIJicEEvDpRT_", "f<int, char>", "void f<int, char>(int&, char&)"),
+    ("_Z1fIJiEXsr1AE1xEEvDpT_", "f<int, A::x>", "void f<int, A::x>(int)"),
+    ("_Z1fIJiEXsr1A1xEEvDpT_", "f<int, A::x>", "void f<int, A::x>(int)"),
+    # These only seem to hold a pack expansion: "sp", "sP", "Dp".
+    ("_GLOBAL__sub_I_psParallelCompact.cpp",) * 3,
+    ("_GLOBAL__I_space", *["global constructors keyed to space"] * 2),
+    ("_GLOBAL__D__Z5spacei", *["global destructors keyed to space(int)"] * 2),
+    ("_GLOBAL_sp",) * 3,
+    ("_ZN5spaceDp",) * 3,
+    ("_Z5spacei$1", "space", "_Z5spacei$1"),
     ("La/B$C;run([[ILjava/lang/String;Z)V", *["a.B$C.run(int[][], java.lang.String, boolean)"] * 2),
     ("La/B;::run",) * 3,
     (f"_ZN1f{BOMB}1gEv",) * 3,
-    (f"_Z1fIDp1x{BOMB.replace('S0_', 'S1_').replace('1bS1_', '1bS2_')}Evv",) * 3,
+    (f"_Z1fI{PACK_BOMB}Evv",) * 3,
+    (f"_Z1fI{PACK_BOMB}Xsr1AE1xEEvv",) * 3,
+    (f"_Z1fI{PACK_BOMB}Xsr1A1xEEvv",) * 3,
+    (f"_GLOBAL__I__Z1fI{PACK_BOMB}Evv",) * 3,
     ("_RNvMINvC1a1bFGzzzzzzzzzz_EuEu1f",) * 3,
     ("_Z1fI" + "P" * 8000 + "iEvv",) * 3,
 ]
