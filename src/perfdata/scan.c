@@ -230,7 +230,10 @@ static enum stop scan_partial(struct psym_scanner *scanner, struct psym_source *
 		start_search(scanner, source, track);
 		return STOP_NONE;
 	}
-	warn_at(scanner, source, source->unfinished ? source->unfinished : "cut short");
+	// perf does not flush what zstd holds back when its last record is full.
+	const char *cause = source->inflating ? "cut short, as perf record -z can leave it," :
+						"cut short";
+	warn_at(scanner, source, source->unfinished ? source->unfinished : cause);
 	track->input.pos = track->input.end;
 	if (source->inflating || !is_compressed(type))
 		return STOP_HUNGRY;

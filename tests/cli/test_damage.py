@@ -64,6 +64,14 @@ def test_cut_compressed_record_gives_what_it_holds(perfsym, kind):
     assert len(samples) >= 2048 // 40 and samples == list(range(len(samples))) and "cut short" in warning
 
 
+def test_finished_recording_whose_stream_stops_in_a_record(perfsym):
+    rec = counting()
+    rec.records[-1] = rec.records[-1][:-16]
+    rec.compress()
+    samples, [warning] = read(perfsym, rec.file())
+    assert samples == list(range(39)) and "cut short, as perf record -z can leave it" in warning
+
+
 def test_damaged_zstd_stream(perfsym):
     rec = counting()
     plain = rec.take()
