@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/escape.h"
+#include "base/intern.h"
 
 #define ERASE_LINE "\r\033[K"
 
@@ -47,7 +48,14 @@ void cli_message(const char *format, ...)
 
 void cli_warn(__attribute__((unused)) void *context, const char *message)
 {
-	cli_message("%s", message);
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct psym_intern said;
+	pthread_mutex_lock(&lock);
+	size_t count = said.items.count;
+	bool is_new = psym_intern(&said, message, strlen(message)) >= count;
+	pthread_mutex_unlock(&lock);
+	if (is_new)
+		cli_message("%s", message);
 }
 
 static uint64_t now_ms(void)

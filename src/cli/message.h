@@ -6,7 +6,7 @@
 // Prints "perfsym: MESSAGE", escaped.
 void cli_message(const char *format, ...) PRINTF_LIKE(1, 2);
 
-// For psym_diag.
+// For psym_diag. Several objects can stand for one file, so each text is printed only once.
 void cli_warn(void *context, const char *message);
 
 // For psym_session_options. It shows nothing during the first second.

@@ -11,6 +11,13 @@ struct psym_listed_path {
 	bool warned;
 };
 
+struct psym_object_slot {
+	struct psym_object *object;
+	// Without a build id a file is judged by its earliest map. This is made from the first that
+	// was foreseen, and becomes the object only if that proves to be the one.
+	struct psym_object *guess;
+};
+
 static bool list_id(struct psym_inventory *inventory, const char *path,
 		    const struct psym_build_id *id)
 {
@@ -52,6 +59,9 @@ void psym_inventory_free(struct psym_inventory *inventory)
 {
 	vector_for_each(object, &inventory->objects)
 		(*object)->ops->destroy(*object);
+	vector_for_each(slot, &inventory->by_key)
+		if (slot->guess)
+			slot->guess->ops->destroy(slot->guess);
 	vector_free(&inventory->objects);
 	vector_free(&inventory->by_key);
 	vector_free(&inventory->listed);
@@ -75,14 +85,6 @@ struct psym_build_id psym_inventory_kernel_id(const struct psym_inventory *inven
 	return listed ? listed->id : (struct psym_build_id){ 0 };
 }
 
-bool psym_inventory_has_id(const struct psym_inventory *inventory, const struct psym_mmap *mmap)
-{
-	if (mmap->build_id.size)
-		return true;
-	const struct psym_listed_path *listed = find_listed(inventory, mmap->path);
-	return listed && listed->id.size;
-}
-
 static struct psym_object *adopt(struct psym_inventory *inventory, struct psym_object *object)
 {
 	if (!object || vector_push(&inventory->objects, object))
@@ -91,9 +93,9 @@ static struct psym_object *adopt(struct psym_inventory *inventory, struct psym_o
 	return NULL;
 }
 
-// Where the object for `path` and `detail` is kept; it holds NULL at first. NULL without memory.
-static struct psym_object **slot_for(struct psym_inventory *inventory, const char *path,
-				     const void *detail, size_t detail_size)
+// Where the object for `path` and `detail` is kept; it is empty at first. NULL without memory.
+static struct psym_object_slot *slot_for(struct psym_inventory *inventory, const char *path,
+					 const void *detail, size_t detail_size)
 {
 	inventory->key.size = 0;
 	buf_bytes(&inventory->key, path, strlen(path) + 1);
@@ -104,7 +106,7 @@ static struct psym_object **slot_for(struct psym_inventory *inventory, const cha
 	if (index == PSYM_NO_ID)
 		return NULL;
 	if (index == inventory->by_key.count)
-		inventory->by_key.data[inventory->by_key.count++] = NULL;
+		inventory->by_key.data[inventory->by_key.count++] = (struct psym_object_slot){ 0 };
 	return &inventory->by_key.data[index];
 }
 
@@ -121,12 +123,11 @@ static bool was_replaced(const struct psym_identity *a, const struct psym_identi
 	       (a->inode != b->inode || inode_was_reused(a, b));
 }
 
-struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
-					const struct psym_mmap *mmap)
+// `listed` may be NULL.
+static struct psym_identity identity_of(const struct psym_mmap *mmap,
+					const struct psym_listed_path *listed, uint64_t time)
 {
-	struct psym_listed_path *listed = mmap->build_id.size ? NULL :
-								find_listed(inventory, mmap->path);
-	struct psym_identity identity = {
+	return (struct psym_identity){
 		.path = mmap->path,
 		.build_id = listed ? listed->id : mmap->build_id,
 		.has_inode = mmap->has_inode,
@@ -138,35 +139,96 @@ struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
 		.map_start = mmap->start,
 		.map_offset = mmap->offset,
 		.map_size = mmap->size,
-		.map_time = inventory->now,
+		.map_time = time,
 		.executable = mmap->executable,
 	};
-	uint64_t inode[] = { (uint64_t)mmap->major << 32 | mmap->minor, mmap->inode };
-	struct psym_object **slot = identity.build_id.size ?
-					    slot_for(inventory, mmap->path, identity.build_id.bytes,
-						     PSYM_BUILD_ID_MAX) :
-					    slot_for(inventory, mmap->path, inode, sizeof(inode));
+}
+
+static struct psym_listed_path *listed_for(const struct psym_inventory *inventory,
+					   const struct psym_mmap *mmap)
+{
+	return mmap->build_id.size ? NULL : find_listed(inventory, mmap->path);
+}
+
+static struct psym_object_slot *slot_of_file(struct psym_inventory *inventory,
+					     const struct psym_identity *identity)
+{
+	if (identity->build_id.size)
+		return slot_for(inventory, identity->path, identity->build_id.bytes,
+				PSYM_BUILD_ID_MAX);
+	uint64_t inode[] = { (uint64_t)identity->major << 32 | identity->minor, identity->inode };
+	return slot_for(inventory, identity->path, inode, sizeof(inode));
+}
+
+// For two identities of one slot.
+static bool is_same_map(const struct psym_identity *a, const struct psym_identity *b)
+{
+	return a->has_inode == b->has_inode && a->inode_generation == b->inode_generation &&
+	       a->pid == b->pid && a->map_start == b->map_start && a->map_offset == b->map_offset &&
+	       a->map_size == b->map_size && a->map_time == b->map_time &&
+	       a->executable == b->executable;
+}
+
+static struct psym_object *confirm_or_create(struct psym_inventory *inventory,
+					     struct psym_object_slot *slot,
+					     const struct psym_identity *identity)
+{
+	if (slot->guess)
+		slot->guess->doubted = !is_same_map(&slot->guess->identity, identity);
+	return slot->guess && !slot->guess->doubted ?
+		       take_ptr(slot->guess) :
+		       psym_file_object_create(inventory->store, identity);
+}
+
+struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
+					const struct psym_mmap *mmap)
+{
+	struct psym_listed_path *listed = listed_for(inventory, mmap);
+	struct psym_identity identity = identity_of(mmap, listed, inventory->now);
+	struct psym_object_slot *slot = slot_of_file(inventory, &identity);
 	if (!slot)
 		return NULL;
-	if (!*slot ||
-	    (!identity.build_id.size && inode_was_reused(&(*slot)->identity, &identity))) {
-		*slot = adopt(inventory, psym_file_object_create(inventory->store, &identity));
-	} else if (listed && !listed->warned && was_replaced(&(*slot)->identity, &identity)) {
+	if (!slot->object ||
+	    (!identity.build_id.size && inode_was_reused(&slot->object->identity, &identity))) {
+		slot->object = adopt(inventory, confirm_or_create(inventory, slot, &identity));
+	} else if (listed && !listed->warned && was_replaced(&slot->object->identity, &identity)) {
 		listed->warned = true;
 		psym_warn(
 			psym_store_diag(inventory->store),
 			"%s: replaced during the recording, which has only the last build id; record with --buildid-mmap to tell the builds apart",
 			mmap->path);
 	}
-	return *slot;
+	return slot->object;
+}
+
+bool psym_inventory_foresee(struct psym_inventory *inventory, const struct psym_mmap *mmap,
+			    struct psym_object **ret)
+{
+	struct psym_identity identity =
+		identity_of(mmap, listed_for(inventory, mmap), inventory->now);
+	if (identity.build_id.size)
+		return (*ret = psym_inventory_file(inventory, mmap));
+	struct psym_object_slot *slot = slot_of_file(inventory, &identity);
+	if (!slot)
+		return false;
+	if (!slot->object && !slot->guess &&
+	    !(slot->guess = psym_file_object_create(inventory->store, &identity)))
+		return false;
+	struct psym_object *object = slot->object ? slot->object : slot->guess;
+	// Where several processes map a file, the first is likely on a CPU that is yet to be read.
+	if (!slot->object &&
+	    (identity.pid != object->identity.pid || identity.map_time < object->identity.map_time))
+		object->doubted = true;
+	*ret = inode_was_reused(&object->identity, &identity) ? NULL : object;
+	return true;
 }
 
 struct psym_object *psym_inventory_plain(struct psym_inventory *inventory, const char *name)
 {
-	struct psym_object **slot = slot_for(inventory, name, NULL, 0);
-	if (slot && !*slot)
-		*slot = adopt(inventory, psym_plain_object_create(name));
-	return slot ? *slot : NULL;
+	struct psym_object_slot *slot = slot_for(inventory, name, NULL, 0);
+	if (slot && !slot->object)
+		slot->object = adopt(inventory, psym_plain_object_create(name));
+	return slot ? slot->object : NULL;
 }
 
 struct psym_object *psym_inventory_new_jit(struct psym_inventory *inventory, int32_t pid,

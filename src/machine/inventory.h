@@ -15,7 +15,7 @@ struct psym_inventory {
 
 	// Private.
 	struct psym_intern keys;
-	VECTOR(struct psym_object *) by_key;
+	VECTOR(struct psym_object_slot) by_key;
 	struct psym_buf key;
 	struct psym_intern listed_paths;
 	VECTOR(struct psym_listed_path) listed; // by path
@@ -29,8 +29,10 @@ void psym_inventory_free(struct psym_inventory *inventory);
 struct psym_build_id psym_inventory_kernel_id(const struct psym_inventory *inventory,
 					      const char *path);
 
-// Whether the record or the header has a build id for a map.
-bool psym_inventory_has_id(const struct psym_inventory *inventory, const struct psym_mmap *mmap);
+// The object that psym_inventory_file() is likely to give for a map that is not yet due, or NULL.
+// False without memory.
+MUST_CHECK bool psym_inventory_foresee(struct psym_inventory *inventory,
+				       const struct psym_mmap *mmap, struct psym_object **ret);
 
 // Each returns NULL without memory.
 struct psym_object *psym_inventory_file(struct psym_inventory *inventory,

@@ -157,11 +157,8 @@ bool psym_machine_foresee(struct psym_machine *machine, const struct psym_mmap *
 			  struct psym_object **ret)
 {
 	*ret = NULL;
-	if (!psym_maps_a_file(mmap) || !psym_inventory_has_id(&machine->inventory, mmap))
-		return true;
 	machine->inventory.now = time;
-	*ret = psym_inventory_file(&machine->inventory, mmap);
-	return *ret;
+	return !psym_maps_a_file(mmap) || psym_inventory_foresee(&machine->inventory, mmap, ret);
 }
 
 static struct psym_error *apply_map(struct psym_machine *machine, enum psym_cpumode cpumode,

@@ -27,8 +27,8 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 // Takes in a map, as from a record in user mode.
 struct psym_error *psym_machine_add_map(struct psym_machine *machine, const struct psym_mmap *mmap);
 
-// The object that a map will get when its record is applied. It is NULL unless the map is of a file
-// with a build id: other identities depend on the order of the records. False without memory.
+// The object that a file's map will get when its record is applied, or NULL. Without a build id it
+// is a guess, since the identity depends on the order of the records. False without memory.
 MUST_CHECK bool psym_machine_foresee(struct psym_machine *machine, const struct psym_mmap *mmap,
 				     uint64_t time, struct psym_object **ret);
 

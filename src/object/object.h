@@ -104,6 +104,7 @@ struct psym_object {
 	const char *short_name; // as `perf report` prints it
 	struct psym_identity identity;
 	struct psym_trail trail;
+	bool doubted; // made ahead of its map, which may well get another object
 };
 
 static inline enum psym_naming object_symbol(struct psym_object *object, uint64_t offset,

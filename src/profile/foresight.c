@@ -112,8 +112,10 @@ void psym_foresight_destroy(struct psym_foresight *foresight)
 
 bool psym_foresight_next(struct psym_foresight *foresight, struct psym_foreseen *ret)
 {
-	if (foresight->given == foresight->sampled.count)
-		return false;
-	*ret = foresight->sampled.data[foresight->given++];
-	return true;
+	while (foresight->given < foresight->sampled.count) {
+		*ret = foresight->sampled.data[foresight->given++];
+		if (!ret->object->doubted)
+			return true;
+	}
+	return false;
 }

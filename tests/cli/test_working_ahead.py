@@ -45,12 +45,38 @@ def test_only_the_map_that_a_sample_fell_in_is_foreseen(perfsym, rec):
     rec.mmap(1, BASE, 0x1000, "/listed", time=2)
     rec.mmap(2, BASE, 0x1000, "/other-process", build_id=ID, time=3)
     rec.mmap(1, BASE + 0x1000, 0x1000, "/unsampled", build_id=ID, time=3)
-    rec.mmap(1, BASE + 0x2000, 0x1000, "/without-id", inode=7, time=3)
+    rec.mmap(1, BASE + 0x2000, 0x1000, "//anon", time=3)
     rec.mmap(1, BASE + 0x3000, 0x1000, "/data", build_id=ID, prot="r--", time=3)
     for offset in 0xfff, 0x2000, 0x3000:
         rec.sample(1, BASE + offset, raw=LARGE, time=5)
     rec.sample(1, BASE + 0x1000, raw=LARGE, time=5, mode="kernel")
     assert foreseen(perfsym, rec) == [["/listed", "0", "0xfff"]]
+
+
+def test_file_without_an_id_is_foreseen_if_its_first_map_seems_known(perfsym, rec):
+    for index, (name, pid, time, generation) in enumerate([
+            ("/alone", 1, 3, 1), ("/shared", 2, 3, 1), ("/mapped-earlier", 1, 1, 1), ("/rewritten", 1, 3, 2)]):
+        start = BASE + index * 0x2000
+        rec.mmap(1, start, 0x1000, name, inode=7, generation=1, prot="r--", time=2)
+        rec.mmap(pid, start + 0x1000, 0x1000, name, 0x1000, inode=7, generation=generation, time=time)
+        rec.sample(pid, start + 0x1010, raw=LARGE, time=5)
+    assert foreseen(perfsym, rec) == [["/alone", "0", "0x1010"]]
+
+
+@pytest.mark.parametrize("jobs", [1, 4])
+@pytest.mark.parametrize("fitting", [[1, 2], [1], [2], []])
+def test_file_without_an_id_is_judged_by_its_earliest_map(perfsym, tmp_path, rec, jobs, fitting):
+    path = program(tmp_path / "app")
+    for pid in 2, 1:  # the order of the file is not that of time
+        rec.time = pid * 10**9
+        rec.mmap(NO_PID + pid, BASE, 0x1000 if pid in fitting else 0x9000, path, 0x1000, inode=7)
+        for _ in range(2000):
+            rec.sample(NO_PID + pid, BASE + 0x10, raw=LARGE)
+    rec.write(tmp_path / "perf.data")
+    done = perfsym.run("script", "-F", "ip,sym", "--jobs", jobs)
+    assert names(done.stdout) == ["right" if 1 in fitting else "[unknown]"] * 4000
+    if len(fitting) != 1:
+        assert done.stderr.count("app is not used") == (not fitting)
 
 
 @pytest.mark.parametrize("jobs", [1, 4])
