@@ -12,6 +12,7 @@
 #include <sched.h>
 
 #include "base/lock.h"
+#include "base/thread.h"
 #include "profile/foresight.h"
 #include "profile/sampler.h"
 
@@ -287,7 +288,7 @@ static void run_workers(struct pipeline *pipeline, struct worker *workers, size_
 			return;
 	size_t started = 1;
 	while (started < count &&
-	       !pthread_create(&workers[started].thread, NULL, work, &workers[started]))
+	       !psym_thread_start(&workers[started].thread, work, &workers[started]))
 		started++;
 	pipeline->shared = started > 1;
 	work(workers);

@@ -1,5 +1,6 @@
 #include "views/annotate/annotate.h"
 
+#include "base/thread.h"
 #include "profile/tally.h"
 #include "views/annotate/print.h"
 
@@ -202,7 +203,7 @@ struct psym_error *psym_view_annotate(struct psym_session *session,
 	// libLLVM takes about as long to load as a recording takes to read.
 	struct loading loading = { options->intel_syntax };
 	pthread_t loader;
-	int errnum = pthread_create(&loader, NULL, load_disassembler, &loading);
+	int errnum = psym_thread_start(&loader, load_disassembler, &loading);
 	if (errnum)
 		return psym_error_system(errnum, "cannot start a thread");
 	CLEANUP(selection_free) struct selection selection = { 0 };
