@@ -113,6 +113,18 @@ static inline __attribute__((always_inline)) void prefetch_ahead(struct psym_sam
 					   entry_of(sampler, &batch->records[index]));
 }
 
+// A sample with a stack copy left the cache long ago. Its registers and the top of its stack are
+// needed first, and the copy's size, which comes after it.
+static inline __attribute__((always_inline)) void prefetch_large(const struct psym_record *record)
+{
+	enum { LARGE = 1024 };
+	if (likely(record->size <= LARGE))
+		return;
+	for (size_t offset = 0; offset < LARGE; offset += CACHE_LINE_SIZE)
+		__builtin_prefetch(record->data + offset);
+	__builtin_prefetch(record->data + record->size - 2 * sizeof(uint64_t));
+}
+
 const struct psym_resolved *psym_sampler_resolve(struct psym_sampler *sampler,
 						 const struct psym_batch *batch, size_t index)
 {
@@ -121,6 +133,8 @@ const struct psym_resolved *psym_sampler_resolve(struct psym_sampler *sampler,
 	struct psym_resolved *resolved = &sampler->resolved;
 	struct psym_sample *sample = &resolved->sample;
 	prefetch_ahead(sampler, batch, index);
+	if (sampler->wants_stacks && index + 1 < batch->count)
+		prefetch_large(&batch->records[index + 1]);
 	if (unlikely(!psym_decode_sample(header, &batch->records[index], sample))) {
 		sampler->counts.damaged_samples++;
 		return NULL;
