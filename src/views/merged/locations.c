@@ -3,16 +3,22 @@
 #include "views/merged/lasting_name.h"
 #include "views/names.h"
 
+// Each is an id plus one, or 0.
+struct known_function {
+	uint32_t label;
+	uint32_t site; // without a line
+};
+
 struct locator {
 	struct psym_merged *merged;
-	uint32_t *function_labels; // by function id: its label plus one, or 0
+	struct known_function *functions; // by id
 	struct psym_buf name, location;
 	bool failed;
 };
 
 static void free_locator(struct locator *locator)
 {
-	free(locator->function_labels);
+	free(locator->functions);
 	psym_buf_free(&locator->name);
 	psym_buf_free(&locator->location);
 }
@@ -74,7 +80,7 @@ static uint32_t unnamed_label(struct locator *locator, const struct psym_frame *
 
 static uint32_t function_label(struct locator *locator, const struct psym_function *function)
 {
-	uint32_t *known = &locator->function_labels[function->id];
+	uint32_t *known = &locator->functions[function->id].label;
 	if (*known)
 		return *known - 1;
 	const struct psym_merged_options *options = &locator->merged->options;
@@ -115,11 +121,30 @@ static void start_location(struct locator *locator, struct psym_place place, uin
 	buf_bytes(&locator->location, &location, sizeof(location));
 }
 
-static void add_site(struct locator *locator, uint32_t label, const char *file, uint32_t line)
+static uint32_t keep_site(struct locator *locator, uint32_t label, const char *file, uint32_t line)
 {
 	struct psym_site site = { keep_string(locator, file), line, label };
-	uint32_t id = keep(locator, &locator->merged->sites, &site, sizeof(site));
-	buf_bytes(&locator->location, &id, sizeof(id));
+	return keep(locator, &locator->merged->sites, &site, sizeof(site));
+}
+
+static uint32_t site_of(struct locator *locator, const struct psym_frame *frame,
+			const struct psym_level *level)
+{
+	uint32_t label = level->function ? function_label(locator, level->function) :
+					   unnamed_label(locator, frame);
+	if (locator->merged->options.grain != PSYM_GRAIN_FUNCTION)
+		return keep_site(locator, label, level->file, level->line);
+	if (!level->function)
+		return keep_site(locator, label, NULL, 0);
+	uint32_t *known = &locator->functions[level->function->id].site;
+	if (!*known)
+		*known = keep_site(locator, label, NULL, 0) + 1;
+	return *known - 1;
+}
+
+static void add_site(struct locator *locator, uint32_t site)
+{
+	buf_bytes(&locator->location, &site, sizeof(site));
 }
 
 static uint32_t finish_location(struct locator *locator)
@@ -132,14 +157,9 @@ static uint32_t finish_location(struct locator *locator)
 
 static uint32_t locate(struct locator *locator, const struct psym_frame *frame)
 {
-	bool lines = locator->merged->options.grain != PSYM_GRAIN_FUNCTION;
 	start_location(locator, frame->place, frame->level_count);
-	for (uint32_t i = frame->level_count; i--;) {
-		const struct psym_level *level = &frame->levels[i];
-		uint32_t label = level->function ? function_label(locator, level->function) :
-						   unnamed_label(locator, frame);
-		add_site(locator, label, lines ? level->file : NULL, lines ? level->line : 0);
-	}
+	for (uint32_t i = frame->level_count; i--;)
+		add_site(locator, site_of(locator, frame, &frame->levels[i]));
 	return finish_location(locator);
 }
 
@@ -147,8 +167,8 @@ uint32_t psym_merged_marker(struct psym_merged *merged, const char *name, enum p
 {
 	CLEANUP(free_locator) struct locator locator = { .merged = merged };
 	start_location(&locator, (struct psym_place){ 0 }, 1);
-	add_site(&locator, keep_label(&locator, (struct psym_label){ .name = name, .kind = kind }),
-		 NULL, 0);
+	uint32_t label = keep_label(&locator, (struct psym_label){ .name = name, .kind = kind });
+	add_site(&locator, keep_site(&locator, label, NULL, 0));
 	return finish_location(&locator);
 }
 
@@ -217,8 +237,9 @@ bool psym_merged_locate_frames(struct psym_merged *merged, const struct psym_fra
 		qsort_r(used.data, used.count, sizeof(*used.data), compare_frames,
 			&merged->options.grain);
 	CLEANUP(free_locator) struct locator locator = { .merged = merged };
-	locator.function_labels = calloc(psym_frames_function_count(frames) + 1, sizeof(uint32_t));
-	if (!locator.function_labels)
+	locator.functions =
+		calloc(psym_frames_function_count(frames) + 1, sizeof(*locator.functions));
+	if (!locator.functions)
 		return false;
 	vector_for_each(frame, &used) {
 		locations[(*frame)->id] = locate(&locator, *frame);
