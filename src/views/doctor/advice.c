@@ -183,7 +183,9 @@ static void advise_on_file(struct advice *advice, const struct patient *patient,
 		advice->why =
 			"No build id was recorded. Nothing contradicts the file, but nothing proves it right.";
 		if (!is_vdso)
-			suggest(advice, "Link with -Wl,--build-id, and record without -B", NULL);
+			suggest(advice,
+				"Link with -Wl,--build-id. With -z or -B, perf keeps the ids only if told to",
+				"perf record --buildid-mmap COMMAND");
 	} else {
 		advise_on_absent_file(advice, patient, lack);
 	}
