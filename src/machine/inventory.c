@@ -186,7 +186,8 @@ struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
 	struct psym_listed_path *listed = listed_for(inventory, mmap);
 	struct psym_identity identity = identity_of(mmap, listed, inventory->now);
 	struct psym_object_slot *slot = slot_of_file(inventory, &identity);
-	if (!slot)
+	// With room, adopt() cannot destroy a guess that a worker is loading.
+	if (!slot || !vector_reserve(&inventory->objects, 1))
 		return NULL;
 	if (!slot->object ||
 	    (!identity.build_id.size && inode_was_reused(&slot->object->identity, &identity))) {
