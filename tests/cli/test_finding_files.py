@@ -110,8 +110,8 @@ def test_same_inode_is_used_and_unverified(perfsym, app, data):
     os.link(app, app.with_name("as perf's cache does"))
     assert script(perfsym) == (RIGHT, "")
     assert doctor(perfsym)["frames"]["unverified"] == 1
-
     assert "perf record --buildid-mmap" in perfsym.run("doctor").stdout
+
 
 def test_device_number_does_not_count(perfsym, app, data):
     """btrfs and overlayfs show another in stat() than in a map record."""
