@@ -180,35 +180,42 @@ static struct psym_object *confirm_or_create(struct psym_inventory *inventory,
 		       psym_file_object_create(inventory->store, identity);
 }
 
+static struct psym_object *object_of_file(struct psym_inventory *inventory,
+					  const struct psym_identity *identity,
+					  struct psym_listed_path *listed)
+{
+	struct psym_object_slot *slot = slot_of_file(inventory, identity);
+	// With room, adopt() cannot destroy a guess that a worker is loading.
+	if (!slot || !vector_reserve(&inventory->objects, 1))
+		return NULL;
+	if (!slot->object ||
+	    (!identity->build_id.size && inode_was_reused(&slot->object->identity, identity))) {
+		slot->object = adopt(inventory, confirm_or_create(inventory, slot, identity));
+	} else if (listed && !listed->warned && was_replaced(&slot->object->identity, identity)) {
+		listed->warned = true;
+		psym_warn(
+			psym_store_diag(inventory->store),
+			"%s: replaced during the recording, which has only the last build id; record with --buildid-mmap to tell the builds apart",
+			identity->path);
+	}
+	return slot->object;
+}
+
 struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
 					const struct psym_mmap *mmap)
 {
 	struct psym_listed_path *listed = listed_for(inventory, mmap);
 	struct psym_identity identity = identity_of(mmap, listed, inventory->now);
-	struct psym_object_slot *slot = slot_of_file(inventory, &identity);
-	// With room, adopt() cannot destroy a guess that a worker is loading.
-	if (!slot || !vector_reserve(&inventory->objects, 1))
-		return NULL;
-	if (!slot->object ||
-	    (!identity.build_id.size && inode_was_reused(&slot->object->identity, &identity))) {
-		slot->object = adopt(inventory, confirm_or_create(inventory, slot, &identity));
-	} else if (listed && !listed->warned && was_replaced(&slot->object->identity, &identity)) {
-		listed->warned = true;
-		psym_warn(
-			psym_store_diag(inventory->store),
-			"%s: replaced during the recording, which has only the last build id; record with --buildid-mmap to tell the builds apart",
-			mmap->path);
-	}
-	return slot->object;
+	return object_of_file(inventory, &identity, listed);
 }
 
 bool psym_inventory_foresee(struct psym_inventory *inventory, const struct psym_mmap *mmap,
 			    struct psym_object **ret)
 {
-	struct psym_identity identity =
-		identity_of(mmap, listed_for(inventory, mmap), inventory->now);
+	struct psym_listed_path *listed = listed_for(inventory, mmap);
+	struct psym_identity identity = identity_of(mmap, listed, inventory->now);
 	if (identity.build_id.size)
-		return (*ret = psym_inventory_file(inventory, mmap));
+		return (*ret = object_of_file(inventory, &identity, listed));
 	struct psym_object_slot *slot = slot_of_file(inventory, &identity);
 	if (!slot)
 		return false;
