@@ -6,7 +6,7 @@
 struct options {
 	struct psym_report_options report;
 	const char *dsos, *color;
-	bool branches, no_branches, no_graphs, header_only, stats, stdio;
+	bool branches, no_branches, no_graphs, stats, stdio;
 };
 
 #define OWN(member) offsetof(struct options, member)
@@ -42,10 +42,6 @@ static const struct cli_flag flags[] = {
 	  "print whole paths of source files" },
 	{ 'q', "quiet", CLI_BOOL, AT(quiet), NULL, "print only the rows, and no warnings" },
 	{ 0, "json", CLI_BOOL, AT(json), NULL, "print the report as JSON" },
-	{ 0, "header", CLI_BOOL, AT(header), NULL, "first print the recording's header" },
-	{ 0, "header-only", CLI_BOOL, OWN(header_only), NULL, "print only the header" },
-	{ 'I', "show-info", CLI_BOOL, AT(full_header), NULL,
-	  "put the machine's topology in the header" },
 	{ 0, "stats", CLI_BOOL, OWN(stats), NULL, "only count the records of each type" },
 	{ 0, "stdio", CLI_BOOL, OWN(stdio), NULL, "print text, which is the default" },
 	{ 0, "stdio-color", CLI_OPTIONAL_STRING, OWN(color), "WHEN", "always, never or auto" },
@@ -64,8 +60,10 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
 	const struct options *options = parsed;
 	struct psym_report_options report = options->report;
-	if (report.json && (report.group || report.separator || report.header ||
-			    options->header_only || options->stats))
+	report.header = cli->header;
+	report.full_header = cli->full_header;
+	if (report.json && (report.group || report.separator || report.header || cli->header_only ||
+			    options->stats))
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "--json does not go with --group, -t, --header or --stats");
 	report.branches = options->no_branches ? PSYM_CHOICE_NO :
@@ -85,11 +83,11 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	    (err = cli_open_recording(cli, NULL, &session)))
 		return err;
 	cli_start_pager(cli);
-	if (!options->stats && !options->header_only)
+	if (!options->stats && !cli->header_only)
 		return psym_view_report(session, &report, &cli->out);
-	if (options->header_only || report.header)
+	if (cli->header_only || report.header)
 		err = print_header(cli, session, report.full_header);
-	return err || options->header_only ? err : psym_view_stats(session, &cli->out);
+	return err || cli->header_only ? err : psym_view_stats(session, &cli->out);
 }
 
 const struct cli_command cmd_report = {
@@ -101,7 +99,7 @@ const struct cli_command cmd_report = {
 		    "perfsym report --no-children --sort dso,symbol --percent-limit 1\n"
 		    "perfsym report --sort srcline -g none --symbols parse_line\n"
 		    "perfsym report --json -g none",
-	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS,
+	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS | CLI_HEADER,
 	.flags = flags,
 	.options_size = sizeof(struct options),
 	.defaults = &(const struct options){ .report.children = true, .color = "auto" },

@@ -20,10 +20,6 @@ static const struct cli_flag flags[] = {
 	  "print whole paths in srcline" },
 	{ 0, "ns", CLI_BOOL, AT(nanoseconds), NULL, "print times to the nanosecond" },
 	{ 0, "reltime", CLI_BOOL, AT(relative_time), NULL, "count time from the first line" },
-	{ 0, "header", CLI_BOOL, AT(header), NULL, "first print the recording's header" },
-	{ 0, "header-only", CLI_BOOL, AT(header_only), NULL, "print only the header" },
-	{ 'I', "show-info", CLI_BOOL, AT(more_header), NULL,
-	  "put the machine's topology in the header" },
 	{ 0, "show-mmap-events", CLI_BOOL, AT(show_mmaps), NULL, "also print map records" },
 	{ 0, "show-task-events", CLI_BOOL, AT(show_tasks), NULL,
 	  "also print fork, comm and exit records" },
@@ -38,6 +34,9 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
 	const struct options *options = parsed;
 	struct psym_script_options script = options->script;
+	script.header = cli->header;
+	script.header_only = cli->header_only;
+	script.full_header = cli->full_header;
 	if (script.json && (script.header || script.header_only || script.show_mmaps ||
 			    script.show_tasks || script.show_switches || script.show_lost))
 		return psym_errorf(
@@ -69,7 +68,7 @@ const struct cli_command cmd_script = {
 	.examples = "perf record -g ./app && perfsym script\n"
 		    "perfsym script -F +pid,+srcline --comms app\n"
 		    "perf record -g -o - ./app | perfsym script -i - --json",
-	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS,
+	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS | CLI_HEADER,
 	.flags = flags,
 	.options_size = sizeof(struct options),
 	.refused =

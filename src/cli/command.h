@@ -37,6 +37,7 @@ enum cli_group {
 	CLI_NAMES = 1 << 2, // --demangle, --inline, -v
 	CLI_FILTERS =
 		1 << 3, // --comms, --pid, --tid, --cpu, --dsos, --symbols, --time, --max-stack
+	CLI_HEADER = 1 << 4, // --header, --header-only, -I
 };
 
 struct cli_context;

@@ -14,6 +14,7 @@ struct cli_context {
 	size_t operand_count;
 	struct cli_strings inputs; // every -i
 	bool verbose;
+	bool header, header_only, full_header;
 
 	// From the shared flags, with warnings and progress going to standard error. A command may
 	// adjust it before it opens a session. Its `input` is the last -i, or NULL.

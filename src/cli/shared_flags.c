@@ -7,6 +7,14 @@ static const struct {
 	unsigned int group; // 0 for every command
 	struct cli_flag flag;
 } shared_flags[] = {
+	{ CLI_HEADER,
+	  { 0, "header", CLI_BOOL, IN(header), NULL, "first print the recording's header" } },
+	{ CLI_HEADER,
+	  { 0, "header-only", CLI_BOOL, IN(header_only), NULL, "print only the header" } },
+	{ CLI_HEADER,
+	  { 'I', "show-info", CLI_BOOL, IN(full_header), NULL,
+	    "put the machine's topology in the header" } },
+
 	{ CLI_INPUT,
 	  { 'i', "input", CLI_STRINGS, IN(inputs), "FILE",
 	    "the recording, an archive, or - for a pipe (default: perf.data)" } },

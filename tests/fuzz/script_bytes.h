@@ -26,7 +26,7 @@ static inline bool script_bytes(struct psym_span recording, const char *fields)
 	};
 	struct psym_script_options script = {
 		.header = true,
-		.more_header = true,
+		.full_header = true,
 		.show_mmaps = true,
 		.show_tasks = true,
 		.show_switches = true,

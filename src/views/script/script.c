@@ -139,7 +139,7 @@ struct psym_error *psym_view_script(struct psym_session *session,
 		return err;
 	if (options->header || options->header_only) {
 		AUTO_BUF out = { 0 };
-		psym_print_header(&out, session->header, options->more_header);
+		psym_print_header(&out, session->header, options->full_header);
 		if ((err = psym_sink_flush(sink, &out)) || options->header_only)
 			return err;
 	}

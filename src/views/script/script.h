@@ -9,7 +9,7 @@ struct psym_script_options {
 	bool json;
 	bool hide_stacks, full_source_path;
 	bool nanoseconds, relative_time;
-	bool header, header_only, more_header;
+	bool header, header_only, full_header;
 	bool show_mmaps, show_tasks, show_switches, show_lost;
 };
 
