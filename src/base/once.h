@@ -31,6 +31,14 @@ static inline bool once_begin(struct psym_once *once)
 	return unlikely(!once_is_done(once)) && psym_once_contend(once);
 }
 
+// The same, but false at once if another thread is at it.
+static inline bool once_try(struct psym_once *once)
+{
+	uint32_t state = ONCE_NEW;
+	return atomic_load_explicit(&once->state, memory_order_relaxed) == ONCE_NEW &&
+	       atomic_compare_exchange_strong(&once->state, &state, ONCE_RUNNING);
+}
+
 static inline void once_end(struct psym_once *once)
 {
 	if (atomic_exchange(&once->state, ONCE_DONE) == ONCE_AWAITED)

@@ -102,6 +102,8 @@ size_t psym_dwarf_lookup(struct psym_dwarf *dwarf, uint64_t elf_addr, unsigned i
 			 struct psym_position positions[PSYM_MAX_INLINE_DEPTH])
 {
 	uint64_t addr = placed_addr(dwarf, elf_addr);
+	if (is_live_code(dwarf, addr))
+		psym_dw_share_loading(&dwarf->main, detail);
 	struct dw_unit *unit = psym_dw_unit_for(dwarf, addr);
 	if (!unit)
 		return 0;

@@ -118,6 +118,10 @@ static inline uint64_t placed_addr(const struct psym_dwarf *dwarf, uint64_t elf_
 
 void psym_dw_section_load(struct dw_file *file, enum dw_section_id id);
 
+// Loads the sections that a lookup with this `detail` reads, but for those that another thread is
+// loading. So threads that come to a compressed file together inflate different sections.
+void psym_dw_share_loading(struct dw_file *file, unsigned int detail);
+
 // Decompressed and relocated. Empty if it is absent or damaged.
 static inline struct psym_span section_bytes(struct dw_file *file, enum dw_section_id id)
 {

@@ -44,6 +44,28 @@ void psym_dw_section_load(struct dw_file *file, enum dw_section_id id)
 	loaded->bytes = psym_elf_section_data(file->elf, section);
 }
 
+void psym_dw_share_loading(struct dw_file *file, unsigned int detail)
+{
+	// The largest come first.
+	static const struct {
+		enum dw_section_id id;
+		unsigned int detail;
+	} needs[] = {
+		{ DEBUG_INFO, PSYM_DETAIL_LINES | PSYM_DETAIL_INLINES },
+		{ DEBUG_LINE, PSYM_DETAIL_LINES },
+		{ DEBUG_STR, PSYM_DETAIL_INLINES },
+		{ DEBUG_ABBREV, PSYM_DETAIL_LINES | PSYM_DETAIL_INLINES },
+		{ DEBUG_RNGLISTS, PSYM_DETAIL_INLINES },
+	};
+	for (size_t i = 0; i < ARRAY_SIZE(needs); i++) {
+		struct psym_once *once = &file->sections[needs[i].id].once;
+		if ((needs[i].detail & detail) && once_try(once)) {
+			psym_dw_section_load(file, needs[i].id);
+			once_end(once);
+		}
+	}
+}
+
 void psym_dw_damaged(struct dw_file *file, const char *what, uint64_t offset)
 {
 	if (!atomic_flag_test_and_set(&file->warned))

@@ -8,6 +8,7 @@
 #include "base/id_table.h"
 #include "base/inflate.h"
 #include "base/intern.h"
+#include "base/once.h"
 #include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -226,6 +227,17 @@ TEST(a_thread_may_run_where_its_creator_may)
 	check_thread_inherits(&all);
 }
 
+TEST(trying_a_once_never_waits_and_only_the_first_succeeds)
+{
+	struct psym_once once = { 0 };
+	assert_true(once_try(&once));
+	assert_false(once_try(&once));
+	assert_false(once_is_done(&once));
+	once_end(&once);
+	assert_false(once_try(&once));
+	assert_false(once_begin(&once));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -238,6 +250,7 @@ int main(void)
 		cmocka_unit_test(text_is_read_as_users_save_it),
 		cmocka_unit_test(inflating_refuses_bombs_and_wrong_sizes),
 		cmocka_unit_test(a_thread_may_run_where_its_creator_may),
+		cmocka_unit_test(trying_a_once_never_waits_and_only_the_first_succeeds),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
