@@ -153,5 +153,5 @@ enum perfsym_stack_end perfsym_sample_stack_end(const struct perfsym_sample *sam
 		[PSYM_STACK_OBJECT_MISSING] = PERFSYM_STACK_OBJECT_MISSING,
 		[PSYM_STACK_NO_UNWIND_DATA] = PERFSYM_STACK_NO_UNWIND_DATA,
 	};
-	return ends[own(sample)->stack.end];
+	return ends[psym_stack_end_class(own(sample)->stack.end)];
 }

@@ -48,6 +48,14 @@ static void print_summary(const struct checkup *checkup, struct psym_buf *out)
 		[PSYM_STACK_COPY_EXHAUSTED] = "copy_exhausted",
 		[PSYM_STACK_OBJECT_MISSING] = "object_missing",
 		[PSYM_STACK_NO_UNWIND_DATA] = "no_unwind_data",
+		[PSYM_STACK_NOT_COPIED] = "not_copied",
+		[PSYM_STACK_UNTOUCHED_PAGE] = "untouched_page",
+		[PSYM_STACK_SIGNAL_STACK] = "signal_stack",
+		[PSYM_STACK_GOROUTINE] = "goroutine",
+		[PSYM_STACK_CHAIN_LIMIT] = "chain_limit",
+		[PSYM_STACK_UNMAPPED] = "unmapped",
+		[PSYM_STACK_GENERATED_CODE] = "generated_code",
+		[PSYM_STACK_UNSUPPORTED] = "unsupported",
 	};
 	const struct psym_run_stats *stats = &checkup->session->stats;
 	print_count(out, "samples", stats->samples);
