@@ -70,7 +70,7 @@ struct perfsym_error *perfsym_recording_next(struct perfsym_recording *recording
 			resolved =
 				psym_sampler_resolve(recording->sampler, &recording->batch, index);
 	}
-	if (psym_frames_failed(recording->session->frames))
+	if (psym_session_check(recording->session))
 		return export_error(psym_out_of_memory());
 	*ret = (const struct perfsym_sample *)resolved;
 	return NULL;

@@ -153,7 +153,7 @@ struct perfsym_error *perfsym_symbolize(struct perfsym_symbolizer *symbolizer, u
 	pthread_mutex_lock(&symbolizer->lock);
 	const struct psym_frame *frame = find_frame(symbolizer, address);
 	pthread_mutex_unlock(&symbolizer->lock);
-	if (psym_frames_failed(symbolizer->session->frames))
+	if (psym_session_check(symbolizer->session))
 		return export_error(psym_out_of_memory());
 	*ret = export_frame(frame);
 	return NULL;

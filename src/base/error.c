@@ -52,6 +52,8 @@ struct psym_error *psym_errorf(enum psym_error_code code, const char *format, ..
 struct psym_error *psym_error_system(int errnum, const char *format, ...)
 {
 	AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
+	if (errnum == ENOMEM)
+		return create(PSYM_ERROR_MEMORY, errnum, text, out_of_memory.message);
 	char scratch[128];
 	return create(PSYM_ERROR_SYSTEM, errnum, text,
 		      strerror_r(errnum, scratch, sizeof(scratch)));
@@ -73,17 +75,43 @@ void psym_error_free(struct psym_error *err)
 		free(err);
 }
 
+void psym_note_out_of_memory(const struct psym_diag *diag)
+{
+	if (diag && diag->out_of_memory)
+		atomic_store(diag->out_of_memory, true);
+}
+
+struct psym_error *psym_diag_check(const struct psym_diag *diag)
+{
+	bool noted = diag && diag->out_of_memory && atomic_load(diag->out_of_memory);
+	return noted ? psym_out_of_memory() : NULL;
+}
+
 void psym_warn(const struct psym_diag *diag, const char *format, ...)
 {
-	if (!diag || !diag->warn)
+	// Once memory has run out, a warning may blame a file for what that caused.
+	if (!diag || !diag->warn || psym_diag_check(diag))
 		return;
 	AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
-	diag->warn(diag->context, text ? text : out_of_memory.message);
+	if (text)
+		diag->warn(diag->context, text);
+	else
+		psym_note_out_of_memory(diag);
 }
 
 void psym_warn_error(const struct psym_diag *diag, struct psym_error *err)
 {
-	if (err)
+	if (err && err->code != PSYM_ERROR_MEMORY)
 		psym_warn(diag, "%s", err->message);
+	psym_ignore_error(diag, err);
+}
+
+bool psym_ignore_error(const struct psym_diag *diag, struct psym_error *err)
+{
+	if (!err)
+		return true;
+	if (err->code == PSYM_ERROR_MEMORY)
+		psym_note_out_of_memory(diag);
 	psym_error_free(err);
+	return false;
 }

@@ -101,10 +101,11 @@ static int explain(const struct cli_context *cli, const struct psym_error *err)
 
 int main(int argc, char **argv)
 {
+	atomic_bool out_of_memory = false;
 	struct cli_context cli = {
 		.options = { .frames.inlines = true,
 			     .foresight = true,
-			     .diag.warn = cli_warn,
+			     .diag = { .warn = cli_warn, .out_of_memory = &out_of_memory },
 			     .store.scratch_made = cli_remove_on_signal },
 		.out = { STDOUT_FILENO, "standard output" },
 	};
@@ -113,6 +114,10 @@ int main(int argc, char **argv)
 	cli_prepare_heap();
 	cli_catch_signals();
 	CLEANUP(psym_error_free_guard) struct psym_error *err = dispatch(&cli, argc, argv);
+	if (psym_diag_check(&cli.options.diag)) {
+		psym_error_free(err); // it may be a consequence
+		err = psym_out_of_memory();
+	}
 	cli_finish(&cli, err);
 	return err ? explain(&cli, err) : cli.status;
 }

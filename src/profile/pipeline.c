@@ -163,7 +163,7 @@ static bool process(struct worker *worker, struct task *task)
 			return false;
 		}
 	}
-	return !psym_frames_failed(worker->pipeline->session->frames);
+	return !psym_session_check(worker->pipeline->session);
 }
 
 // Call it with output_lock held, which it lets go of while it writes.
@@ -366,5 +366,5 @@ struct psym_error *psym_session_run(struct psym_session *session, const struct p
 	if (session->options.progress)
 		session->options.progress(psym_reader_stats(session->reader), true);
 	finish_workers(&pipeline, workers, jobs);
-	return pipeline.err;
+	return pipeline.err ? pipeline.err : psym_session_check(session);
 }

@@ -38,6 +38,8 @@ struct psym_error *psym_session_open(const struct psym_session_options *options,
 	if (!session)
 		return psym_out_of_memory();
 	session->options = *options;
+	if (!options->diag.out_of_memory)
+		session->options.diag.out_of_memory = &session->out_of_memory;
 	struct psym_error *err =
 		psym_store_create(&session->options.store, &session->options.diag, &session->store);
 	if (err || (options->input && (err = open_recording(session))))
@@ -45,7 +47,8 @@ struct psym_error *psym_session_open(const struct psym_session_options *options,
 	struct psym_origin origin = origin_of(session->header);
 	psym_store_set_origin(session->store, &origin);
 	if ((err = psym_machine_create(session->store, session->header, &session->machine)) ||
-	    (err = psym_frames_create(&options->frames, &session->frames)))
+	    (err = psym_frames_create(&options->frames, &session->frames)) ||
+	    (err = psym_session_check(session)))
 		return err;
 	*ret = take_ptr(session);
 	return NULL;
@@ -67,6 +70,12 @@ void psym_session_close(struct psym_session *session)
 void psym_session_abandon(struct psym_session *session)
 {
 	psym_store_destroy(take_ptr(session->store));
+}
+
+struct psym_error *psym_session_check(const struct psym_session *session)
+{
+	return psym_frames_failed(session->frames) ? psym_out_of_memory() :
+						     psym_diag_check(&session->options.diag);
 }
 
 static struct psym_error *take_in(struct psym_machine *machine, const struct psym_record *record)
@@ -93,5 +102,5 @@ struct psym_error *psym_session_advance(struct psym_session *session, uint64_t t
 		delivered += count;
 	}
 	psym_kernel_start_sampling(psym_machine_kernel(session->machine));
-	return NULL;
+	return psym_session_check(session);
 }

@@ -46,6 +46,7 @@ struct psym_session {
 	struct psym_machine *machine;
 	struct psym_frames *frames;
 	struct psym_run_stats stats;
+	atomic_bool out_of_memory; // for `options.diag`, if that came without such a flag
 };
 
 struct psym_error *psym_session_open(const struct psym_session_options *options,
@@ -55,6 +56,9 @@ DEFINE_GUARD(struct psym_session, psym_session_close)
 
 // In place of closing it, just before the process exits: removes what was unpacked, and no more.
 void psym_session_abandon(struct psym_session *session);
+
+// Whether memory has run out while something was loaded or named. Ask before handing out a result.
+struct psym_error *psym_session_check(const struct psym_session *session);
 
 // In place of a run: brings the machine to its state at `time`. UINT64_MAX is the end.
 struct psym_error *psym_session_advance(struct psym_session *session, uint64_t time);
