@@ -1,3 +1,4 @@
+// Opening, mapping and reading files whose paths may come from anyone.
 #include "base/file.h"
 
 #include <errno.h>
@@ -60,22 +61,83 @@ static struct psym_error *read_to_end(int fd, const char *name, struct psym_file
 	return NULL;
 }
 
-struct psym_error *psym_file_load(const char *path, struct psym_file *ret)
+struct psym_error *psym_file_map(int fd, const char *name, struct psym_file *ret)
 {
-	AUTO_CLOSE int fd = -1;
-	struct stat status = { 0 };
-	struct psym_error *err = psym_file_open_regular(path, &fd, &status);
-	if (err)
-		return err;
+	struct stat status;
+	if (fstat(fd, &status))
+		return psym_error_system(errno, "%s", name);
 	size_t size = (size_t)status.st_size;
 	void *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : MAP_FAILED;
+	struct psym_error *err;
 	if (bytes != MAP_FAILED)
 		*ret = (struct psym_file){ .bytes = { bytes, size }, .mapped = true };
 	else if (size && errno != ENODEV)
-		return psym_error_system(errno, "%s", path);
-	else if ((err = read_to_end(fd, path, ret)))
+		return psym_error_system(errno, "%s", name);
+	else if ((err = read_to_end(fd, name, ret)))
 		return err;
 	ret->status = status;
+	return NULL;
+}
+
+struct psym_error *psym_file_load(const char *path, struct psym_file *ret)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+	struct psym_error *err = psym_file_open_regular(path, &fd, &status);
+	return err ? err : psym_file_map(fd, path, ret);
+}
+
+struct psym_error *psym_file_load_no_link(const char *path, struct psym_file *ret)
+{
+	struct stat named;
+	if (lstat(path, &named))
+		return psym_error_system(errno, "%s", path);
+	AUTO_FILE file = { 0 };
+	struct psym_error *err = S_ISLNK(named.st_mode) ? NULL : psym_file_load(path, &file);
+	if (err)
+		return err;
+	if (!same_file(&named, &file.status))
+		return psym_errorf(PSYM_ERROR_FORMAT, "%s: a link, which is not followed", path);
+	*ret = file_take(&file);
+	return NULL;
+}
+
+struct psym_error *psym_check_text(struct psym_span bytes, const char *name)
+{
+	if (!bytes.size || !memchr(bytes.data, 0, bytes.size))
+		return NULL;
+	return psym_errorf(PSYM_ERROR_FORMAT,
+			   "%s: it holds NUL bytes, as UTF-16 does; text must be ASCII or UTF-8",
+			   name);
+}
+
+struct psym_error *psym_file_load_text(const char *path, struct psym_file *ret)
+{
+	AUTO_FILE file = { 0 };
+	struct psym_error *err = psym_file_load(path, &file);
+	if (err || (err = psym_check_text(file.bytes, path)))
+		return err;
+	*ret = file_take(&file);
+	return NULL;
+}
+
+const char *psym_temporary_folder(void)
+{
+	const char *set = getenv("TMPDIR");
+	return set && *set ? set : "/tmp";
+}
+
+struct psym_error *psym_temporary_file(int *ret_fd)
+{
+	AUTO_FREE char *path = psym_format("%s/perfsym-XXXXXX", psym_temporary_folder());
+	if (!path)
+		return psym_out_of_memory();
+	int fd = mkostemp(path, O_CLOEXEC);
+	if (fd < 0)
+		return psym_error_system(errno, "cannot make a file in %s",
+					 psym_temporary_folder());
+	unlink(path);
+	*ret_fd = fd;
 	return NULL;
 }
 

@@ -9,7 +9,7 @@ struct psym_error *cli_open_output(const struct cli_context *cli, const char *ou
 		*ret = cli->out;
 		return NULL;
 	}
-	struct psym_error *err = psym_sink_create(output, mode, ret);
+	struct psym_error *err = psym_sink_open(output, mode, ret);
 	if (!err && ret->temporary)
 		cli_remove_on_signal(ret->temporary);
 	return err;
