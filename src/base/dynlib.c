@@ -1,6 +1,7 @@
 #include "base/dynlib.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 
 static bool import_all(void *library, const struct psym_import *imports, size_t count,
 		       void *functions)
@@ -14,12 +15,21 @@ static bool import_all(void *library, const struct psym_import *imports, size_t 
 	return true;
 }
 
+// The loader keeps an errno of its own for its system calls, and tells of those only in words.
+static bool is_want_of_memory(const char *complaint)
+{
+	return errno == ENOMEM || strstr(complaint, "memory") || strstr(complaint, "failed to map");
+}
+
 struct psym_error *psym_dynlib_load(const char *const *names, const char *package,
 				    const struct psym_import *imports, size_t count,
 				    void *functions)
 {
 	for (const char *const *name = names; *name; name++) {
+		errno = 0;
 		void *library = dlopen(*name, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+		if (!library && is_want_of_memory(dlerror()))
+			return psym_out_of_memory();
 		if (!library)
 			continue;
 		bool complete = import_all(library, imports, count, functions);

@@ -8,7 +8,7 @@
 // Code and debug data shrink 3 to 20 times. Small inputs may exceed the ratio.
 enum { MAX_RATIO = 256, ALWAYS_ALLOWED = 64 << 20, XZ_MEMORY = 256 << 20 };
 
-enum outcome { INFLATED, NEEDS_ROOM, DAMAGED };
+enum outcome { INFLATED, NEEDS_ROOM, DAMAGED, NO_MEMORY };
 
 enum psym_codec psym_codec_of(struct psym_span bytes)
 {
@@ -25,7 +25,7 @@ static enum outcome inflate_deflate(bool gzip, struct psym_span input, uint8_t *
 {
 	struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
 	if (!state)
-		return DAMAGED;
+		return NO_MEMORY;
 	enum libdeflate_result result =
 		(gzip ? libdeflate_gzip_decompress :
 			libdeflate_zlib_decompress)(state, input.data, input.size, to, *size, size);
@@ -40,6 +40,8 @@ static enum outcome inflate_zstd(struct psym_span input, uint8_t *to, size_t *si
 	*size = ZSTD_decompress(to, *size, input.data, input.size);
 	if (!ZSTD_isError(*size))
 		return INFLATED;
+	if (ZSTD_getErrorCode(*size) == ZSTD_error_memory_allocation)
+		return NO_MEMORY;
 	return ZSTD_getErrorCode(*size) == ZSTD_error_dstSize_tooSmall ? NEEDS_ROOM : DAMAGED;
 }
 
@@ -52,6 +54,8 @@ static enum outcome inflate_xz(struct psym_span input, uint8_t *to, size_t *size
 						    to, size, room);
 	if (result == LZMA_OK)
 		return INFLATED;
+	if (result == LZMA_MEM_ERROR)
+		return NO_MEMORY;
 	return result == LZMA_BUF_ERROR ? NEEDS_ROOM : DAMAGED;
 }
 
@@ -78,6 +82,8 @@ struct psym_error *psym_inflate(enum psym_codec codec, struct psym_span input, u
 		if (!bytes)
 			return psym_out_of_memory();
 		enum outcome outcome = inflate_into(codec, input, bytes, &got);
+		if (outcome == NO_MEMORY)
+			return psym_out_of_memory();
 		if (outcome == DAMAGED || (size && (outcome != INFLATED || got != size)))
 			return psym_errorf(PSYM_ERROR_FORMAT, "damaged compressed data");
 		if (outcome == INFLATED) {

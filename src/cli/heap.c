@@ -1,5 +1,12 @@
+// Tunes the C library's heap, and stands in front of its allocator.
+//
+// Our own code returns an error for want of memory. The libraries that we call do not all: the
+// dynamic loader reports a missing library, libtraceevent leaves out a field or crashes, and LLVM
+// aborts. So the command defines malloc() and its kin, which those libraries then call too.
 #include "cli/heap.h"
 
+#include <dlfcn.h>
+#include <errno.h>
 #include <malloc.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -7,8 +14,72 @@
 #include <unistd.h>
 
 #include "base/util.h"
+#include "cli/signals.h"
 
 enum { MIB = 1 << 20, HEAP = 128 * MIB, LARGEST_IN_HEAP = 16 * MIB };
+
+static pid_t command; // set once failures are fatal
+
+// A sanitizer has its own allocator in this place.
+#if !PERFSYM_SANITIZED
+
+#define EXPORTED __attribute__((visibility("default")))
+
+// The definition that ours hides. dlsym() allocates only when it fails.
+#define HIDDEN(function)                                      \
+	({                                                    \
+		static __typeof__(function) *_Atomic hidden;  \
+		if (unlikely(!hidden))                        \
+			hidden = dlsym(RTLD_NEXT, #function); \
+		hidden;                                       \
+	})
+
+static void require(bool allocated)
+{
+	if (likely(allocated) || !command)
+		return;
+	// A forked child must leave its parent's temporary files alone.
+	if (getpid() != command)
+		_exit(EXIT_FAILURE);
+	cli_fail_at_once("perfsym: out of memory\n");
+}
+
+EXPORTED void *malloc(size_t size)
+{
+	void *block = HIDDEN(malloc)(size);
+	require(block || !size);
+	return block;
+}
+
+EXPORTED void *calloc(size_t count, size_t size)
+{
+	void *block = HIDDEN(calloc)(count, size);
+	require(block || !count || !size);
+	return block;
+}
+
+EXPORTED void *realloc(void *old, size_t size)
+{
+	void *block = HIDDEN(realloc)(old, size);
+	require(block || !size);
+	return block;
+}
+
+EXPORTED void *aligned_alloc(size_t alignment, size_t size)
+{
+	void *block = HIDDEN(aligned_alloc)(alignment, size);
+	require(block || errno != ENOMEM);
+	return block;
+}
+
+EXPORTED int posix_memalign(void **ret, size_t alignment, size_t size)
+{
+	int errnum = HIDDEN(posix_memalign)(ret, alignment, size);
+	require(errnum != ENOMEM);
+	return errnum;
+}
+
+#endif
 
 void cli_prepare_heap(void)
 {
@@ -28,4 +99,5 @@ void cli_prepare_heap(void)
 	start += -(uintptr_t)start % HUGE_PAGE_SIZE;
 	if (start < end)
 		madvise(start, (size_t)(end - start), MADV_HUGEPAGE);
+	command = getpid();
 }

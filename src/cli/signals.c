@@ -44,14 +44,16 @@ void cli_remove_on_signal(const char *folder)
 			sigaction(endings[i], &action, NULL);
 }
 
-static void on_bus_error(__attribute__((unused)) int number)
+void cli_fail_at_once(const char *line)
 {
-	static const char message[] =
-		"perfsym: a file shrank or became unreadable while it was being read\n";
-	__attribute__((unused))
-	ssize_t written = write(STDERR_FILENO, message, sizeof(message) - 1);
+	__attribute__((unused)) ssize_t written = write(STDERR_FILENO, line, strlen(line));
 	remove_scratches();
 	_exit(EXIT_FAILURE);
+}
+
+static void on_bus_error(__attribute__((unused)) int number)
+{
+	cli_fail_at_once("perfsym: a file shrank or became unreadable while it was being read\n");
 }
 
 // A handler, unlike SIG_IGN, is not handed down to the pager.

@@ -1,5 +1,6 @@
 #include "elf/elf.h"
 
+#include <errno.h>
 #include <gelf.h>
 #include <pthread.h>
 
@@ -95,10 +96,12 @@ static struct psym_error *read_headers(struct psym_elf *elf)
 	pthread_once(&started, start_libelf);
 	if (elf->bytes.size < EI_NIDENT || memcmp(elf->bytes.data, ELFMAG, SELFMAG) != 0)
 		return psym_errorf(PSYM_ERROR_FORMAT, "not an ELF file");
+	errno = 0; // libelf has no public code for want of memory
 	CLEANUP(elf_end_guard) Elf *handle = elf_memory((char *)elf->bytes.data, elf->bytes.size);
 	GElf_Ehdr header;
 	if (!handle || !gelf_getehdr(handle, &header))
-		return psym_errorf(PSYM_ERROR_FORMAT, "damaged ELF header");
+		return errno == ENOMEM ? psym_out_of_memory() :
+					 psym_errorf(PSYM_ERROR_FORMAT, "damaged ELF header");
 	elf->big_endian = header.e_ident[EI_DATA] == ELFDATA2MSB;
 	elf->swap = elf->big_endian != HOST_IS_BIG_ENDIAN;
 	elf->word_size = header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
@@ -106,7 +109,7 @@ static struct psym_error *read_headers(struct psym_elf *elf)
 	elf->machine = header.e_machine;
 	elf->flags = header.e_flags;
 	elf->entry = header.e_entry;
-	if (!read_segments(elf, handle) || !read_sections(elf, handle))
+	if (!read_segments(elf, handle) || !read_sections(elf, handle) || errno == ENOMEM)
 		return psym_out_of_memory();
 	find_build_id(elf);
 	return NULL;

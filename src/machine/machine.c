@@ -222,9 +222,30 @@ const struct psym_thread *psym_machine_thread(struct psym_machine *machine, int3
 	return thread ? &thread->public : NULL;
 }
 
-const struct psym_thread *psym_machine_sampled(struct psym_machine *machine,
-					       const struct psym_record *sample)
+static bool leads_a_process(const struct psym_machine *machine, int32_t tid)
 {
+	const struct thread *thread = find_thread(machine, tid);
+	return thread && thread->public.pid == tid;
+}
+
+// perf's BPF program packs both ids into one word. Up to perf 7.2 the pid is its upper half, and a
+// proposed fix exchanges the halves. Nothing marks which was used, but the known threads tell.
+static void order_off_cpu_ids(const struct psym_machine *machine, struct psym_record *sample)
+{
+	int32_t upper = sample->pid, lower = sample->tid;
+	const struct thread *thread = find_thread(machine, upper);
+	if ((thread && thread->public.pid == lower) ||
+	    (leads_a_process(machine, lower) && !leads_a_process(machine, upper))) {
+		sample->pid = lower;
+		sample->tid = upper;
+	}
+}
+
+const struct psym_thread *psym_machine_sampled(struct psym_machine *machine,
+					       struct psym_record *sample)
+{
+	if (unlikely(sample->event->off_cpu))
+		order_off_cpu_ids(machine, sample);
 	if (unlikely(!machine->sampling)) {
 		machine->sampling = true;
 		psym_machine_arch(machine);

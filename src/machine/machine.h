@@ -37,8 +37,9 @@ const struct psym_thread *psym_machine_thread(struct psym_machine *machine, int3
 					      int32_t tid);
 
 // The thread of a sample, which also shows how far it has come. NULL without memory.
+// It puts an off-CPU sample's pid and tid in order.
 const struct psym_thread *psym_machine_sampled(struct psym_machine *machine,
-					       const struct psym_record *sample);
+					       struct psym_record *sample);
 
 // NULL if no record has told of it.
 const struct psym_thread *psym_machine_find_thread(const struct psym_machine *machine, int32_t tid);

@@ -167,8 +167,9 @@ bool psym_assembler_add(struct psym_assembler *assembler, const struct psym_reco
 		return add_complete(assembler, record);
 	if (record->event->off_cpu) {
 		struct psym_record sleeper = *record;
-		sleeper.pid = sample.pid;
-		sleeper.tid = sample.tid;
+		uint64_t ids = load_u64(sample.raw.data, assembler->preamble->header.swap);
+		sleeper.pid = (int32_t)(ids >> 32);
+		sleeper.tid = (int32_t)ids;
 		return add_complete(assembler, &sleeper);
 	}
 	if (sample.chain.count >= 2 &&

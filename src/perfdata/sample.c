@@ -38,14 +38,17 @@ static struct psym_words take_branches(struct psym_cursor *cur, uint64_t branch_
 	return branches;
 }
 
-static void take_regs(struct psym_cursor *cur, uint64_t mask, unsigned int count,
+// False for an ABI that we do not know. Its size is then unknown too: the ABI that is proposed for
+// vector registers appends to the values.
+static bool take_regs(struct psym_cursor *cur, uint64_t mask, unsigned int count,
 		      struct psym_regs *ret)
 {
 	ret->abi = cursor_u64(cur);
-	if (ret->abi != PERF_REGS_ABI_NONE) {
+	if (ret->abi == PERF_REGS_ABI_32 || ret->abi == PERF_REGS_ABI_64) {
 		ret->mask = mask;
 		ret->values = take_words(cur, count);
 	}
+	return !regs_are_of_unknown_abi(ret);
 }
 
 static void take_stack(struct psym_cursor *cur, struct psym_sample *sample)
@@ -60,12 +63,11 @@ static void take_stack(struct psym_cursor *cur, struct psym_sample *sample)
 	sample->stack = span_slice(copy, 0, filled);
 }
 
-// The kernel's event only carries the message: the payload says which thread slept, and where.
+// The kernel's event only carries the message: the payload says how long a thread slept, and where.
 static bool unpack_off_cpu(struct psym_sample *sample, bool swap)
 {
 	struct psym_cursor cur = cursor_of(sample->raw, swap);
-	sample->pid = (int32_t)cursor_u32(&cur);
-	sample->tid = (int32_t)cursor_u32(&cur);
+	cursor_skip(&cur, 8); // the thread, which the record has already
 	sample->period = cursor_u64(&cur);
 	sample->chain = take_words(&cur, cursor_u64(&cur));
 	if (sample->chain.count > 1)
@@ -81,37 +83,45 @@ static void split_weight(uint64_t weights, struct psym_sample *sample)
 }
 
 // An AUX sample comes last, and is not read.
-static NOINLINE bool decode_late_fields(struct psym_cursor cur, const struct psym_event *sampler,
-					struct psym_sample *ret)
+static void take_late_fields(struct psym_cursor *cur, const struct psym_event *sampler,
+			     struct psym_sample *ret)
 {
 	const struct psym_record_layout *layout = &sampler->layout;
 	if (layout->fields & PERF_SAMPLE_RAW)
-		ret->raw = cursor_span(&cur, cursor_u32(&cur));
+		ret->raw = cursor_span(cur, cursor_u32(cur));
 	if (layout->fields & PERF_SAMPLE_BRANCH_STACK)
-		ret->branches = take_branches(&cur, sampler->branch_sample_type);
-	if (layout->fields & PERF_SAMPLE_REGS_USER)
-		take_regs(&cur, sampler->sample_regs_user, layout->user_reg_count, &ret->user_regs);
+		ret->branches = take_branches(cur, sampler->branch_sample_type);
+	if ((layout->fields & PERF_SAMPLE_REGS_USER) &&
+	    !take_regs(cur, sampler->sample_regs_user, layout->user_reg_count, &ret->user_regs))
+		return;
 	if (layout->fields & PERF_SAMPLE_STACK_USER)
-		take_stack(&cur, ret);
+		take_stack(cur, ret);
 	if (layout->fields & PERF_SAMPLE_WEIGHT)
-		ret->weight = cursor_u64(&cur);
+		ret->weight = cursor_u64(cur);
 	else if (layout->fields & PERF_SAMPLE_WEIGHT_STRUCT)
-		split_weight(cursor_u64(&cur), ret);
+		split_weight(cursor_u64(cur), ret);
 	if (layout->fields & PERF_SAMPLE_DATA_SRC)
-		ret->data_src = cursor_u64(&cur);
+		ret->data_src = cursor_u64(cur);
 	if (layout->fields & PERF_SAMPLE_TRANSACTION)
-		cursor_skip(&cur, 8);
-	if (layout->fields & PERF_SAMPLE_REGS_INTR)
-		take_regs(&cur, sampler->sample_regs_intr, layout->interrupt_reg_count,
-			  &ret->interrupt_regs);
+		cursor_skip(cur, 8);
+	if ((layout->fields & PERF_SAMPLE_REGS_INTR) &&
+	    !take_regs(cur, sampler->sample_regs_intr, layout->interrupt_reg_count,
+		       &ret->interrupt_regs))
+		return;
 	if (layout->fields & PERF_SAMPLE_PHYS_ADDR)
-		ret->phys_addr = cursor_u64(&cur);
+		ret->phys_addr = cursor_u64(cur);
 	if (layout->fields & PERF_SAMPLE_CGROUP)
-		cursor_skip(&cur, 8);
+		cursor_skip(cur, 8);
 	if (layout->fields & PERF_SAMPLE_DATA_PAGE_SIZE)
-		ret->data_page_size = cursor_u64(&cur);
+		ret->data_page_size = cursor_u64(cur);
 	if (layout->fields & PERF_SAMPLE_CODE_PAGE_SIZE)
-		ret->code_page_size = cursor_u64(&cur);
+		ret->code_page_size = cursor_u64(cur);
+}
+
+static NOINLINE bool decode_late_fields(struct psym_cursor cur, const struct psym_event *sampler,
+					struct psym_sample *ret)
+{
+	take_late_fields(&cur, sampler, ret);
 	return !cur.failed && (!sampler->off_cpu || unpack_off_cpu(ret, cur.swap));
 }
 

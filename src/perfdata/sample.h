@@ -21,6 +21,12 @@ struct psym_regs {
 	struct psym_words values;
 };
 
+// The sample's later fields are then not decoded.
+static inline bool regs_are_of_unknown_abi(const struct psym_regs *regs)
+{
+	return regs->abi > PERF_REGS_ABI_64;
+}
+
 static inline bool regs_get(const struct psym_regs *regs, unsigned int number, uint64_t *ret)
 {
 	if (number >= 64 || !(regs->mask >> number & 1))

@@ -55,7 +55,7 @@ static bool same_scene(const struct psym_record *a, const struct psym_record *b)
 }
 
 static struct psym_error *take_in(struct psym_batch *batch, struct psym_session *session,
-				  const struct psym_record *record, uint32_t record_types)
+				  struct psym_record *record, uint32_t record_types)
 {
 	struct psym_machine *machine = session->machine;
 	const struct psym_thread *thread;

@@ -139,6 +139,8 @@ const struct psym_resolved *psym_sampler_resolve(struct psym_sampler *sampler,
 		sampler->counts.damaged_samples++;
 		return NULL;
 	}
+	sampler->counts.unknown_abi_samples += regs_are_of_unknown_abi(&sample->user_regs) ||
+					       regs_are_of_unknown_abi(&sample->interrupt_regs);
 	const struct psym_scene *scene = &batch->scenes.data[batch->scene_of[index]];
 	resolved->comm = scene->comm;
 	if (filter->active) {
@@ -181,6 +183,7 @@ void psym_sampler_merge(struct psym_sampler *sampler, const struct psym_sampler 
 	sum->copy_size = max_u64(sum->copy_size, part->copy_size);
 	sum->copy_needed = max_u64(sum->copy_needed, part->copy_needed);
 	sampler->counts.damaged_samples += other->counts.damaged_samples;
+	sampler->counts.unknown_abi_samples += other->counts.unknown_abi_samples;
 	for (size_t i = 0; i < sampler->session->header->events.count; i++) {
 		sampler->counts.weights[i].total += other->counts.weights[i].total;
 		sampler->counts.weights[i].unnamed += other->counts.weights[i].unnamed;
@@ -200,4 +203,9 @@ void psym_sampler_finish(const struct psym_sampler *sampler)
 	if (sampler->counts.damaged_samples)
 		psym_warn(&session->options.diag, "%s: skipped %" PRIu64 " damaged samples",
 			  session->header->path, sampler->counts.damaged_samples);
+	if (sampler->counts.unknown_abi_samples)
+		psym_warn(&session->options.diag,
+			  "%s: %" PRIu64 " samples have registers in a layout that this version "
+			  "does not know; those and the fields after them are left out",
+			  session->header->path, sampler->counts.unknown_abi_samples);
 }

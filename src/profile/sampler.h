@@ -15,7 +15,7 @@ struct psym_event_weight {
 // What one sampler has seen. Sums of them are the same however the samples were shared out.
 struct psym_sampler_counts {
 	struct psym_run_stats stats;
-	uint64_t damaged_samples;
+	uint64_t damaged_samples, unknown_abi_samples;
 	struct psym_event_weight *weights; // by event
 };
 

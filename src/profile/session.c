@@ -78,7 +78,7 @@ struct psym_error *psym_session_check(const struct psym_session *session)
 						     psym_diag_check(&session->options.diag);
 }
 
-static struct psym_error *take_in(struct psym_machine *machine, const struct psym_record *record)
+static struct psym_error *take_in(struct psym_machine *machine, struct psym_record *record)
 {
 	if (record->type != PERF_RECORD_SAMPLE)
 		return psym_machine_apply(machine, record);

@@ -217,7 +217,7 @@ def test_deferred_chains(perfsym, rec):
 def test_off_cpu_sample_is_its_payload(perfsym, rec):
     rec.event("offcpu-time", config=10, fields="ip tid time period raw")
     rec.comm(7, "sleeper", tid=8)
-    rec.sample(1, 0xbad, raw=rec.pack("ii", 7, 8) + rec.words([5000, 3, USER, 0xa, 0xb, 0]))
+    rec.sample(1, 0xbad, raw=rec.words([7 << 32 | 8, 5000, 3, USER, 0xa, 0xb, 0]))
     assert rows(perfsym, rec, "comm,pid,tid,period,ip") == [["sleeper", "7/8", "5000"], ["a"], ["b"]]
 
 
