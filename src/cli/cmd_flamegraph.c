@@ -24,6 +24,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	AUTO_MERGED merged = { .options = { .grain = svg ? PSYM_GRAIN_FUNCTION : PSYM_GRAIN_LINE,
 					    .event = options->event,
 					    .threads = !svg,
+					    .mark_uncertain = true,
 					    .thread_roots = true } };
 	AUTO_SINK out = { 0 };
 	struct psym_error *err;

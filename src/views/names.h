@@ -6,6 +6,9 @@
 
 #define PSYM_UNKNOWN "[unknown]"
 
+// Follows a name that is only the best of several candidates.
+#define PSYM_UNCERTAIN_MARK " (uncertain)"
+
 // The object as `perf script` shows it.
 void psym_print_object(struct psym_buf *out, const struct psym_frame *frame);
 

@@ -36,8 +36,10 @@ function readProfile(data) {
   return {
     title: data.title,
     isDiff: data.isDiff,
-    labels: data.labels.map(([name, object, kind, reason], id) =>
-      ({ id, name, object: data.strings[object], kind: data.kinds[kind], reason })),
+    labels: data.labels.map(([name, object, kind, reason], id) => ({
+      id, object: data.strings[object], kind: data.kinds[kind],
+      ...reason === "uncertain" ? { name: `${name} (uncertain)` } : { name, reason },
+    })),
     siteLabels: Int32Array.from(data.sites, site => site[0]),
     sourceOf(site) {
       const [, file, line] = data.sites[site];

@@ -63,7 +63,7 @@ static void write_kind(struct page *page, size_t kind)
 	write_string(page, psym_label_kind_name((enum psym_label_kind)kind));
 }
 
-// [name, object, kind], and then the reason if it has no name.
+// [name, object, kind], and then the reason if it has no name, or "uncertain".
 static void write_label(struct page *page, size_t id)
 {
 	const struct psym_label *label = merged_label(page->merged, id);
@@ -71,7 +71,7 @@ static void write_label(struct page *page, size_t id)
 	write_string(page, label->name);
 	write_number(page, ",", string_id(page, label->object));
 	write_number(page, ",", label->kind);
-	if (!naming_has_name(label->naming)) {
+	if (label->naming != PSYM_NAMED) {
 		buf_char(&page->out, ',');
 		write_string(page, psym_naming_text(label->naming));
 	}

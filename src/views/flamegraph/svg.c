@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "views/flamegraph/flamegraph.h"
 #include "views/merged/paths.h"
+#include "views/names.h"
 
 // In pixels. The font is monospaced, so that a name's width is known without measuring it.
 enum { WIDTH = 1200, MARGIN = 10, HEADING = 44, FOOTING = 34, ROW = 17, TEXT_INSET = 3 };
@@ -143,6 +144,8 @@ static void write_box(struct picture *picture, const struct box *box)
 	uint32_t y = HEADING + (picture->rows - 1 - box->row) * ROW;
 	buf_string(out, "<g><title>");
 	write_text(picture, box->label->name, SIZE_MAX);
+	if (box->label->naming == PSYM_NAMED_UNCERTAIN)
+		write_text(picture, PSYM_UNCERTAIN_MARK, SIZE_MAX);
 	buf_string(out, " (");
 	write_text(picture, box->label->object, SIZE_MAX);
 	psym_buf_printf(out, "%s%" PRIu64 " sample%s, %.2f%%)</title>",
@@ -153,7 +156,10 @@ static void write_box(struct picture *picture, const struct box *box)
 	double room = (width - 2 * TEXT_INSET) / glyph_width;
 	if (room >= 3) {
 		psym_buf_printf(out, "<text x=\"%.1f\" y=\"%u\">", x + TEXT_INSET, y + ROW - 5);
-		write_text(picture, box->label->name, (size_t)room);
+		// The whole mark seldom fits.
+		bool uncertain = box->label->naming == PSYM_NAMED_UNCERTAIN;
+		write_text(picture, box->label->name, (size_t)room - uncertain);
+		buf_string(out, uncertain ? "?" : "");
 		buf_string(out, "</text>");
 	}
 	buf_string(out, "</g>\n");

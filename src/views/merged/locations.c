@@ -11,7 +11,7 @@ struct known_function {
 
 struct locator {
 	struct psym_merged *merged;
-	struct known_function *functions; // by id
+	struct known_function *functions; // by id, sure and then uncertain
 	struct psym_buf name, location;
 	bool failed;
 };
@@ -78,16 +78,25 @@ static uint32_t unnamed_label(struct locator *locator, const struct psym_frame *
 	return keep_label(locator, label);
 }
 
-static uint32_t function_label(struct locator *locator, const struct psym_function *function)
+static struct known_function *known_function(struct locator *locator,
+					     const struct psym_function *function,
+					     enum psym_naming naming)
 {
-	uint32_t *known = &locator->functions[function->id].label;
+	return &locator->functions[2 * (size_t)function->id + (naming == PSYM_NAMED_UNCERTAIN)];
+}
+
+static uint32_t function_label(struct locator *locator, const struct psym_function *function,
+			       enum psym_naming naming)
+{
+	uint32_t *known = &known_function(locator, function, naming)->label;
 	if (*known)
 		return *known - 1;
 	const struct psym_merged_options *options = &locator->merged->options;
 	struct psym_label label = { .name = function->name,
 				    .object = object_name(function->object),
 				    .kind = function->inlined ? PSYM_LABEL_INLINED :
-								kind_of(function->object) };
+								kind_of(function->object),
+				    .naming = naming };
 	if (options->lasting_names) {
 		locator->name.size = 0;
 		psym_lasting_name(&locator->name, function->name);
@@ -130,13 +139,16 @@ static uint32_t keep_site(struct locator *locator, uint32_t label, const char *f
 static uint32_t site_of(struct locator *locator, const struct psym_frame *frame,
 			const struct psym_level *level)
 {
-	uint32_t label = level->function ? function_label(locator, level->function) :
+	bool uncertain = locator->merged->options.mark_uncertain &&
+			 frame->naming == PSYM_NAMED_UNCERTAIN;
+	enum psym_naming naming = uncertain ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
+	uint32_t label = level->function ? function_label(locator, level->function, naming) :
 					   unnamed_label(locator, frame);
 	if (locator->merged->options.grain != PSYM_GRAIN_FUNCTION)
 		return keep_site(locator, label, level->file, level->line);
 	if (!level->function)
 		return keep_site(locator, label, NULL, 0);
-	uint32_t *known = &locator->functions[level->function->id].site;
+	uint32_t *known = &known_function(locator, level->function, naming)->site;
 	if (!*known)
 		*known = keep_site(locator, label, NULL, 0) + 1;
 	return *known - 1;
@@ -215,7 +227,7 @@ static int compare_frames(const void *left, const void *right, void *context)
 		if (!order && grain != PSYM_GRAIN_FUNCTION)
 			order = compare_u64(x->line, y->line) ?: compare_text(x->file, y->file);
 	}
-	return order || a->function ? order : compare_u64(a->naming, b->naming);
+	return order ? order : compare_u64(a->naming, b->naming);
 }
 
 bool psym_merged_locate_frames(struct psym_merged *merged, const struct psym_frames *frames,
@@ -238,7 +250,7 @@ bool psym_merged_locate_frames(struct psym_merged *merged, const struct psym_fra
 			&merged->options.grain);
 	CLEANUP(free_locator) struct locator locator = { .merged = merged };
 	locator.functions =
-		calloc(psym_frames_function_count(frames) + 1, sizeof(*locator.functions));
+		calloc(psym_frames_function_count(frames) + 1, 2 * sizeof(*locator.functions));
 	if (!locator.functions)
 		return false;
 	vector_for_each(frame, &used) {

@@ -29,7 +29,7 @@ struct psym_label {
 	const char *object; // its short name, or ""
 	const char *linkage_name; // only at PSYM_GRAIN_ADDRESS and if it differs; else ""
 	enum psym_label_kind kind;
-	enum psym_naming naming; // PSYM_NAMED, or why it has no name
+	enum psym_naming naming; // how sure its name is, or why it has none
 };
 
 struct psym_site {
@@ -80,6 +80,7 @@ struct psym_merged_options {
 	bool threads; // rows know their thread
 	bool thread_roots; // each stack starts with its thread's name
 	bool any_order; // ids may depend on the threads, which is quicker
+	bool mark_uncertain; // an uncertain name has a label of its own
 	bool lasting_names; // see psym_lasting_name()
 };
 

@@ -43,7 +43,8 @@ static struct psym_span escape(struct labels *labels, const char *text)
 static uint32_t finish(struct labels *labels, struct label label)
 {
 	struct psym_buf *key = &labels->key;
-	buf_bytes(key, (const char[]){ 0, label.mode, (char)label.inlined }, 3);
+	buf_bytes(key, (const char[]){ 0, label.mode, (char)label.inlined, (char)label.uncertain },
+		  4);
 	bool has_room = !key->failed && vector_reserve(&labels->items, 1);
 	uint32_t id = has_room ? psym_intern(&labels->keys, key->data, key->size) : PSYM_NO_ID;
 	if (id == PSYM_NO_ID) {
@@ -108,6 +109,11 @@ uint32_t psym_report_label_dso(struct labels *labels, const struct code_point *p
 	return psym_report_label_text(labels, dso_name(point));
 }
 
+static bool is_uncertain(const struct code_point *point)
+{
+	return point->frame->naming == PSYM_NAMED_UNCERTAIN;
+}
+
 // Ends a label whose text names the point's function.
 static uint32_t finish_function(struct labels *labels, const struct code_point *point)
 {
@@ -116,7 +122,8 @@ static uint32_t finish_function(struct labels *labels, const struct code_point *
 	if (function)
 		add_number(&labels->key, function->start);
 	return finish(labels, (struct label){ .mode = point->mode,
-					      .inlined = function && function->inlined });
+					      .inlined = function && function->inlined,
+					      .uncertain = is_uncertain(point) });
 }
 
 uint32_t psym_report_label_symbol(struct labels *labels, const struct code_point *point)
@@ -167,7 +174,7 @@ uint32_t psym_report_label_srcline(struct labels *labels, const struct code_poin
 {
 	begin(labels, false);
 	spell_position(labels, point);
-	return finish(labels, (struct label){ 0 });
+	return finish(labels, (struct label){ .uncertain = is_uncertain(point) });
 }
 
 uint32_t psym_report_label_srcfile(struct labels *labels, const struct code_point *point)

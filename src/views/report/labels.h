@@ -12,6 +12,7 @@ struct label {
 	struct psym_span shown; // `text`, escaped
 	char mode; // as in "[k]", or 0
 	bool inlined;
+	bool uncertain;
 	bool nameless; // `text` is an address
 };
 

@@ -1,5 +1,7 @@
 #include "views/report/print.h"
 
+#include "views/names.h"
+
 enum { FLUSH_SIZE = 128 << 10 };
 
 void psym_report_flush(struct printer *printer, bool all)
@@ -35,6 +37,24 @@ void psym_report_print_label(struct printer *printer, uint32_t id)
 	buf_bytes(out, label->shown.data, label->shown.size);
 	if (label->inlined)
 		buf_string(out, " (inlined)");
+	if (label->uncertain)
+		buf_string(out, PSYM_UNCERTAIN_MARK);
+}
+
+// Spreadsheets may drop the blanks before a cell's text, and then run it if it starts with a sign.
+// A quote there could hide a sign, or join the cell to the next. A lone sign is no formula.
+static void defuse_formula(struct psym_buf *out, size_t start)
+{
+	size_t first = start;
+	while (first < out->size && out->data[first] == ' ')
+		first++;
+	if (first == out->size)
+		return;
+	bool has_sign = first + 1 < out->size && strchr("=+-@", out->data[first]);
+	if ((!has_sign && out->data[first] != '"') || !buf_reserve(out, 1))
+		return;
+	memmove(out->data + first + 1, out->data + first, out->size++ - first);
+	out->data[first] = '\'';
 }
 
 void psym_report_hide_separator(struct psym_buf *out, size_t start, const char *separator)
@@ -46,4 +66,10 @@ void psym_report_hide_separator(struct psym_buf *out, size_t start, const char *
 	for (size_t i = start; i + size <= out->size; i++)
 		if (out->data[i] == *separator && memcmp(out->data + i, separator, size) == 0)
 			memset(out->data + i, '.', size);
+}
+
+void psym_report_finish_cell(struct psym_buf *out, size_t start, const char *separator)
+{
+	psym_report_hide_separator(out, start, separator);
+	defuse_formula(out, start);
 }

@@ -22,7 +22,11 @@ void psym_report_print_percent(struct printer *printer, double percent, size_t w
 // Without the mode.
 void psym_report_print_label(struct printer *printer, uint32_t id);
 
-// Turns the first character of `separator` into dots, in what was written from `start`.
+// Makes what was written from `start` one cell of text: the first character of `separator` becomes
+// a dot, and an apostrophe goes before what a spreadsheet would take for a formula.
+void psym_report_finish_cell(struct psym_buf *out, size_t start, const char *separator);
+
+// Only the first of these.
 void psym_report_hide_separator(struct psym_buf *out, size_t start, const char *separator);
 
 // In perf's layout.

@@ -26,7 +26,11 @@ static void print_link(const struct drawing *drawing, uint32_t index)
 	uint32_t id = drawing->graph->links.data[index];
 	const struct label *label = &printer->sites->labels.items.data[id];
 	if (!label->nameless) {
+		size_t start = printer->out.size;
 		psym_report_print_label(printer, id);
+		if (printer->sites->plan->options.separator)
+			psym_report_finish_cell(&printer->out, start,
+						printer->sites->plan->options.separator);
 		return;
 	}
 	const char *digits = label->text + strspn(label->text, "0x");
@@ -62,6 +66,9 @@ static void print_twig(const struct drawing *drawing, struct weight weight, uint
 {
 	struct printer *printer = drawing->printer;
 	print_margin(printer, COLUMN - 1);
+	// As for the trunk, no line may start with "-" under -t.
+	if (printer->sites->plan->options.separator && !printer->out.failed)
+		printer->out.data[printer->out.size - 1] = '|';
 	buf_string(&printer->out, "--");
 	print_value(drawing, weight, whole);
 	buf_string(&printer->out, "--");
@@ -118,7 +125,8 @@ static bool print_trunk(const struct drawing *drawing, const struct graph_node *
 	print_margin(printer, 0);
 	buf_string(&printer->out, "|\n");
 	print_margin(printer, 0);
-	buf_string(&printer->out, "---");
+	// A spreadsheet would take a cell that starts with "-" for a formula.
+	buf_string(&printer->out, printer->sites->plan->options.separator ? "`--" : "---");
 	buf_string(&printer->margin, "   ");
 	print_links(drawing, trunk->first_link + skip,
 		    within_limit(drawing, trunk->link_count - skip));

@@ -23,6 +23,10 @@ static void print_symbol_details(struct psym_buf *out, const struct label *label
 	buf_string(out, label->nameless ? "false" : "true");
 	print_name(out, "inlined", suffix);
 	buf_string(out, label->inlined ? "true" : "false");
+	if (label->uncertain) {
+		print_name(out, "uncertain", suffix);
+		buf_string(out, "true");
+	}
 }
 
 static void print_cell(struct psym_buf *out, enum report_key key, const struct label *label)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "views/names.h"
 #include "views/report/print.h"
 #include "views/script/details.h"
 
@@ -31,6 +32,14 @@ static const char *only_choice(const struct psym_filter *filter, enum report_key
 	return (const char *)names->items.data->data;
 }
 
+// Comments hold names too. With -t, each line from `start` must stay one cell that starts with "#".
+static void finish_comments(struct printer *printer, size_t start)
+{
+	const char *separator = printer->sites->plan->options.separator;
+	if (separator && *separator != ' ')
+		psym_report_hide_separator(&printer->out, start, separator);
+}
+
 void psym_report_print_preamble(struct printer *printer)
 {
 	struct psym_buf *out = &printer->out;
@@ -38,6 +47,7 @@ void psym_report_print_preamble(struct printer *printer)
 	const struct report_plan *plan = printer->sites->plan;
 	if (plan->options.quiet)
 		return;
+	size_t start = out->size;
 	if (plan->options.header)
 		psym_print_header(out, session->header, plan->options.full_header);
 	else
@@ -53,6 +63,7 @@ void psym_report_print_preamble(struct printer *printer)
 	}
 	psym_buf_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
 			psym_reader_stats(session->reader)->lost_samples);
+	finish_comments(printer, start);
 }
 
 static void print_rough_count(struct psym_buf *out, uint64_t count)
@@ -109,7 +120,8 @@ static size_t label_width(const struct label *label)
 {
 	// perf leaves room for "0x" also before the address 0, which it prints without.
 	return (label->nameless ? strlen("0x") + 16 : label->shown.size) +
-	       (label->mode ? strlen("[k] ") : 0) + (label->inlined ? strlen(" (inlined)") : 0);
+	       (label->mode ? strlen("[k] ") : 0) + (label->inlined ? strlen(" (inlined)") : 0) +
+	       (label->uncertain ? strlen(PSYM_UNCERTAIN_MARK) : 0);
 }
 
 static size_t column_width(const struct layout *layout, unsigned int position)
@@ -273,7 +285,7 @@ static void print_cell(const struct layout *layout, const struct row *row, unsig
 	else
 		psym_report_print_label(layout->printer, row->labels[position]);
 	if (plan->options.separator)
-		psym_report_hide_separator(out, start, plan->options.separator);
+		psym_report_finish_cell(out, start, plan->options.separator);
 	bool last = plan->options.hierarchy || position + 1 == plan->key_count;
 	if (!last || psym_report_keys[plan->keys[position]].padded)
 		psym_buf_align_left(out, start, layout->widths[position] - indent);
@@ -326,7 +338,9 @@ void psym_report_print_table(struct printer *printer, struct table *table)
 	const struct psym_report_options *options = &table->sites->plan->options;
 	const struct layout layout = lay_out(printer, table);
 	if (!options->quiet) {
+		size_t start = printer->out.size;
 		print_totals(&printer->out, table);
+		finish_comments(printer, start);
 		if (options->hierarchy)
 			print_hierarchy_headings(&layout);
 		else
