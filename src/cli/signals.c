@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "store/folder.h"
@@ -28,9 +29,13 @@ static void on_termination(int number)
 void cli_remove_on_signal(const char *folder)
 {
 	size_t size = strlen(folder) + 1;
-	struct scratch *scratch = malloc(sizeof(*scratch) + size);
-	if (!scratch)
-		return;
+	// A malloc() that failed would end the command before the folder is on the list.
+	struct scratch *scratch = mmap(NULL, sizeof(*scratch) + size, PROT_READ | PROT_WRITE,
+				       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (scratch == MAP_FAILED) {
+		psym_remove_tree(folder);
+		cli_fail_at_once("perfsym: out of memory\n");
+	}
 	memcpy(scratch->folder, folder, size);
 	scratch->next = scratches;
 	while (!atomic_compare_exchange_weak(&scratches, &scratch->next, scratch))
