@@ -1,9 +1,8 @@
-"""The rarer parts of script's text: the header, other records, hardware details and tracepoints."""
+"""The rarer parts of script's text: the header, other records and hardware details."""
 import pytest
 
 from support.perfdata import Recording
-from support.recordings import rich, trace_format
-from support.toolchain import run
+from support.recordings import rich
 
 TARGETS = [dict(), dict(word_size=4), dict(big_endian=True), dict(big_endian=True, word_size=4)]
 
@@ -81,71 +80,3 @@ def test_registers_and_branches(perfsym):
     assert script(perfsym, rec, "-F", "brstack,dsoff") == [
         " 0x4010 (/missing+0x1010)/0x9000 ([unknown])/M/-/A/0/FAULT_DATA/- "]
     assert script(perfsym, rec, "-F", "brstacksym") == ["[unknown]/[unknown]/M/-/A/0/FAULT_DATA/- "]
-
-
-FIELDS = [("__data_loc char[] path", 8, 4), ("u32 count", 12, 4), ("u32 site", 16, 4)]
-
-
-def traced(printing, place=3 << 16 | 20, count=2, size=None, **target):
-    rec = Recording(**target)
-    rec.event("test:open", type=2, config=7, fields="ip tid time raw")
-    rec.tracing_data({"test": [trace_format("open", 7, FIELDS, printing)]})
-    rec.kernel_mmap(0x80000000, 0x1000)
-    rec.sample(1, 1, raw=(rec.pack("HxxiIII", 7, 1, place, count, 0x80000110) + b"\x1ba\0")[:size])
-    return rec
-
-
-@pytest.mark.parametrize("target", TARGETS, ids=str)
-def test_tracepoint(perfsym, target):
-    rec = traced('"path=%s half=%u %s at %pS", __get_str(path), 8 / REC->count, '
-                 '__print_symbolic(REC->count, { 1, "ONE" }, { 2, "TWO" }), (void *)REC->site', **target)
-    (perfsym.folder / "kallsyms").write_text("80000000 T _text\n80000100 T do_open\n80000200 T _etext\n")
-    assert script(perfsym, rec, "-F", "trace", "--kallsyms", "kallsyms") == [
-        "path=\\x1ba half=4 TWO at do_open+0x10"]
-
-
-@pytest.mark.parametrize("damage", [dict(size=12), dict(place=3 << 16 | 60000), dict(place=999 << 16 | 20)],
-                         ids=str)
-def test_damaged_payload(perfsym, damage):
-    assert script(perfsym, traced('"%s", __get_str(path)', **damage), "-F", "trace") == ["[damaged payload]"]
-
-
-@pytest.mark.parametrize("printing, count", [
-    ('"%d", 8 / REC->count', 0), ('"%d", 8 % REC->count', 0), ('"%*d", REC->count, 1', 2**31 - 1),
-    ('"%s", __print_hex(REC->site, REC->count)', 2**31 - 1), ('"%999999999d", 1', 0), ('"%d %s"', 0),
-    ('"%d", REC->site[REC->count]', 2**30), ('"%d", ' + "(" * 50000, 0), ('"%d", REC->count ?', 0),
-    ('"%s", __print_flags(REC->missing, "|", { 1, "A" })', 0),
-    ('"%d", REC->count ? 8 / REC->count : REC->site[1]', 0), ('"%d", a % b', 0),
-    ('"%d", ' + "(u8)" * 2000 + "1", 0), ('"%d", ' + "1 ? 1 : " * 2000 + "1", 0),
-], ids=range(14))
-def test_print_format_that_cannot_be_followed_lists_the_fields(perfsym, printing, count):
-    [line] = script(perfsym, traced(printing, count=count), "-F", "trace")
-    assert line.startswith("[FAILED TO PARSE]") and f" count={count} " in line
-
-
-FORK_WATCHER = r"""
-#include <pthread.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
-static void tell(void)
-{
-    struct stat tasks;
-    if (stat("/proc/self/task", &tasks) == 0)
-        fprintf(stderr, "forks with %d thread(s)\n", (int)tasks.st_nlink - 2);
-}
-
-__attribute__((constructor)) static void watch(void) { pthread_atfork(tell, NULL, NULL); }
-"""
-
-
-@pytest.mark.parametrize("command", ["script -F trace", "script --json", "report --sort trace"])
-def test_print_format_is_tried_before_other_threads_can_hold_a_lock(perfsym, command):
-    rec = traced('"%d", 8 / REC->count')
-    for _ in range(20000):
-        rec.sample(1, 1, raw=rec.pack("HxxiIII", 7, 1, 20, 2, 0))
-    rec.write(perfsym.folder / "perf.data")
-    watcher = perfsym.folder / "watcher.so"
-    run("cc", "-shared", "-fPIC", "-x", "c", "-", "-o", watcher, input=FORK_WATCHER)
-    done = perfsym.run(*command.split(), "--jobs", 8, env={"LD_PRELOAD": str(watcher)})
-    assert [line for line in done.stderr.splitlines() if "forks" in line] == ["forks with 1 thread(s)"]

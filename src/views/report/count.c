@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "views/script/details.h"
+#include "views/trace/trace.h"
 
 struct splitter {
 	const struct psym_header *header;

@@ -29,14 +29,3 @@ struct psym_branch_style {
 
 void psym_print_branches(struct psym_buf *out, const struct psym_header *header,
 			 const struct psym_resolved *resolved, struct psym_branch_style style);
-
-// Prints tracepoint payloads.
-struct psym_trace_printer;
-
-// It forks, so call it before the workers start. NULL without memory.
-struct psym_trace_printer *psym_trace_printer_create(const struct psym_header *header);
-void psym_trace_printer_destroy(struct psym_trace_printer *printer);
-
-// Escapes what it prints.
-void psym_print_trace(struct psym_buf *out, struct psym_trace_printer *printer,
-		      const struct psym_resolved *resolved);

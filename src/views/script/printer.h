@@ -4,6 +4,7 @@
 #include "views/script/details.h"
 #include "views/script/frame_text.h"
 #include "views/script/script.h"
+#include "views/trace/trace.h"
 
 // How a frame looks. Events that agree on it share their texts.
 struct psym_frame_style {
