@@ -32,7 +32,6 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libelf libzstd libdeflate liblzma)
-pkg_check_modules(TRACEEVENT REQUIRED IMPORTED_TARGET libtraceevent)
 find_library(IBERTY iberty REQUIRED)
 
 include(cmake/embed.cmake)
@@ -52,7 +51,7 @@ target_link_libraries(psym_core PUBLIC PkgConfig::CORE_LIBS ${IBERTY} Threads::T
 
 glob_sources(view_sources views)
 add_library(psym_views STATIC ${view_sources})
-target_link_libraries(psym_views PUBLIC psym_core PkgConfig::TRACEEVENT m)
+target_link_libraries(psym_views PUBLIC psym_core m)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS src/views/*.html src/views/*.css src/views/*.js)
 embed_files(psym_views ${assets})
 

@@ -83,5 +83,5 @@ def test_zsh_completion(prefix, tmp_path):
 def test_the_package_names_its_dependencies(tmp_path):
     shell('cpack --config "$BUILD/CPackConfig.cmake" -B . >log', tmp_path, BUILD=BUILD)
     depends = shell("dpkg-deb -f *.deb Depends", tmp_path)
-    assert all(name in depends for name in ("libelf1", "libzstd1", "libtraceevent1", "libarchive13"))
+    assert all(name in depends for name in ("libelf1", "libzstd1", "libarchive13"))
     assert "count_words" in shell('dpkg -x *.deb root; root/usr/bin/perfsym script -i "$DEMO"', tmp_path, DEMO=DEMO)
