@@ -1,8 +1,8 @@
 // Tunes the C library's heap, and stands in front of its allocator.
 //
 // Our own code returns an error for want of memory. The libraries that we call do not all: the
-// dynamic loader reports a missing library, libtraceevent leaves out a field or crashes, and LLVM
-// aborts. So the command defines malloc() and its kin, which those libraries then call too.
+// dynamic loader reports a missing library, and LLVM aborts. So the command defines malloc() and
+// its kin, which those libraries then call too.
 #include "cli/heap.h"
 
 #include <dlfcn.h>
