@@ -68,6 +68,46 @@ struct psym_kallsyms_part *psym_boot_place_module(const struct psym_boot *boot,
 	return infer_shift(boot, map, part, ret_shift) ? part : NULL;
 }
 
+// perf ends a map early where the next module starts, and old versions end every map there.
+static bool has_true_size(const struct psym_kernel_facts *facts, const struct psym_module_map *map)
+{
+	vector_for_each(other, &facts->modules)
+		if (other->start == map->end)
+			return false;
+	return map->end != facts->start && map->end - map->start <= UINT32_MAX;
+}
+
+bool psym_boot_has_other_size(const struct psym_boot *boot, const struct psym_kernel_facts *facts,
+			      const struct psym_module_map *map, struct psym_kallsyms_part *part)
+{
+	uint64_t size = map->end - map->start;
+	if (part->last - part->first >= size)
+		return true;
+	if (!has_true_size(facts, map))
+		return false;
+	// On s390 the map leaves out the tables before .text.
+	bool whole = !facts->arch || facts->arch->machine != EM_S390;
+	const struct psym_listed_module *listed =
+		psym_module_list_find(&boot->module_list, map->name);
+	if (listed && whole)
+		return listed->size != size;
+	return psym_kallsyms_count_pages(boot->kallsyms, part) >
+	       (map->start % PAGE + size + PAGE - 1) / PAGE;
+}
+
+bool psym_boot_shows_successor(const struct psym_boot *boot, const struct psym_module_map *map,
+			       uint64_t end)
+{
+	// A cached one in which modules have moved is most likely of another boot.
+	if (boot->slide || (!boot->same && boot->source == PSYM_SOURCE_CACHE))
+		return false;
+	vector_for_each(part, &boot->kallsyms->modules)
+		if (!part->generated && part->first < end && part->last >= map->start &&
+		    strcmp(part->name, map->name) != 0)
+			return true;
+	return false;
+}
+
 // Returns how many of the recorded modules are in their place.
 static size_t compare_modules(struct psym_boot *boot, const struct psym_kernel_facts *facts)
 {
@@ -170,7 +210,9 @@ struct psym_error *psym_boot_open(const struct psym_kernel_facts *facts,
 		return err;
 	// The list only sharpens what the symbols tell.
 	if (candidate->module_list)
-		psym_error_free(psym_module_list_load(candidate->module_list, &boot->module_list));
+		psym_ignore_error(psym_store_diag(facts->store),
+				  psym_module_list_load(candidate->module_list,
+							&boot->module_list));
 	judge(boot, facts, candidate->build_verified);
 	*ret = take_ptr(boot);
 	return NULL;

@@ -34,5 +34,13 @@ struct psym_kallsyms_part *psym_boot_place_module(const struct psym_boot *boot,
 						  const struct psym_module_map *map,
 						  uint64_t *ret_shift);
 
+// Whether `part` is too large for the recorded module, or was saved with another size.
+bool psym_boot_has_other_size(const struct psym_boot *boot, const struct psym_kernel_facts *facts,
+			      const struct psym_module_map *map, struct psym_kallsyms_part *part);
+
+// Whether another module's code lies where the recorded one had its own, up to `end`.
+bool psym_boot_shows_successor(const struct psym_boot *boot, const struct psym_module_map *map,
+			       uint64_t end);
+
 // Where a module's code ends, in the addresses of this kallsyms.
 uint64_t psym_boot_code_end(const struct psym_boot *boot, struct psym_kallsyms_part *module);

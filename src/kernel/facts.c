@@ -1,6 +1,7 @@
 #include "kernel/facts.h"
 
 #include "store/host.h"
+#include "store/loaded_module.h"
 
 static unsigned int parse_version(const char *release)
 {
@@ -31,7 +32,8 @@ static void init_unrecorded(struct psym_kernel_facts *facts,
 	CLEANUP(psym_elf_close_guard) struct psym_elf *vmlinux = NULL;
 	// The search for it reports a failure.
 	if (options->vmlinux)
-		psym_error_free(psym_elf_open(options->vmlinux, NULL, &vmlinux));
+		psym_ignore_error(psym_store_diag(facts->store),
+				  psym_elf_open(options->vmlinux, NULL, &vmlinux));
 	struct psym_build_id running = psym_host_kernel_id();
 	if (!options->kallsyms && (!vmlinux || build_id_equal(&vmlinux->build_id, &running))) {
 		facts->kind = PSYM_KERNEL_RUNNING;
@@ -116,20 +118,11 @@ char *psym_module_name(const char *path)
 	return name;
 }
 
-static struct psym_build_id running_module_id(const char *name)
-{
-	AUTO_FREE char *path = psym_format("/sys/module/%s/notes/.note.gnu.build-id", name);
-	AUTO_FILE notes = { 0 };
-	if (path)
-		psym_error_free(psym_file_load(path, &notes));
-	return psym_build_id_from_notes(notes.bytes, false);
-}
-
 void psym_kernel_facts_identify(const struct psym_kernel_facts *facts, const char *module_name,
 				struct psym_identity *identity)
 {
 	if (facts->kind == PSYM_KERNEL_RUNNING)
-		identity->build_id = running_module_id(module_name);
+		identity->build_id = psym_store_loaded_module_id(facts->store, module_name);
 	uint32_t id = psym_intern_find(&facts->strings, module_name, strlen(module_name));
 	const struct psym_listed_id *entry = table_pointer(&facts->listed_modules, id);
 	if (entry) {

@@ -155,6 +155,13 @@ static size_t image_positions(struct psym_object *object, uint64_t addr, unsigne
 	return dwarf ? psym_dwarf_lookup(dwarf, addr - vmlinux->slide, detail, positions) : 0;
 }
 
+// The kernel frees this code once it has started.
+static bool is_init_code(const struct psym_elf *elf, uint64_t elf_addr)
+{
+	const struct psym_section *init = psym_elf_section(elf, ".init.text");
+	return init && elf_addr - init->elf_addr < init->size;
+}
+
 static bool image_code(struct psym_object *object, uint64_t addr, uint64_t size,
 		       struct psym_code *ret)
 {
@@ -166,6 +173,8 @@ static bool image_code(struct psym_object *object, uint64_t addr, uint64_t size,
 		return psym_sources_read_code(image->sources, addr, size, ret);
 	bytes.size = min_u64(bytes.size, size);
 	*ret = code_in_elf(vmlinux->elf, bytes, addr, addr - vmlinux->slide);
+	if (!is_init_code(vmlinux->elf, ret->elf_addr))
+		psym_sources_patch_code(image->sources, ret);
 	return true;
 }
 
@@ -185,6 +194,19 @@ static void image_each_symbol(struct psym_object *object,
 			if (!visit_shifted(&visitor, symbol))
 				return;
 	}
+}
+
+void psym_image_each_function_with(struct psym_object *object, const char *fragment,
+				   bool (*visit)(void *context, const struct psym_symbol *symbol),
+				   void *context)
+{
+	const struct psym_boot *boot = loaded(object)->boot;
+	if (boot)
+		psym_kallsyms_each_function_with(boot->kallsyms, fragment, visit_shifted,
+						 &(struct shifted_visitor){ visit, context,
+									    boot->slide });
+	else
+		image_each_symbol(object, visit, context);
 }
 
 static void image_destroy(struct psym_object *object)

@@ -11,5 +11,10 @@ bool psym_image_extent(struct psym_object *object, uint64_t *ret_start, uint64_t
 
 bool psym_image_address_of(struct psym_object *object, const char *name, uint64_t *ret);
 
+// Calls `visit` for at least the functions that have `fragment` in their name.
+void psym_image_each_function_with(struct psym_object *object, const char *fragment,
+				   bool (*visit)(void *context, const struct psym_symbol *symbol),
+				   void *context);
+
 // The file that its names come from, or NULL.
 const char *psym_image_symbol_source(struct psym_object *object);

@@ -1,5 +1,6 @@
 // Takes in the records that tell of the kernel.
 #include "base/buf.h"
+#include "kernel/generated.h"
 #include "kernel/image.h"
 #include "kernel/module.h"
 #include "kernel/program.h"
@@ -12,6 +13,7 @@ struct psym_error *psym_kernel_create(struct psym_store *store, const struct psy
 	if (!kernel)
 		return psym_out_of_memory();
 	kernel->pool = pool;
+	kernel->modules_doubted_from = UINT32_MAX;
 	psym_kernel_facts_init(&kernel->facts, store, header);
 	if (!psym_kernel_facts_list_modules(&kernel->facts))
 		return psym_out_of_memory();
@@ -78,11 +80,30 @@ static bool add_image(struct psym_kernel *kernel, const struct psym_mmap *mmap)
 	return true;
 }
 
+// A description that was fetched ahead comes again in its turn.
+static bool is_known(const struct psym_kernel *kernel, const struct psym_mmap *mmap)
+{
+	vector_for_each(module, &kernel->facts.modules) {
+		const struct psym_identity *identity = &module->object->identity;
+		if (identity->map_start == mmap->start && identity->map_size == mmap->size &&
+		    !strcmp(identity->path, mmap->path) &&
+		    identity->build_id.size == mmap->build_id.size &&
+		    !memcmp(identity->build_id.bytes, mmap->build_id.bytes, mmap->build_id.size))
+			return true;
+	}
+	return false;
+}
+
 static bool add_module(struct psym_kernel *kernel, const struct psym_mmap *mmap, uint64_t end)
 {
+	if (kernel->sampling && !kernel->saw_late_module && is_known(kernel, mmap))
+		return true;
+	kernel->saw_late_module = kernel->sampling;
 	AUTO_FREE char *name = psym_module_name(mmap->path);
 	struct psym_object *module =
-		name ? adopt(kernel, psym_module_create(&kernel->sources, name, mmap)) : NULL;
+		name ? adopt(kernel,
+			     psym_module_create(&kernel->sources, name, mmap, kernel->sampling)) :
+		       NULL;
 	if (!module)
 		return false;
 	if (kernel->sampling)
@@ -128,23 +149,6 @@ static struct psym_object *program_for(struct psym_kernel *kernel, const struct 
 	return kernel->programs.data[id];
 }
 
-// Leaves alone what another program has taken since.
-static bool unload(struct psym_kernel *kernel, uint64_t start, uint64_t end)
-{
-	for (uint64_t addr = start; addr < end;) {
-		const struct psym_map *map = psym_space_next(&kernel->changes, addr);
-		uint64_t from = addr;
-		bool mapped = map && map->start <= addr;
-		addr = min_u64(end, !map ? end : mapped ? map->end : map->start);
-		bool its_own = mapped && map->place.object &&
-			       map->place.object->kind == PSYM_OBJECT_BPF &&
-			       map->start - map->place.offset == start;
-		if ((its_own || !mapped) && !change(kernel, from, addr, (struct psym_place){ 0 }))
-			return false;
-	}
-	return true;
-}
-
 struct psym_error *psym_kernel_add_ksymbol(struct psym_kernel *kernel,
 					   const struct psym_ksymbol *ksymbol)
 {
@@ -154,14 +158,16 @@ struct psym_error *psym_kernel_add_ksymbol(struct psym_kernel *kernel,
 	if (!ksymbol->addr || !ksymbol->size)
 		return NULL;
 	if (ksymbol->unregister)
-		return unload(kernel, symbol.start, symbol.end) ? NULL : psym_out_of_memory();
+		return psym_generated_unload(kernel->pool, &kernel->changes, symbol.start) ?
+			       NULL :
+			       psym_out_of_memory();
 	if (!*symbol.name)
 		return NULL;
 	if (!kernel->sampling && is_bpf_program(symbol.name))
 		kernel->facts.lists_programs = true;
 	struct psym_object *program = program_for(kernel, &symbol);
-	return program && change(kernel, symbol.start, symbol.end,
-				 (struct psym_place){ program, 0 }) ?
+	return program && psym_generated_load(kernel->pool, &kernel->changes, program, symbol.start,
+					      symbol.end) ?
 		       NULL :
 		       psym_out_of_memory();
 }
@@ -169,6 +175,36 @@ struct psym_error *psym_kernel_add_ksymbol(struct psym_kernel *kernel,
 void psym_kernel_start_sampling(struct psym_kernel *kernel)
 {
 	kernel->sampling = true;
+}
+
+static bool watches_modules(const struct psym_kernel *kernel)
+{
+	return kernel->facts.modules.count && kernel->modules_doubted_from == UINT32_MAX;
+}
+
+static void doubt_modules(struct psym_kernel *kernel)
+{
+	psym_space_renew(kernel->pool, &kernel->changes);
+	kernel->modules_doubted_from = kernel->changes.generation;
+}
+
+bool psym_kernel_watch_sample(struct psym_kernel *kernel, const struct psym_record *record)
+{
+	struct psym_sample sample;
+	if (record_cpumode(record) != PERF_CPUMODE_KERNEL || !watches_modules(kernel))
+		return false;
+	psym_kernel_start_sampling(kernel);
+	if (!psym_decode_sample(kernel->facts.header, record, &sample) ||
+	    !psym_unloading_shown_by(&kernel->unloading, kernel->image, &sample))
+		return false;
+	doubt_modules(kernel);
+	return true;
+}
+
+void psym_kernel_watch_exec(struct psym_kernel *kernel, const char *comm)
+{
+	if (!strcmp(comm, "rmmod") && watches_modules(kernel))
+		doubt_modules(kernel);
 }
 
 const struct psym_space *psym_kernel_space(const struct psym_kernel *kernel)

@@ -1,6 +1,6 @@
 // The kernel's address space: its image, modules, BPF programs and trampolines, over time.
 //
-// One thread feeds it records, in order, and that opens no file. Any thread may ask about a
+// One thread feeds it records, in order. Any thread may ask about a
 // snapshot meanwhile; kallsyms, vmlinux and the rest are loaded by the first that needs them.
 #pragma once
 
@@ -31,12 +31,21 @@ struct psym_error *psym_kernel_add_ksymbol(struct psym_kernel *kernel,
 // that no answer depends on how far the feeding thread has run ahead.
 void psym_kernel_start_sampling(struct psym_kernel *kernel);
 
+// No record tells of a module's unloading, so these look for signs of it: in a sample's stack, and
+// in the name of a program that starts. The first says whether it has just changed the space.
+bool psym_kernel_watch_sample(struct psym_kernel *kernel, const struct psym_record *record);
+void psym_kernel_watch_exec(struct psym_kernel *kernel, const char *comm);
+
 // What has changed over time so far, to take snapshots of. Only the functions here can read it.
 const struct psym_space *psym_kernel_space(const struct psym_kernel *kernel);
 
 // What lay at `addr`. The answer depends only on `addr` and the snapshot's generation.
 struct psym_place psym_kernel_locate(struct psym_kernel *kernel, const struct psym_space *snapshot,
 				     uint64_t addr);
+
+// Whether something else may have taken the place of `object`, which psym_kernel_locate() gave.
+bool psym_kernel_doubts(struct psym_kernel *kernel, const struct psym_space *snapshot,
+			struct psym_object *object, uint64_t addr);
 
 // The first map that ends after `addr`, as psym_kernel_locate() sees it. False if there is none.
 // The offsets of the image and of modules are their addresses.

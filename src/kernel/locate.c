@@ -1,7 +1,9 @@
 // Answers what lay where. The address space is a stack of layers, each of which hides those below:
 // what records have changed, the image, modules, and last what is only a rough guide.
+#include "kernel/generated.h"
 #include "kernel/image.h"
 #include "kernel/module.h"
+#include "kernel/program.h"
 #include "kernel/state.h"
 
 // With page-table isolation, Linux 4.15 to 4.19 on x86-64 maps its entry code once for each CPU.
@@ -14,9 +16,9 @@
 // next has something, so that the answer of a lower layer stops there.
 struct probe {
 	struct psym_kernel *kernel;
+	const struct psym_space *snapshot;
 	uint64_t addr;
 	struct psym_map map;
-	bool unloaded; // records say that a program lay here, and is gone
 };
 
 static bool try_map(struct probe *probe, const struct psym_map *map)
@@ -38,13 +40,6 @@ static bool try_as_image(struct probe *probe, uint64_t start, uint64_t end)
 	       try_map(probe, &(struct psym_map){ start, end, { probe->kernel->image, start } });
 }
 
-static bool try_changes(struct probe *probe, const struct psym_space *snapshot)
-{
-	const struct psym_map *map = psym_space_next(snapshot, probe->addr);
-	probe->unloaded = map && map->start <= probe->addr;
-	return try_map(probe, map);
-}
-
 static bool try_image(struct probe *probe)
 {
 	uint64_t start, end;
@@ -62,6 +57,30 @@ static const struct psym_layout *layout_of(struct psym_kernel *kernel)
 	return &kernel->layout;
 }
 
+// Where the code that a record claims from `start` to `end` ends at the latest, by kallsyms.
+static uint64_t end_of_claim(const struct probe *probe, uint64_t start, uint64_t end)
+{
+	const struct psym_layout *layout = layout_of(probe->kernel);
+	for (const struct psym_map *map = psym_layout_next(layout, start); map && map->start < end;
+	     map = psym_layout_next(layout, map->end))
+		if (map->start > start && map->place.object->kind == PSYM_OBJECT_BPF &&
+		    !psym_generated_interrupts(probe->snapshot, map->start, map->start))
+			return map->start;
+	return end;
+}
+
+static bool try_changes(struct probe *probe)
+{
+	const struct psym_map *next = psym_space_next(probe->snapshot, probe->addr);
+	if (!next || next->start > probe->addr || !next->place.object ||
+	    next->place.object->kind != PSYM_OBJECT_BPF || is_bpf_program(next->place.object->name))
+		return try_map(probe, next);
+	struct psym_map map = *next;
+	probe->map.end = min_u64(probe->map.end, map.end);
+	map.end = end_of_claim(probe, map.start - map.place.offset, map.end);
+	return try_map(probe, &map);
+}
+
 static bool try_layout(struct probe *probe)
 {
 	const struct psym_map *next = psym_layout_next(layout_of(probe->kernel), probe->addr);
@@ -70,7 +89,8 @@ static bool try_layout(struct probe *probe)
 	struct psym_map map = *next;
 	struct psym_object *object = map.place.object;
 	probe->map.end = min_u64(probe->map.end, map.end);
-	if (object->kind == PSYM_OBJECT_BPF && probe->unloaded)
+	if (object->kind == PSYM_OBJECT_BPF &&
+	    psym_generated_interrupts(probe->snapshot, map.start, probe->addr))
 		return false;
 	if (object->kind == PSYM_OBJECT_MODULE && map.start == object->identity.map_start)
 		map.end = min_u64(map.end, psym_module_end(object));
@@ -135,8 +155,8 @@ static bool try_unnamed_image(struct probe *probe)
 static struct psym_map stretch_at(struct psym_kernel *kernel, const struct psym_space *snapshot,
 				  uint64_t addr)
 {
-	struct probe probe = { kernel, addr, { addr, UINT64_MAX } };
-	if (!try_changes(&probe, snapshot) && !try_image(&probe) && !try_layout(&probe) &&
+	struct probe probe = { kernel, snapshot, addr, { addr, UINT64_MAX } };
+	if (!try_changes(&probe) && !try_image(&probe) && !try_layout(&probe) &&
 	    !try_entry_trampoline(&probe) && !try_kcore(&probe) && !try_unnamed_image(&probe))
 		probe.map.place = (struct psym_place){ 0 };
 	return probe.map;
@@ -146,6 +166,17 @@ struct psym_place psym_kernel_locate(struct psym_kernel *kernel, const struct ps
 				     uint64_t addr)
 {
 	return stretch_at(kernel, snapshot, addr).place;
+}
+
+bool psym_kernel_doubts(struct psym_kernel *kernel, const struct psym_space *snapshot,
+			struct psym_object *object, uint64_t addr)
+{
+	if (object->kind != PSYM_OBJECT_MODULE ||
+	    snapshot->generation < kernel->modules_doubted_from)
+		return false;
+	// Whoever wrote a record of it during the recording was following the modules.
+	const struct psym_map *recorded = space_find(snapshot, addr);
+	return !recorded || recorded->place.object != object;
 }
 
 bool psym_kernel_next_map(struct psym_kernel *kernel, const struct psym_space *snapshot,

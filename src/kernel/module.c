@@ -3,12 +3,14 @@
 #include "kernel/module_file.h"
 #include "kernel/shifted.h"
 #include "object/debug_data.h"
+#include "store/loaded_module.h"
 
 struct module {
 	struct psym_object object;
 	struct psym_kernel_sources *sources;
 	struct psym_module_map map;
 	bool recorded; // else its map is made from kallsyms
+	bool late; // its record came during the recording
 	struct psym_arena strings;
 
 	// Once it is loaded, `listing` and `file` do not contradict each other.
@@ -17,6 +19,7 @@ struct module {
 	struct psym_module_listing listing;
 	struct psym_module_file file;
 	bool names_from_file;
+	bool uncertain; // its names may be those of another build or module
 	uint64_t end;
 
 	const struct psym_elf *debug;
@@ -29,16 +32,40 @@ static struct psym_store *store_of(const struct module *module)
 	return module->sources->facts->store;
 }
 
-static void find_listing(struct module *module)
+static enum psym_verdict compare_with_loaded(struct module *module)
 {
-	const struct psym_boot *boot = module->boot = psym_sources_module_boot(module->sources);
-	if (!boot)
-		return;
-	struct psym_module_listing *listing = &module->listing;
-	listing->kallsyms = boot->kallsyms;
-	listing->part = module->recorded ?
-				psym_boot_place_module(boot, &module->map, &listing->shift) :
-				psym_kallsyms_module(boot->kallsyms, module->map.name);
+	return psym_store_compare_loaded_module(store_of(module), &module->object.trail,
+						module->map.name,
+						&module->object.identity.build_id);
+}
+
+// Why `part` is of another build than the recorded module, or NULL.
+static const char *objection(struct module *module, const struct psym_boot *boot,
+			     struct psym_kallsyms_part *part)
+{
+	const struct psym_kernel_facts *facts = module->sources->facts;
+	if (module->recorded && psym_boot_has_other_size(boot, facts, &module->map, part))
+		return "it lists a build of this module that has another size";
+	if (boot->source == PSYM_SOURCE_RUNNING && !boot->current &&
+	    compare_with_loaded(module) == PSYM_CONTRADICTED)
+		return "the module that is loaded now has another build id";
+	return NULL;
+}
+
+static void take_listing(struct module *module, const struct psym_boot *boot)
+{
+	struct psym_module_listing listing = { boot->kallsyms };
+	listing.part = module->recorded ?
+			       psym_boot_place_module(boot, &module->map, &listing.shift) :
+			       psym_kallsyms_module(boot->kallsyms, module->map.name);
+	const char *detail = listing.part ? objection(module, boot, listing.part) : NULL;
+	if (detail) {
+		psym_trail_add(&module->object.trail, PSYM_ROLE_KALLSYMS, boot->path,
+			       PSYM_CONTRADICTED, detail);
+	} else if (listing.part) {
+		module->boot = boot;
+		module->listing = listing;
+	}
 }
 
 // A listing that was moved here has a guessed shift, which the loader's rules can confirm.
@@ -110,18 +137,55 @@ static uint64_t own_end(const struct module *module)
 	return min_u64(end, module->map.end);
 }
 
+// The kernel's build id vouches for the modules that were built and installed with it.
+static bool came_with_the_kernel(const struct module *module)
+{
+	const char *path = module->object.identity.path;
+	return strstr(path, "/lib/modules/") && !strstr(path, "/extra/") &&
+	       !strstr(path, "updates/");
+}
+
+// For a module without a file. Takes the running kernel's listing if that has the recorded build
+// loaded, and says whether anything ties the listing to the recorded module.
+static bool vouch_for_listing(struct module *module)
+{
+	const struct psym_boot *boot = module->listing.part ? module->boot : NULL;
+	if (boot && boot->source <= PSYM_SOURCE_RECORDING)
+		return true;
+	if (compare_with_loaded(module) == PSYM_VERIFIED) {
+		if (boot && boot->source == PSYM_SOURCE_RUNNING)
+			return true;
+		const struct psym_boot *running =
+			module->recorded ? psym_sources_running_boot(module->sources) : NULL;
+		if (running)
+			take_listing(module, running);
+		if (running && module->boot == running)
+			return true;
+	}
+	return came_with_the_kernel(module);
+}
+
 static void load(struct module *module)
 {
-	find_listing(module);
+	const struct psym_boot *boot = module->boot = psym_sources_module_boot(module->sources);
+	if (boot)
+		take_listing(module, boot);
 	// A kallsyms that is known to be current saves decompressing the file.
-	if (!module->listing.part || (module->recorded && !module->boot->current)) {
+	bool current = module->listing.part && boot->current;
+	if (!module->listing.part || (module->recorded && !current)) {
 		ensure_file(module, true);
 		module->names_from_file = module->file.sections.count;
 	}
+	if (!module->names_from_file && !current)
+		module->uncertain = !vouch_for_listing(module);
 	if (module->listing.part)
 		psym_trail_add(&module->object.trail, PSYM_ROLE_KALLSYMS, module->boot->path,
-			       module->boot->verdict, module->boot->detail);
+			       module->uncertain ? PSYM_UNVERIFIED : module->boot->verdict,
+			       module->uncertain ? "it may list another build of this module" :
+						   module->boot->detail);
 	module->end = own_end(module);
+	if (boot && module->names_from_file && !module->listing.part && !module->late)
+		module->uncertain = psym_boot_shows_successor(boot, &module->map, module->end);
 }
 
 static struct module *loaded(struct psym_object *object)
@@ -174,10 +238,12 @@ static enum psym_naming module_symbol(struct psym_object *object, uint64_t addr,
 {
 	struct module *module = loaded(object);
 	if (find_symbol(module, addr, ret))
-		return PSYM_NAMED;
+		return module->uncertain ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
 	if (module->names_from_file || module->listing.part)
 		return PSYM_UNNAMED_NO_SYMBOL;
 	enum psym_naming naming = psym_sources_failure(&object->trail, PSYM_ROLE_BINARY);
+	if (naming == PSYM_UNNAMED_FILE_MISSING)
+		naming = psym_sources_failure(&object->trail, PSYM_ROLE_KALLSYMS);
 	return naming == PSYM_UNNAMED_FILE_MISSING && !module->boot &&
 			       module->sources->hidden_path ?
 		       PSYM_UNNAMED_HIDDEN :
@@ -258,7 +324,7 @@ static bool is_in_kcore(struct module *module, uint64_t addr)
 	if (!psym_sources_kcore(module->sources, &boot))
 		return false;
 	struct psym_kallsyms_part *part = psym_kallsyms_module(boot->kallsyms, module->map.name);
-	return part && find_symbol(module, addr, &symbol) &&
+	return part && !objection(module, boot, part) && find_symbol(module, addr, &symbol) &&
 	       psym_kallsyms_has(boot->kallsyms, part, symbol.start, symbol.name);
 }
 
@@ -266,9 +332,12 @@ static bool module_code(struct psym_object *object, uint64_t addr, uint64_t size
 			struct psym_code *ret)
 {
 	struct module *module = loaded(object);
-	return code_from_file(module, addr, size, ret) ||
-	       (is_in_kcore(module, addr) &&
-		psym_sources_read_code(module->sources, addr, size, ret));
+	bool in_kcore = is_in_kcore(module, addr);
+	if (!code_from_file(module, addr, size, ret))
+		return in_kcore && psym_sources_read_code(module->sources, addr, size, ret);
+	if (in_kcore)
+		psym_sources_patch_code(module->sources, ret);
+	return true;
 }
 
 struct listing_visitor {
@@ -355,7 +424,7 @@ static struct module *create(struct psym_kernel_sources *sources, const char *na
 }
 
 struct psym_object *psym_module_create(struct psym_kernel_sources *sources, const char *name,
-				       const struct psym_mmap *mmap)
+				       const struct psym_mmap *mmap, bool late)
 {
 	struct module *module =
 		create(sources, name,
@@ -364,6 +433,7 @@ struct psym_object *psym_module_create(struct psym_kernel_sources *sources, cons
 	if (!module)
 		return NULL;
 	module->recorded = true;
+	module->late = late;
 	return &module->object;
 }
 

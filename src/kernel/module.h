@@ -3,10 +3,11 @@
 
 #include "kernel/sources.h"
 
-// A module with a map record. Both functions copy the strings, and open nothing yet.
-// `sources` must outlive the result, which is NULL without memory.
+// A module with a map record, which is `late` if it came after the first sample. Both functions
+// copy the strings, and open nothing yet. `sources` must outlive the result, which is NULL without
+// memory.
 struct psym_object *psym_module_create(struct psym_kernel_sources *sources, const char *name,
-				       const struct psym_mmap *mmap);
+				       const struct psym_mmap *mmap, bool late);
 
 // A module that only the kallsyms of psym_sources_module_boot() tells of.
 struct psym_object *psym_module_create_listed(struct psym_kernel_sources *sources, const char *name,

@@ -78,7 +78,8 @@ static struct psym_boot *open_same_boot(struct psym_kernel_sources *sources,
 					const struct psym_kernel_candidate *candidate)
 {
 	struct psym_boot *boot = NULL;
-	psym_error_free(psym_boot_open(sources->facts, candidate, &boot));
+	psym_ignore_error(psym_store_diag(sources->facts->store),
+			  psym_boot_open(sources->facts, candidate, &boot));
 	if (boot && verdict_is_usable(boot->verdict) && boot->same)
 		return boot;
 	psym_boot_close(boot);
@@ -114,6 +115,30 @@ const struct psym_boot *psym_sources_module_boot(struct psym_kernel_sources *sou
 		once_end(&sources->module_boot_once);
 	}
 	return sources->module_boot ? sources->module_boot : first;
+}
+
+static bool accept_running_boot(void *context, const struct psym_kernel_candidate *candidate)
+{
+	struct psym_kernel_sources *sources = context;
+	if (!may_use(sources, candidate) || candidate->source != PSYM_SOURCE_RUNNING)
+		return false;
+	CLEANUP(psym_boot_close_guard) struct psym_boot *boot = NULL;
+	psym_ignore_error(psym_store_diag(sources->facts->store),
+			  psym_boot_open(sources->facts, candidate, &boot));
+	if (!boot || !verdict_is_usable(boot->verdict))
+		return false;
+	note_verdict(sources, PSYM_ROLE_KALLSYMS, candidate, boot->verdict, boot->detail);
+	sources->running_boot = take_ptr(boot);
+	return true;
+}
+
+const struct psym_boot *psym_sources_running_boot(struct psym_kernel_sources *sources)
+{
+	if (once_begin(&sources->running_once)) {
+		search(sources, PSYM_ROLE_KALLSYMS, accept_running_boot);
+		once_end(&sources->running_once);
+	}
+	return sources->running_boot;
 }
 
 // The slide by the recording's reference symbol, or else by a symbol that kallsyms has too.
@@ -279,8 +304,19 @@ bool psym_sources_read_code(struct psym_kernel_sources *sources, uint64_t addr, 
 		.machine = kcore->machine,
 		.word_size = kcore->word_size,
 		.big_endian = kcore->big_endian,
+		.kcore_path = kcore->path,
 	};
 	return true;
+}
+
+void psym_sources_patch_code(struct psym_kernel_sources *sources, struct psym_code *code)
+{
+	struct psym_code ran;
+	if (psym_sources_read_code(sources, code->listed_addr, code->bytes.size, &ran) &&
+	    ran.bytes.size == code->bytes.size) {
+		code->bytes = ran.bytes;
+		code->kcore_path = ran.kcore_path;
+	}
 }
 
 enum psym_naming psym_sources_failure(struct psym_trail *trail, enum psym_role role)
@@ -301,6 +337,7 @@ void psym_sources_free(struct psym_kernel_sources *sources)
 {
 	psym_boot_close(sources->boot);
 	psym_boot_close(sources->module_boot);
+	psym_boot_close(sources->running_boot);
 	psym_boot_close(sources->kcore_boot);
 	if (sources->vmlinux.elf)
 		psym_elf_close(sources->vmlinux.elf);

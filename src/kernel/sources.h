@@ -20,8 +20,8 @@ struct psym_kernel_sources {
 	char *hidden_path; // after psym_sources_boot(): of a kallsyms that was all zeros, or NULL
 
 	// Private.
-	struct psym_once boot_once, module_boot_once, vmlinux_once, kcore_once;
-	struct psym_boot *boot, *module_boot, *kcore_boot;
+	struct psym_once boot_once, module_boot_once, running_once, vmlinux_once, kcore_once;
+	struct psym_boot *boot, *module_boot, *running_boot, *kcore_boot;
 	struct psym_vmlinux vmlinux;
 	struct psym_kcore *kcore;
 	pthread_mutex_t code_lock;
@@ -36,6 +36,9 @@ const struct psym_boot *psym_sources_boot(struct psym_kernel_sources *sources);
 // The kallsyms that tells most about modules, or NULL.
 const struct psym_boot *psym_sources_module_boot(struct psym_kernel_sources *sources);
 
+// The running kernel's kallsyms, if that is the recorded build. Else NULL.
+const struct psym_boot *psym_sources_running_boot(struct psym_kernel_sources *sources);
+
 // NULL if there is none.
 const struct psym_vmlinux *psym_sources_vmlinux(struct psym_kernel_sources *sources);
 
@@ -46,6 +49,9 @@ const struct psym_kcore *psym_sources_kcore(struct psym_kernel_sources *sources,
 // Up to `size` bytes from that kcore.
 bool psym_sources_read_code(struct psym_kernel_sources *sources, uint64_t addr, uint64_t size,
 			    struct psym_code *ret);
+
+// Replaces the bytes of `code`, which are from a file, with those that ran, if kcore has them.
+void psym_sources_patch_code(struct psym_kernel_sources *sources, struct psym_code *code);
 
 // Why no file that was tried for `role` could be used.
 enum psym_naming psym_sources_failure(struct psym_trail *trail, enum psym_role role);

@@ -138,8 +138,10 @@ static bool apply_comm(struct psym_machine *machine, const struct psym_comm *com
 	struct thread *thread = get_thread(machine, comm->pid, comm->tid);
 	if (!thread)
 		return false;
-	if (comm->exec)
+	if (comm->exec) {
 		psym_process_exec(&machine->pool, thread->process);
+		psym_kernel_watch_exec(machine->kernel, comm->name);
+	}
 	thread->named = true;
 	return set_comm(machine, thread, comm->name);
 }

@@ -38,8 +38,11 @@ struct psym_frame *psym_resolver_miss(struct psym_resolver *resolver, bool kerne
 	const struct psym_space *space = kernel ? &resolver->moment.kernel : &resolver->moment.user;
 	uint32_t tag = resolver_tag(space, kernel);
 	struct psym_place place = { 0 };
+	bool uncertain = false;
 	if (kernel) {
 		place = psym_kernel_locate(resolver->kernel, space, addr);
+		uncertain = place.object &&
+			    psym_kernel_doubts(resolver->kernel, space, place.object, addr);
 	} else {
 		const struct psym_map *map = space_find(space, addr);
 		if (map && map->place.object->kind == PSYM_OBJECT_JIT)
@@ -47,7 +50,7 @@ struct psym_frame *psym_resolver_miss(struct psym_resolver *resolver, bool kerne
 		if (map)
 			place = map_place(map, addr);
 	}
-	return remember(resolver, tag, addr, psym_frames_get(resolver->frames, place, false));
+	return remember(resolver, tag, addr, psym_frames_get(resolver->frames, place, uncertain));
 }
 
 struct psym_frame *psym_resolve_any(struct psym_resolver *resolver, enum psym_cpumode cpumode,

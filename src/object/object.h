@@ -50,6 +50,7 @@ struct psym_code {
 	bool big_endian;
 	const struct psym_elf *elf; // where the bytes are from, or NULL
 	uint64_t elf_addr; // of the first byte, if `elf` is set; see relocatable_addr()
+	const char *kcore_path; // if set, the bytes are from there, and `elf` only describes them
 };
 
 static inline struct psym_code code_in_elf(const struct psym_elf *elf, struct psym_span bytes,

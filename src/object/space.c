@@ -152,6 +152,12 @@ bool psym_space_insert(struct psym_space_pool *pool, struct psym_space *space,
 	return true;
 }
 
+void psym_space_renew(struct psym_space_pool *pool, struct psym_space *space)
+{
+	if (pool->generation < PSYM_LAST_GENERATION)
+		space->generation = ++pool->generation;
+}
+
 struct psym_space psym_space_snapshot(const struct psym_space *space)
 {
 	return (struct psym_space){ share(space->root), space->generation };

@@ -16,6 +16,8 @@ struct psym_map {
 	// be NULL.
 	struct psym_place fallback;
 	bool fallback_uncertain;
+
+	bool tentative; // in the kernel: see kernel/generated.h
 };
 
 // Generations leave a bit free, for caches to use.
@@ -39,6 +41,9 @@ struct psym_space {
 // False without memory, and then the space is unchanged.
 MUST_CHECK bool psym_space_insert(struct psym_space_pool *pool, struct psym_space *space,
 				  const struct psym_map *map);
+
+// Starts a new generation with the same maps, for a change in what they mean.
+void psym_space_renew(struct psym_space_pool *pool, struct psym_space *space);
 
 struct psym_space psym_space_snapshot(const struct psym_space *space);
 void psym_space_release(struct psym_space_pool *pool, struct psym_space *space);

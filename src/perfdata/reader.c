@@ -5,6 +5,7 @@
 
 #include "perfdata/assemble.h"
 #include "perfdata/order.h"
+#include "perfdata/skim.h"
 
 struct psym_reader {
 	struct psym_preamble preamble;
@@ -165,6 +166,13 @@ struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_reco
 	       !reader->finished)
 		psym_reader_scan(reader);
 	return err;
+}
+
+struct psym_error *psym_reader_skim(struct psym_reader *reader,
+				    bool (*visit)(void *context, const struct psym_record *record),
+				    void *context)
+{
+	return psym_skim(&reader->container, &reader->preamble, visit, context);
 }
 
 void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *onlooker)

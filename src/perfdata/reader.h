@@ -50,6 +50,12 @@ bool psym_reader_finished(const struct psym_reader *reader);
 // thread must be left to take the records. Thread-safe.
 bool psym_reader_scan_ahead(struct psym_reader *reader);
 
+// Calls `visit` for each of the kernel's records in the order of the file, until that returns
+// false, and consumes none. A pipe shows nothing.
+struct psym_error *psym_reader_skim(struct psym_reader *reader,
+				    bool (*visit)(void *context, const struct psym_record *record),
+				    void *context);
+
 // Whichever call delivers records also shows the onlooker those that will follow.
 void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *onlooker);
 

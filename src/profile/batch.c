@@ -60,7 +60,8 @@ static struct psym_error *take_in(struct psym_batch *batch, struct psym_session 
 	struct psym_machine *machine = session->machine;
 	const struct psym_thread *thread;
 	if (likely(record->type == PERF_RECORD_SAMPLE)) {
-		if (record != batch->records && same_scene(record, record - 1))
+		if (!psym_kernel_watch_sample(psym_machine_kernel(machine), record) &&
+		    record != batch->records && same_scene(record, record - 1))
 			return NULL;
 		thread = psym_machine_sampled(machine, record);
 		batch->arch = psym_machine_arch(machine);

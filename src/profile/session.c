@@ -1,5 +1,7 @@
 #include "profile/session.h"
 
+#include "machine/late_kernel.h"
+
 static struct psym_origin origin_of(const struct psym_header *header)
 {
 	if (!header)
@@ -47,6 +49,8 @@ struct psym_error *psym_session_open(const struct psym_session_options *options,
 	struct psym_origin origin = origin_of(session->header);
 	psym_store_set_origin(session->store, &origin);
 	if ((err = psym_machine_create(session->store, session->header, &session->machine)) ||
+	    (session->reader &&
+	     (err = psym_machine_fetch_late_kernel(session->machine, session->reader))) ||
 	    (err = psym_frames_create(&options->frames, &session->frames)) ||
 	    (err = psym_session_check(session)))
 		return err;
@@ -82,6 +86,7 @@ static struct psym_error *take_in(struct psym_machine *machine, struct psym_reco
 {
 	if (record->type != PERF_RECORD_SAMPLE)
 		return psym_machine_apply(machine, record);
+	psym_kernel_watch_sample(psym_machine_kernel(machine), record);
 	return psym_machine_sampled(machine, record) ? NULL : psym_out_of_memory();
 }
 

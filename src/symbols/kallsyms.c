@@ -146,6 +146,43 @@ void psym_kallsyms_each(struct psym_kallsyms *kallsyms, struct psym_kallsyms_par
 			return;
 }
 
+void psym_kallsyms_each_function_with(struct psym_kallsyms *kallsyms, const char *fragment,
+				      bool (*visit)(void *context,
+						    const struct psym_symbol *symbol),
+				      void *context)
+{
+	struct psym_text rest = text_of(kallsyms->file.bytes), line;
+	for (const char *found;
+	     (found = memmem(rest.pos, text_length(rest), fragment, strlen(fragment)));) {
+		const char *newline = memrchr(rest.pos, '\n', (size_t)(found - rest.pos));
+		if (newline)
+			rest.pos = newline + 1;
+		struct entry entry;
+		struct psym_symbol symbol;
+		if (!text_line(&rest, &line) ||
+		    !parse_kallsyms_line(line, kallsyms->thumb_bit, &entry.line) ||
+		    entry.line.kind != KALLSYMS_CODE || text_length(entry.line.module) ||
+		    !psym_kallsyms_find(kallsyms, &kallsyms->image, entry.line.addr, &symbol))
+			continue;
+		entry.end = symbol.end;
+		if (!to_symbol(kallsyms, &entry, &symbol) || !visit(context, &symbol))
+			return;
+	}
+}
+
+uint64_t psym_kallsyms_count_pages(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part)
+{
+	uint64_t count = 0, page = 0;
+	for (struct walk walk = walk_from(kallsyms, part, 0); walk.more; advance(&walk)) {
+		// A label for the end of a section may be the first byte of the next page.
+		if (walk.line.addr % 4096 && walk.line.addr / 4096 != page) {
+			page = walk.line.addr / 4096;
+			count++;
+		}
+	}
+	return count;
+}
+
 void psym_kallsyms_each_stretch(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part,
 				bool (*visit)(void *context, const struct psym_symbol *stretch),
 				void *context)

@@ -74,10 +74,20 @@ void psym_kallsyms_each(struct psym_kallsyms *kallsyms, struct psym_kallsyms_par
 			bool (*visit)(void *context, const struct psym_symbol *symbol),
 			void *context);
 
-// The same for each stretch that symbols cover without a break. It has no name.
+// The same for the image's functions that have `fragment` in their name, in the order of the
+// lines. It is far quicker than a walk over all symbols. An alias is passed under its own name.
+void psym_kallsyms_each_function_with(struct psym_kallsyms *kallsyms, const char *fragment,
+				      bool (*visit)(void *context,
+						    const struct psym_symbol *symbol),
+				      void *context);
+
+// Calls `visit` for each stretch that symbols cover without a break. It has no name.
 void psym_kallsyms_each_stretch(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part,
 				bool (*visit)(void *context, const struct psym_symbol *stretch),
 				void *context);
+
+// At least so many pages of 4096 bytes hold its symbols.
+uint64_t psym_kallsyms_count_pages(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part);
 
 // Whether a symbol starts at `addr`, and has that name unless `name` is NULL. Aliases count.
 bool psym_kallsyms_has(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part,

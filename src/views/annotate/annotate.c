@@ -85,7 +85,8 @@ static bool collect_hits(struct selection *selection, const struct psym_session 
 		struct psym_hit hit = { frame->place.offset,
 					frame->function,
 					row->event,
-					{ row->samples, row->period } };
+					{ row->samples, row->period },
+					frame->naming == PSYM_NAMED_UNCERTAIN };
 		weight_add(&totals[row->event->index], hit.weight);
 		if (is_wanted(frame->function, symbol) && !vector_push(&selection->hits, hit))
 			return false;
@@ -105,8 +106,10 @@ static bool group_hits(struct selection *selection, const struct psym_weight *to
 							 &hits[next] };
 		for (; next < selection->hits.count && hits[next].function == sampled.function &&
 		       hits[next].event == sampled.event;
-		     next++, sampled.hit_count++)
+		     next++, sampled.hit_count++) {
 			weight_add(&sampled.weight, hits[next].weight);
+			sampled.uncertain |= hits[next].uncertain;
+		}
 		sampled.percent = weight_percent(sampled.weight, totals[sampled.event->index]);
 		if (sampled.percent >= percent_limit &&
 		    !vector_push(&selection->functions, sampled))

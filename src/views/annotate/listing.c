@@ -177,6 +177,18 @@ static const char *advice_on_missing_code(const struct psym_object *object)
 	}
 }
 
+// The kernel rewrites its code as it runs, so it matters which file a listing shows.
+static void note_origin(const struct piece *piece)
+{
+	const struct psym_code *code = &piece->scope.code;
+	const char *path = code->kcore_path;
+	if (!path && code->elf && object_is_in_kernel(piece->scope.function->object))
+		path = code->elf->path;
+	piece->listing->as_it_ran = code->kcore_path;
+	piece->listing->code_path =
+		path ? psym_store_shown_path(piece->lister->session->store, path) : NULL;
+}
+
 static struct psym_error *list_piece(struct piece *piece, uint64_t offset, uint64_t size)
 {
 	struct psym_target_scope *scope = &piece->scope;
@@ -189,6 +201,7 @@ static struct psym_error *list_piece(struct piece *piece, uint64_t offset, uint6
 	struct code_file *file = code_file_of(piece->lister, object, scope->code.elf);
 	if (!file)
 		return psym_out_of_memory();
+	note_origin(piece);
 	piece->regions = &file->regions;
 	scope->links = &file->links;
 	piece->listing->addr = scope->code.listed_addr - (offset - scope->function->start);

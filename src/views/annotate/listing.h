@@ -22,6 +22,7 @@ struct psym_hit {
 	const struct psym_function *function;
 	const struct psym_event *event;
 	struct psym_weight weight;
+	bool uncertain; // that they fell in this function
 };
 
 struct psym_sampled_function {
@@ -31,6 +32,7 @@ struct psym_sampled_function {
 	size_t hit_count;
 	struct psym_weight weight;
 	double percent; // of the event's weight
+	bool uncertain; // some of its hits are
 };
 
 struct psym_listed_instruction {
@@ -50,6 +52,8 @@ struct psym_listed_instruction {
 struct psym_listing {
 	const struct psym_sampled_function *sampled;
 	uint64_t addr; // of the function
+	const char *code_path; // in the kernel: the file that the bytes are from, or NULL
+	bool as_it_ran; // that file is a kcore
 	VECTOR(struct psym_listed_instruction) instructions;
 	struct psym_buf text;
 };

@@ -1,6 +1,7 @@
 #include "views/annotate/print.h"
 
 #include "views/json.h"
+#include "views/names.h"
 
 enum { SHARE_WIDTH = 8, PERIOD_WIDTH = 12, POSITION_WIDTH = 16, MAX_SOURCE_LINE = 400 };
 
@@ -205,10 +206,19 @@ static void print_heading(struct psym_listing_printer *printer, const struct psy
 	psym_buf_unsigned(out, sampled->weight.samples, 0);
 	buf_string(out, " samples, percent: local period)");
 	underline(out, start);
+	if (listing->code_path) {
+		start_remark(printer);
+		buf_string(out,
+			   listing->as_it_ran ?
+				   "Code as it ran, from " :
+				   "Code as it was built, before the kernel patched it, from ");
+		psym_escape_text(out, listing->code_path);
+		buf_char(out, '\n');
+	}
 	start_remark(printer);
 	psym_buf_printf(out, "%016llx <", (unsigned long long)listing->addr);
 	psym_escape_text(out, sampled->function->name);
-	buf_string(out, ">:\n");
+	buf_string(out, sampled->uncertain ? ">:" PSYM_UNCERTAIN_MARK "\n" : ">:\n");
 }
 
 static void print_row(struct psym_listing_printer *printer, const struct psym_listing *listing,
@@ -310,6 +320,12 @@ static void print_json(struct psym_listing_printer *printer, const struct psym_l
 	json_string(out, ",\"object\":", sampled->function->object->name);
 	json_string(out, ",\"event\":", sampled->event->name);
 	json_address(out, ",\"address\":", listing->addr);
+	if (sampled->uncertain)
+		buf_string(out, ",\"uncertain\":true");
+	if (listing->code_path) {
+		json_string(out, ",\"code_file\":", listing->code_path);
+		buf_string(out, listing->as_it_ran ? ",\"patched\":true" : ",\"patched\":false");
+	}
 	json_weight(out, sampled->weight, sampled->percent);
 	buf_string(out, ",\"instructions\":[");
 	AUTO_BUF scratch = { 0 };

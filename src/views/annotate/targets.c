@@ -138,8 +138,7 @@ static struct psym_place place_of(const struct psym_target_scope *scope, uint64_
 		return psym_file_object_offset(object, addr, &place.offset) ?
 			       place :
 			       (struct psym_place){ 0 };
-	if (object->kind == PSYM_OBJECT_KERNEL && scope->code.elf &&
-	    scope->code.elf->type != ET_CORE)
+	if (object->kind == PSYM_OBJECT_KERNEL && !scope->code.kcore_path)
 		return place;
 	// The code is as it ran. BPF programs come and go, so the last one there may be another.
 	place = psym_kernel_locate(scope->kernel, psym_kernel_space(scope->kernel), addr);
@@ -147,14 +146,28 @@ static struct psym_place place_of(const struct psym_target_scope *scope, uint64_
 								       (struct psym_place){ 0 };
 }
 
+// Before Linux 6.15, x86-64 links its per-CPU variables at zero. They stay there when KASLR moves
+// the image, because the loader adjusts each instruction that refers to one.
+static bool is_per_cpu_offset(const struct psym_target_scope *scope, uint64_t addr)
+{
+	const struct psym_code *code = &scope->code;
+	return scope->function->object->kind == PSYM_OBJECT_KERNEL && !code->kcore_path &&
+	       code->machine == EM_X86_64 && code->elf_addr >> 63 &&
+	       !((addr - code->listed_addr + code->elf_addr) >> 63);
+}
+
 struct psym_target psym_target_find(const struct psym_target_scope *scope, size_t at,
 				    const struct psym_instruction *instruction)
 {
-	if (scope->code.elf && scope->code.elf->type == ET_REL)
+	if (scope->code.elf && scope->code.elf->type == ET_REL && !scope->code.kcore_path)
 		return target_in_relocatable(scope, at, instruction);
 	if (!instruction->reference)
 		return (struct psym_target){ 0 };
 	struct psym_target target = { .has_addr = true, .addr = instruction->target };
+	if (is_per_cpu_offset(scope, instruction->target)) {
+		target.addr -= scope->code.listed_addr - scope->code.elf_addr;
+		return target;
+	}
 	struct psym_place place = place_of(scope, instruction->target);
 	const struct psym_function *function = scope->function;
 	struct psym_symbol symbol = { function->start, function->end, function->linkage_name };
