@@ -38,7 +38,7 @@ static const uint8_t *bytes_of(struct printer *printer, const struct psym_expr *
 
 static void print_span(struct psym_buf *out, struct psym_span text)
 {
-	if (text.size)
+	if (text.data)
 		buf_bytes(out, text.data, strnlen((const char *)text.data, text.size));
 }
 
