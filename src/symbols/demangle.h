@@ -12,6 +12,10 @@ enum psym_demangling {
 // Appends the demangled name, or `name` itself if it is not mangled. Thread-safe.
 void psym_demangle(struct psym_buf *out, const char *name, enum psym_demangling style);
 
+// The same for each name in "a|b", as generated code with several candidates is called.
+void psym_demangle_alternatives(struct psym_buf *out, const char *names,
+				enum psym_demangling style);
+
 // Whether `name` starts as a mangled name does. Without this a C function `f` would be `float`.
 static inline bool psym_is_mangled(const char *name)
 {

@@ -1,5 +1,6 @@
 #include "symbols/demangle_cost.h"
 
+#include <errno.h>
 #include <libiberty/demangle.h>
 
 enum { MAX_TREE_NODES = 64 << 10, MAX_SAVED_TEMPLATES = 32 << 10, MAX_BINDER_DIGITS = 3 };
@@ -43,45 +44,31 @@ static void count_nodes(struct walk *walk, const struct demangle_component *node
 	}
 }
 
-static NOINLINE __attribute__((no_sanitize("address"))) void fill_stack(int byte)
-{
-	char below[512];
-	memset(below, byte, sizeof(below));
-	__asm__ volatile("" : : "r"(below) : "memory");
-}
-
-// A::x in an expression is "sr1AE1x", or "sr1A1x" from older compilers. The demangler tries the
-// two in that order. The tree interface has a switch for them on its stack, which it never sets.
-static const struct demangle_component *parse(const char *name, int options, void **nodes)
-{
-	const struct demangle_component *root = NULL;
-	for (int is_new_syntax = 1; is_new_syntax >= 0 && !root; is_new_syntax--) {
-		fill_stack(is_new_syntax);
-		root = cplus_demangle_v3_components(name, options, nodes);
-	}
-	return root;
-}
-
 // The printer searches the whole tree under a pack expansion before it writes any of it.
-static bool has_small_tree(const char *name, int options)
+static enum psym_demangle_cost cost_of_tree(const char *name, int options)
 {
 	// "_GLOBAL__I_" and its like come before plain text, or a name with its parameters.
 	if (starts_with(name, "_GLOBAL_")) {
 		name += strnlen(name, strlen("_GLOBAL__I_"));
 		options |= DMGL_PARAMS;
 		if (!starts_with(name, "_Z"))
-			return true;
+			return PSYM_COST_LOW;
 	}
+	// A::x in an expression has two manglings, both of which start with "sr". The tree
+	// interface chooses between them by a variable that it never sets.
+	if (strstr(name, "sr"))
+		return PSYM_COST_UNKNOWN;
 	AUTO_FREE void *nodes = NULL;
-	const struct demangle_component *root = parse(name, options, &nodes);
-	if (!root)
-		return false;
+	errno = 0;
+	const struct demangle_component *root = cplus_demangle_v3_components(name, options, &nodes);
+	if (!root) // the demangler will not get past its parser either
+		return errno == ENOMEM ? PSYM_COST_UNKNOWN : PSYM_COST_LOW;
 	struct walk walk = { (uintptr_t)nodes, 2 * strlen(name) * sizeof(*root), MAX_TREE_NODES };
 	count_nodes(&walk, root);
-	return walk.budget;
+	return walk.budget ? PSYM_COST_LOW : PSYM_COST_EXCESSIVE;
 }
 
-bool psym_cxx_name_is_tame(const char *name, int options)
+enum psym_demangle_cost psym_cxx_demangle_cost(const char *name, int options)
 {
 	// For each reference to a template parameter, its stack has room for a copy of every
 	// template.
@@ -93,19 +80,24 @@ bool psym_cxx_name_is_tame(const char *name, int options)
 		expands |= (*c == 'D' && c[1] == 'p') ||
 			   (*c == 's' && (c[1] == 'p' || c[1] == 'Z' || c[1] == 'P'));
 	}
-	return templates * references <= MAX_SAVED_TEMPLATES &&
-	       (!expands || has_small_tree(name, options));
+	if (templates * references > MAX_SAVED_TEMPLATES)
+		return PSYM_COST_EXCESSIVE;
+	return expands ? cost_of_tree(name, options) : PSYM_COST_LOW;
 }
 
-// It counts up to a binder's number of lifetimes, also in the parts of a name that it hides.
-bool psym_rust_name_is_tame(const char *name)
+bool psym_rust_disable_binders(const char *name, char *copy)
 {
 	static const char digits[] =
 		"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+	bool changed = false;
 	for (const char *c = name; name[1] == 'R' && (c = strchr(c + 1, 'G'));) {
 		size_t length = c[-1] == 'F' || c[-1] == 'D' ? strspn(c + 1, digits) : 0;
-		if (length > MAX_BINDER_DIGITS && c[1 + length] == '_')
-			return false;
+		if (length <= MAX_BINDER_DIGITS || c[1 + length] != '_')
+			continue;
+		if (!changed)
+			memcpy(copy, name, strlen(name) + 1);
+		copy[c - name] = 'H';
+		changed = true;
 	}
-	return true;
+	return changed;
 }

@@ -259,6 +259,9 @@ MANGLED = [
     (f"_Z1fI{PACK_BOMB}Xsr1AE1xEEvv",) * 3,
     (f"_Z1fI{PACK_BOMB}Xsr1A1xEEvv",) * 3,
     (f"_GLOBAL__I__Z1fI{PACK_BOMB}Evv",) * 3,
+    ("_RNvNtCs1xDGV85I1S7_7mycrate4work4leaf", *["mycrate::work::leaf"] * 2),
+    ("_RNvCsFGzzzzzzzz_1a12DFGCOLOR_set", *["a::DFGCOLOR_set"] * 2),
+    ("_RNvMINvCs1xDGV85I1S7_1a1bDGzzzzzzzzzz_EL_Eu1f",) * 3,
     ("_RNvMINvC1a1bFGzzzzzzzzzz_EuEu1f",) * 3,
     ("_Z1fI" + "P" * 8000 + "iEvv",) * 3,
 ]
