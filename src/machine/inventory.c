@@ -2,7 +2,6 @@
 
 #include "kernel/facts.h"
 #include "object/file_object.h"
-#include "object/jit_object.h"
 #include "object/plain_object.h"
 
 // What the header's table says of one path.
@@ -239,9 +238,10 @@ struct psym_object *psym_inventory_plain(struct psym_inventory *inventory, const
 	return slot ? slot->object : NULL;
 }
 
-struct psym_object *psym_inventory_new_jit(struct psym_inventory *inventory, int32_t pid,
+struct psym_object *psym_inventory_new_jit(struct psym_inventory *inventory,
+					   const struct psym_jit_process *process,
 					   const char *dump_path)
 {
-	return adopt(inventory,
-		     psym_jit_object_create(inventory->store, inventory->header, pid, dump_path));
+	return adopt(inventory, psym_jit_object_create(inventory->store, inventory->header, process,
+						       dump_path));
 }

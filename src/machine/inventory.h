@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 #include "base/intern.h"
-#include "object/object.h"
+#include "object/jit_object.h"
 #include "perfdata/record.h"
 
 struct psym_inventory {
@@ -38,5 +38,6 @@ MUST_CHECK bool psym_inventory_foresee(struct psym_inventory *inventory,
 struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
 					const struct psym_mmap *mmap);
 struct psym_object *psym_inventory_plain(struct psym_inventory *inventory, const char *name);
-struct psym_object *psym_inventory_new_jit(struct psym_inventory *inventory, int32_t pid,
+struct psym_object *psym_inventory_new_jit(struct psym_inventory *inventory,
+					   const struct psym_jit_process *process,
 					   const char *dump_path);

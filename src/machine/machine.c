@@ -117,7 +117,7 @@ void psym_machine_destroy(struct psym_machine *machine)
 	free(machine);
 }
 
-static bool apply_fork(struct psym_machine *machine, const struct psym_task *task)
+static bool apply_fork(struct psym_machine *machine, const struct psym_task *task, uint64_t time)
 {
 	const struct thread *parent = find_thread(machine, task->parent_tid);
 	if (parent && parent->public.pid != task->parent_pid)
@@ -128,18 +128,20 @@ static bool apply_fork(struct psym_machine *machine, const struct psym_task *tas
 	if (!parent)
 		parent = find_thread(machine, task->parent_pid);
 	bool inherits = parent && parent->public.pid == task->parent_pid && !task->synthesized;
-	return start_thread(machine,
-			    psym_process_create(task->pid, inherits ? parent->process : NULL),
-			    task->tid, comm);
+	struct psym_process *child =
+		psym_process_create(task->pid, inherits ? parent->process : NULL);
+	return start_thread(machine, child, task->tid, comm) &&
+	       (task->synthesized ||
+		psym_process_forked(&machine->pool, &machine->inventory, child, time));
 }
 
-static bool apply_comm(struct psym_machine *machine, const struct psym_comm *comm)
+static bool apply_comm(struct psym_machine *machine, const struct psym_comm *comm, uint64_t time)
 {
 	struct thread *thread = get_thread(machine, comm->pid, comm->tid);
 	if (!thread)
 		return false;
 	if (comm->exec) {
-		psym_process_exec(&machine->pool, thread->process);
+		psym_process_exec(&machine->pool, thread->process, time);
 		psym_kernel_watch_exec(machine->kernel, comm->name);
 	}
 	thread->named = true;
@@ -203,11 +205,11 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 	case PERF_RECORD_COMM:
 		if (!psym_decode_comm(machine->header, record, &comm))
 			return skip_damaged(machine, record);
-		return apply_comm(machine, &comm) ? NULL : psym_out_of_memory();
+		return apply_comm(machine, &comm, record->time) ? NULL : psym_out_of_memory();
 	case PERF_RECORD_FORK:
 		if (!psym_decode_task(machine->header, record, &task))
 			return skip_damaged(machine, record);
-		return apply_fork(machine, &task) ? NULL : psym_out_of_memory();
+		return apply_fork(machine, &task, record->time) ? NULL : psym_out_of_memory();
 	case PERF_RECORD_KSYMBOL:
 		if (!psym_decode_ksymbol(machine->header, record, &ksymbol))
 			return skip_damaged(machine, record);

@@ -5,11 +5,12 @@ struct psym_process *psym_process_create(int32_t pid, const struct psym_process 
 	struct psym_process *process = calloc(1, sizeof(*process));
 	if (!process)
 		return NULL;
-	process->pid = pid;
+	process->pid = process->origin.pid = pid;
 	process->references = 1;
 	if (parent) {
 		process->space = psym_space_snapshot(&parent->space);
 		process->program = parent->program;
+		process->jit = process->origin.parent = parent->jit;
 		process->program_text = psym_space_snapshot(&parent->program_text);
 	}
 	return process;
@@ -35,11 +36,12 @@ void psym_process_ran(struct psym_space_pool *pool, struct psym_process *process
 	process->phase = PROCESS_RUNNING;
 }
 
-void psym_process_exec(struct psym_space_pool *pool, struct psym_process *process)
+void psym_process_exec(struct psym_space_pool *pool, struct psym_process *process, uint64_t time)
 {
 	psym_process_ran(pool, process);
 	psym_space_release(pool, &process->program_text);
 	process->program = process->jit = NULL;
+	process->origin = (struct psym_jit_process){ .pid = process->pid, .start_time = time };
 	process->phase = PROCESS_IN_EXEC;
 }
 
@@ -78,7 +80,7 @@ static struct psym_map jit_map(struct psym_inventory *inventory, struct psym_pro
 			       const struct psym_map *range)
 {
 	if (!process->jit)
-		process->jit = psym_inventory_new_jit(inventory, process->pid, NULL);
+		process->jit = psym_inventory_new_jit(inventory, &process->origin, NULL);
 	return (struct psym_map){ range->start, range->end, { process->jit, range->start } };
 }
 
@@ -102,13 +104,13 @@ static bool map_anonymous_code(struct psym_space_pool *pool, struct psym_invento
 	return true;
 }
 
-// Objects never change once workers can see them, so the dump gets a new one, which takes over the
-// maps of the old.
-static bool announce_jitdump(struct psym_space_pool *pool, struct psym_inventory *inventory,
-			     struct psym_process *process, const char *path)
+// Objects never change once workers can see them, so a jitdump or a forked child gets a new one,
+// which takes over the maps of the old. `path` is the dump's, or NULL.
+static bool replace_jit(struct psym_space_pool *pool, struct psym_inventory *inventory,
+			struct psym_process *process, const char *path)
 {
 	struct psym_object *old = process->jit;
-	process->jit = psym_inventory_new_jit(inventory, process->pid, path);
+	process->jit = psym_inventory_new_jit(inventory, &process->origin, path);
 	bool good = process->jit;
 	struct psym_space before = psym_space_snapshot(&process->space);
 	space_for_each(map, &before) {
@@ -121,6 +123,13 @@ static bool announce_jitdump(struct psym_space_pool *pool, struct psym_inventory
 	}
 	psym_space_release(pool, &before);
 	return good;
+}
+
+bool psym_process_forked(struct psym_space_pool *pool, struct psym_inventory *inventory,
+			 struct psym_process *process, uint64_t time)
+{
+	process->origin.start_time = time;
+	return !process->jit || replace_jit(pool, inventory, process, NULL);
 }
 
 static bool map_vdso(struct psym_space_pool *pool, struct psym_inventory *inventory,
@@ -175,8 +184,7 @@ bool psym_process_map(struct psym_space_pool *pool, struct psym_inventory *inven
 	if (is_anonymous(mmap)) {
 		if (mmap->executable)
 			return map_anonymous_code(pool, inventory, process, &map);
-	} else if (is_jitdump(mmap->path) &&
-		   !announce_jitdump(pool, inventory, process, mmap->path)) {
+	} else if (is_jitdump(mmap->path) && !replace_jit(pool, inventory, process, mmap->path)) {
 		return false;
 	}
 	map.place = (struct psym_place){ psym_inventory_plain(inventory, mmap->path), map.start };

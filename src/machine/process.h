@@ -11,6 +11,7 @@ struct psym_process {
 
 	// Private.
 	struct psym_object *program, *jit;
+	struct psym_jit_process origin; // for its JIT objects
 	struct psym_space program_text; // where the main executable's code was mapped
 
 	// While the kernel is still inside exec, a sample's user frames are those of the old
@@ -24,7 +25,11 @@ struct psym_process {
 struct psym_process *psym_process_create(int32_t pid, const struct psym_process *parent);
 void psym_process_put(struct psym_space_pool *pool, struct psym_process *process);
 
-void psym_process_exec(struct psym_space_pool *pool, struct psym_process *process);
+// Says that it was forked at `time`. False without memory.
+MUST_CHECK bool psym_process_forked(struct psym_space_pool *pool, struct psym_inventory *inventory,
+				    struct psym_process *process, uint64_t time);
+
+void psym_process_exec(struct psym_space_pool *pool, struct psym_process *process, uint64_t time);
 
 // Says that it has run in user mode.
 void psym_process_ran(struct psym_space_pool *pool, struct psym_process *process);

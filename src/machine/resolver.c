@@ -21,7 +21,7 @@ static struct psym_frame *resolve_generated(struct psym_resolver *resolver, uint
 		return timed->entry.frame;
 
 	struct psym_jit_match match = psym_jit_object_find(map->place.object, addr, time);
-	struct psym_place place = { map->place.object, match.offset };
+	struct psym_place place = { match.object, match.offset };
 	bool falls_back = !match.found && map->fallback.object;
 	if (falls_back)
 		place = map_part(map, addr, map->end).fallback;

@@ -146,7 +146,8 @@ static const char *shown_name(const struct psym_frames *frames, struct shard *sh
 	    frames->options.demangling == PSYM_DEMANGLE_NONE)
 		return function->linkage_name;
 	shard->scratch.size = 0;
-	psym_demangle(&shard->scratch, function->linkage_name, frames->options.demangling);
+	psym_demangle_alternatives(&shard->scratch, function->linkage_name,
+				   frames->options.demangling);
 	const char *name = psym_buf_text(&shard->scratch);
 	if (shard->scratch.failed)
 		return NULL;

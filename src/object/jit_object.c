@@ -1,8 +1,10 @@
 #include "object/jit_object.h"
 
+#include <pthread.h>
 #include <stdio.h>
 #include <time.h>
 
+#include "base/intern.h"
 #include "perfdata/abi.h"
 #include "symbols/jitdump.h"
 #include "symbols/perf_map.h"
@@ -15,12 +17,16 @@ struct jit_object {
 	struct psym_object base;
 	struct psym_store *store;
 	const struct psym_header *header;
+	struct psym_jit_process process;
 
 	struct psym_once dump_once, map_once;
 	struct psym_jitdump dump;
 	bool timed; // the times in `dump` are those of the samples
 	struct psym_jit_table map;
 	bool has_dump, has_map;
+
+	pthread_mutex_t lock;
+	struct psym_intern name_lists; // "a|b"; under the lock
 
 	char name[32], short_name[32];
 	char dump_path[];
@@ -103,8 +109,8 @@ static const struct psym_jit_table *map_of(struct jit_object *jit)
 {
 	if (once_begin(&jit->map_once)) {
 		const struct psym_diag *diag = psym_store_diag(jit->store);
-		const struct psym_file *file =
-			psym_store_perf_map(jit->store, &jit->base.trail, jit->base.identity.pid);
+		const struct psym_file *file = psym_store_perf_map(
+			jit->store, &jit->base.trail, jit->process.pid, jit->process.start_time);
 		jit->has_map = file;
 		if (file) {
 			psym_warn_error(diag,
@@ -117,11 +123,20 @@ static const struct psym_jit_table *map_of(struct jit_object *jit)
 	return &jit->map;
 }
 
+static bool has_files(struct jit_object *jit)
+{
+	dump_of(jit);
+	if (jit->has_dump)
+		return true;
+	map_of(jit);
+	return jit->has_map;
+}
+
 // What lies at an offset.
 struct jit_code {
 	struct psym_symbol symbol; // with its bounds as offsets
 	const struct psym_jit_load *load; // NULL if it is from the map
-	bool uncertain;
+	const struct psym_jit_table *ambiguous; // the table, if it has other names there too
 };
 
 // The last entry at `addr`, whatever the time.
@@ -143,7 +158,7 @@ static bool find_last(struct jit_object *jit, uint64_t addr, struct jit_code *re
 	*ret = (struct jit_code){
 		.symbol = { entry->start, entry->end, entry->name },
 		.load = in_dump ? &dump->loads.data[dump->events.data[cover.current].load] : NULL,
-		.uncertain = cover.ambiguous,
+		.ambiguous = cover.ambiguous ? table : NULL,
 	};
 	return true;
 }
@@ -164,11 +179,13 @@ static bool find_code(struct jit_object *jit, uint64_t offset, struct jit_code *
 	return load;
 }
 
-struct psym_jit_match psym_jit_object_find(struct psym_object *object, uint64_t addr, uint64_t time)
+// What the process's own files say. `*ret_untold` is set if they know of no code there so far.
+static struct psym_jit_match find_own(struct jit_object *jit, uint64_t addr, uint64_t time,
+				      bool *ret_untold)
 {
-	struct jit_object *jit = as_jit(object);
 	const struct psym_jitdump *dump = dump_of(jit);
-	struct psym_jit_match match = { .offset = addr < IN_DUMP ? addr : UINT64_MAX,
+	struct psym_jit_match match = { .object = &jit->base,
+					.offset = addr < IN_DUMP ? addr : UINT64_MAX,
 					.until = UINT64_MAX };
 	const struct psym_jit_event *events = dump->events.data;
 	struct psym_jit_cover cover = { PSYM_NO_ENTRY, PSYM_NO_ENTRY };
@@ -181,15 +198,52 @@ struct psym_jit_match psym_jit_object_find(struct psym_object *object, uint64_t 
 	if (cover.current == PSYM_NO_ENTRY) {
 		struct jit_code code;
 		match.found = find_code(jit, match.offset, &code);
+		*ret_untold = !match.found;
 		return match;
 	}
 	const struct psym_jit_event *event = &events[cover.current];
+	*ret_untold = false;
 	match.from = event->time;
 	match.found = !event->leaves;
 	if (match.found)
 		match.offset =
 			IN_DUMP + dump->loads.data[event->load].offset + (addr - event->start);
 	return match;
+}
+
+struct psym_jit_match psym_jit_object_find(struct psym_object *object, uint64_t addr, uint64_t time)
+{
+	struct jit_object *jit = as_jit(object);
+	bool untold;
+	struct psym_jit_match match = find_own(jit, addr, time, &untold);
+	// A child has its parent's code as that was at the fork.
+	for (; untold && jit->process.parent; jit = as_jit(jit->process.parent)) {
+		struct psym_jit_match inherited = find_own(as_jit(jit->process.parent), addr,
+							   jit->process.start_time, &untold);
+		// A child that wrote no file of its own lacks none.
+		struct jit_object *owner = as_jit(match.object);
+		if (inherited.found || !has_files(owner)) {
+			match.object = inherited.object;
+			match.offset = inherited.offset;
+			match.found = inherited.found;
+		}
+	}
+	return match;
+}
+
+// All that `table` calls `addr`, as "a|b". NULL without memory.
+static const char *list_names(struct jit_object *jit, const struct psym_jit_table *table,
+			      uint64_t addr)
+{
+	AUTO_BUF names = { 0 };
+	psym_jit_table_names(table, addr, &names);
+	const char *text = psym_buf_text(&names);
+	pthread_mutex_lock(&jit->lock);
+	const char *kept = names.failed ? NULL : psym_intern_string(&jit->name_lists, text);
+	pthread_mutex_unlock(&jit->lock);
+	if (!kept)
+		psym_note_out_of_memory(psym_store_diag(jit->store));
+	return kept;
 }
 
 static enum psym_naming jit_symbol(struct psym_object *object, uint64_t offset,
@@ -199,12 +253,12 @@ static enum psym_naming jit_symbol(struct psym_object *object, uint64_t offset,
 	struct jit_code code;
 	if (find_code(jit, offset, &code)) {
 		*ret = code.symbol;
-		return code.uncertain ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
+		const char *names = code.ambiguous ? list_names(jit, code.ambiguous, offset) : NULL;
+		if (names)
+			ret->name = names;
+		return code.ambiguous ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
 	}
-	if (jit->has_dump)
-		return PSYM_UNNAMED_NO_SYMBOL;
-	map_of(jit);
-	if (jit->has_map)
+	if (has_files(jit))
 		return PSYM_UNNAMED_NO_SYMBOL;
 	return psym_trail_verdict(&object->trail, PSYM_ROLE_PERF_MAP) == PSYM_CONTRADICTED ?
 		       PSYM_UNNAMED_FILE_DIFFERS :
@@ -282,6 +336,8 @@ static void jit_destroy(struct psym_object *object)
 	struct jit_object *jit = as_jit(object);
 	psym_jitdump_free(&jit->dump);
 	psym_jit_table_free(&jit->map);
+	psym_intern_free(&jit->name_lists);
+	pthread_mutex_destroy(&jit->lock);
 	psym_trail_free(&object->trail);
 	free(jit);
 }
@@ -295,9 +351,11 @@ static const struct psym_object_ops jit_ops = {
 };
 
 struct psym_object *psym_jit_object_create(struct psym_store *store,
-					   const struct psym_header *header, int32_t pid,
+					   const struct psym_header *header,
+					   const struct psym_jit_process *process,
 					   const char *dump_path)
 {
+	int32_t pid = process->pid;
 	size_t path_size = dump_path ? strlen(dump_path) + 1 : 1;
 	struct jit_object *jit = calloc(1, sizeof(*jit) + path_size);
 	if (!jit)
@@ -308,6 +366,8 @@ struct psym_object *psym_jit_object_create(struct psym_store *store,
 	snprintf(jit->short_name, sizeof(jit->short_name), "[JIT] tid %d", pid);
 	jit->store = store;
 	jit->header = header;
+	jit->process = *process;
+	pthread_mutex_init(&jit->lock, NULL);
 	jit->base = (struct psym_object){
 		.ops = &jit_ops,
 		.kind = PSYM_OBJECT_JIT,

@@ -35,9 +35,32 @@ static bool search_named_folders(struct psym_search *search, const char *path)
 	return false;
 }
 
+// The earliest that the recording, if it was made here, can have reached `sample_time`.
+static int64_t earliest_time(const struct psym_origin *origin, uint64_t sample_time)
+{
+	// The samples' clock is not steered by NTP, which may correct one part in 2000.
+	enum { CLOCK_DRIFT = 2000 };
+	// perf may run on, and date its file, long after the last sample.
+	const int64_t longest_idle = 24 * 3600LL * NS_PER_SECOND;
+	int64_t boot = psym_host_boot_time();
+	uint64_t last = max_u64(origin->last_sample_time, sample_time);
+	if (origin->live || origin->recorded_ns <= 0 || last > INT64_MAX / 2)
+		return boot;
+	int64_t elapsed = (int64_t)sample_time;
+	int64_t by_date = origin->recorded_ns - ((int64_t)last - elapsed);
+	if (origin->recorded_ns < boot)
+		return origin->last_sample_time ? by_date - longest_idle : 0;
+	int64_t by_clock = boot + elapsed - elapsed / CLOCK_DRIFT;
+	if (by_clock <= by_date + 60LL * NS_PER_SECOND)
+		return by_clock < by_date ? by_clock : by_date;
+	// The clock does not count from this boot.
+	return origin->last_sample_time ? by_date - longest_idle : boot;
+}
+
 // Why the map in this machine's /tmp is not that of the recorded process, or NULL.
 static const char *perf_map_conflict(const struct psym_origin *origin,
-				     const struct jit_process *process, const char *path)
+				     const struct jit_process *process, uint64_t start_time,
+				     const char *path)
 {
 	struct stat status;
 	if (stat(path, &status))
@@ -49,12 +72,13 @@ static const char *perf_map_conflict(const struct psym_origin *origin,
 	    (written >= boot && psym_host_latest_time(origin, 0) < boot))
 		return "a later process with the same pid wrote it";
 	// Files are dated by a coarser clock than processes.
-	if (process->state == PROCESS_RUNS && written < process->now.start_time - NS_PER_SECOND)
+	if (written + NS_PER_SECOND < earliest_time(origin, start_time) ||
+	    (process->state == PROCESS_RUNS && written + NS_PER_SECOND < process->now.start_time))
 		return "an earlier process with the same pid wrote it";
 	return NULL;
 }
 
-static bool search_perf_map(struct psym_search *search, int32_t pid)
+static bool search_perf_map(struct psym_search *search, int32_t pid, uint64_t start_time)
 {
 	const struct psym_origin *origin = &search->store->origin;
 	char path[32], inner_path[32];
@@ -70,27 +94,27 @@ static bool search_perf_map(struct psym_search *search, int32_t pid)
 		    search_named_folders(search, inner_path))
 			return true;
 	}
-	const char *conflict = perf_map_conflict(origin, &process, path);
+	const char *conflict = perf_map_conflict(origin, &process, start_time, path);
 	if (conflict)
 		psym_search_note(search, path, PSYM_CONTRADICTED, conflict);
 	else if (psym_search_try(search, "%s", path))
 		return true;
 	// A service may have a /tmp of its own, and no pid namespace.
 	struct stat ours, theirs;
-	AUTO_FREE char *own_path = psym_format("/proc/%d/root%s", pid, path);
-	return process.state == PROCESS_RUNS && !contained && own_path &&
-	       stat(own_path, &theirs) == 0 &&
+	char own_path[64];
+	snprintf(own_path, sizeof(own_path), "/proc/%d/root%s", pid, path);
+	return process.state == PROCESS_RUNS && !contained && stat(own_path, &theirs) == 0 &&
 	       (stat(path, &ours) || ours.st_ino != theirs.st_ino ||
 		ours.st_dev != theirs.st_dev) &&
 	       psym_search_try(search, "%s", own_path);
 }
 
 const struct psym_file *psym_store_perf_map(struct psym_store *store, struct psym_trail *trail,
-					    int32_t pid)
+					    int32_t pid, uint64_t start_time)
 {
 	struct psym_search search = { store, trail, PSYM_ROLE_PERF_MAP };
 	if (psym_search_begin(&search, "%d", pid))
-		search_perf_map(&search, pid);
+		search_perf_map(&search, pid, start_time);
 	return psym_search_end(&search)->file;
 }
 
@@ -98,6 +122,8 @@ const struct psym_file *psym_store_perf_map(struct psym_store *store, struct psy
 static bool search_jitdump(struct psym_search *search, int32_t pid, const char *recorded)
 {
 	AUTO_FREE char *path = psym_path_undeleted(recorded);
+	if (!path)
+		psym_note_out_of_memory(search->store->diag);
 	if (!path || search_named_folders(search, path))
 		return true;
 	// Every container has a jit-1.dump, so a process's own root comes before ours.

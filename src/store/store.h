@@ -95,9 +95,10 @@ const struct psym_elf *psym_store_supplement(struct psym_store *store, struct ps
 					     const struct psym_elf *debug, const char *path,
 					     const struct psym_build_id *id);
 
-// A process's /tmp/perf-PID.map, and the jitdump that it mapped as `path`.
+// A process's /tmp/perf-PID.map, and the jitdump that it mapped as `path`. `start_time` is that of
+// its fork or exec, by the samples' clock, or 0.
 const struct psym_file *psym_store_perf_map(struct psym_store *store, struct psym_trail *trail,
-					    int32_t pid);
+					    int32_t pid, uint64_t start_time);
 const struct psym_file *psym_store_jitdump(struct psym_store *store, struct psym_trail *trail,
 					   int32_t pid, const char *path);
 

@@ -5,9 +5,18 @@
 // An entry joins at most two nodes on each level of the tree.
 enum { MAX_NODES_PER_ENTRY = 128 };
 
+// These bound the length of an address's list of names, and the work of making it.
+enum { MAX_NAMES = 32, MAX_ENTRIES_SEEN = 4096 };
+
 static size_t leaf_count(const struct psym_jit_table *table)
 {
 	return table->bound_count - 1;
+}
+
+static bool is_inside(const struct psym_jit_table *table, uint64_t addr)
+{
+	return table->bound_count && addr >= table->bounds[0] &&
+	       addr < table->bounds[leaf_count(table)];
 }
 
 // The leaf whose range starts at or before `addr`, which must not lie before the first bound.
@@ -130,8 +139,7 @@ struct psym_jit_cover psym_jit_table_find(const struct psym_jit_table *table, ui
 					  size_t known)
 {
 	struct psym_jit_cover cover = { PSYM_NO_ENTRY, PSYM_NO_ENTRY };
-	if (!table->bound_count || addr < table->bounds[0] ||
-	    addr >= table->bounds[leaf_count(table)])
+	if (!is_inside(table, addr))
 		return cover;
 	uint32_t seen = PSYM_NO_ENTRY;
 	for (size_t node = leaf_at(table, addr); node; node /= 2) {
@@ -149,4 +157,51 @@ struct psym_jit_cover psym_jit_table_find(const struct psym_jit_table *table, ui
 		seen = members[0];
 	}
 	return cover;
+}
+
+// The entries of one node that have not been taken yet.
+struct member_range {
+	const uint32_t *first, *end;
+};
+
+// Takes the last entry of all the ranges, or gives PSYM_NO_ENTRY.
+static uint32_t take_last(struct member_range *ranges, size_t count)
+{
+	struct member_range *last = NULL;
+	for (struct member_range *range = ranges; range < ranges + count; range++)
+		if (range->first < range->end && (!last || range->end[-1] > last->end[-1]))
+			last = range;
+	return last ? *--last->end : PSYM_NO_ENTRY;
+}
+
+void psym_jit_table_names(const struct psym_jit_table *table, uint64_t addr, struct psym_buf *out)
+{
+	struct member_range ranges[MAX_NODES_PER_ENTRY];
+	size_t range_count = 0;
+	for (size_t node = is_inside(table, addr) ? leaf_at(table, addr) : 0; node; node /= 2) {
+		struct member_range range = { table->members + table->firsts[node],
+					      table->members + table->firsts[node + 1] };
+		if (range.first == range.end)
+			continue;
+		if (!table->mixed[node])
+			range.first = range.end - 1;
+		ranges[range_count++] = range;
+	}
+	uint32_t named[MAX_NAMES], entry;
+	size_t count = 0;
+	for (size_t seen = 0; (entry = take_last(ranges, range_count)) != PSYM_NO_ENTRY; seen++) {
+		bool is_new = table->entries.data[entry].name;
+		for (size_t i = 0; i < count && is_new; i++)
+			is_new = !same_name(table, entry, named[i]);
+		if (seen == MAX_ENTRIES_SEEN || (is_new && count == MAX_NAMES)) {
+			buf_string(out, "...|");
+			break;
+		}
+		if (is_new)
+			named[count++] = entry;
+	}
+	while (count--) {
+		buf_string(out, table->entries.data[named[count]].name);
+		buf_string(out, count ? "|" : "");
+	}
 }

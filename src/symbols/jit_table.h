@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buf.h"
 #include "base/vector.h"
 
 #define PSYM_NO_ENTRY UINT32_MAX
@@ -38,3 +39,7 @@ struct psym_jit_cover {
 // What covers `addr` when the first `known` entries are known. It takes O(log² n) steps.
 struct psym_jit_cover psym_jit_table_find(const struct psym_jit_table *table, uint64_t addr,
 					  size_t known);
+
+// Appends the distinct names of all entries that cover `addr`, in order, as "a|b". Of very many it
+// gives the last, after "...|".
+void psym_jit_table_names(const struct psym_jit_table *table, uint64_t addr, struct psym_buf *out);

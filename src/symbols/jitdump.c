@@ -10,8 +10,8 @@ enum { RECORD_LOAD, RECORD_MOVE, RECORD_LINES };
 
 // V8 fills the header's padding with this.
 #define V8_MARK 0xdeadbeef
-// V8 adds to each line's address the size of the ELF header that `perf inject` once wrote.
-enum { V8_LINE_BIAS = 0x40 };
+// V8 and LLVM add to each line's address the size of the ELF header that `perf inject` once wrote.
+enum { LINE_BIAS = 0x40 };
 
 struct parser {
 	struct psym_jitdump *dump;
@@ -121,6 +121,7 @@ struct psym_error *psym_jitdump_read(struct psym_jitdump *dump, struct psym_span
 	if (!read_header(dump, &cur))
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: not a jitdump, or cut within its header",
 				   path);
+	dump->diag = diag;
 	struct parser parser = { dump, bytes, .swap = cur.swap };
 	uint64_t damage = 0;
 	bool done =
@@ -173,16 +174,23 @@ static struct psym_cursor line_cursor(const struct psym_jitdump *dump,
 	return cursor_of(load->line_entries, dump->big_endian != HOST_IS_BIG_ENDIAN);
 }
 
-// A V8 that adds no bias gives itself away by a line that starts below it.
+// No header states the bias, and LLVM's has no mark, so the functions' first lines must show it.
+// With the bias none lies in its function's first 64 bytes, and LLVM's lie right after those.
 static uint64_t line_bias(const struct psym_jitdump *dump)
 {
+	bool biased = dump->from_v8;
 	for (size_t i = 0; i < dump->loads.count; i++) {
 		const struct psym_jit_load *load = &dump->loads.data[i];
 		struct psym_cursor cur = line_cursor(dump, load);
-		if (cursor_u64(&cur) && cursor_u64(&cur) - load->addr < V8_LINE_BIAS)
+		if (!cursor_u64(&cur))
+			continue;
+		uint64_t distance = cursor_u64(&cur) - load->addr;
+		if (distance < LINE_BIAS)
 			return 0;
+		biased |= distance == LINE_BIAS ||
+			  (distance >= load->code.size && distance - LINE_BIAS < load->code.size);
 	}
-	return dump->from_v8 ? V8_LINE_BIAS : 0;
+	return biased ? LINE_BIAS : 0;
 }
 
 // Where the text before `end` ends without a final ":123".
@@ -193,7 +201,7 @@ static const char *before_number(const char *text, const char *end)
 }
 
 // V8 names a function "JS:*name FILE:line:column", or in Node 18 without the column. NULL for any
-// other shape, or without memory.
+// other shape.
 static const char *file_in_name(struct psym_jitdump *dump, const char *name)
 {
 	const char *end = before_number(name, before_number(name, name + strlen(name)));
@@ -202,8 +210,13 @@ static const char *file_in_name(struct psym_jitdump *dump, const char *name)
 	const char *space = memmem(name, (size_t)(end - name), " /", 2);
 	if (!space)
 		space = memrchr(name, ' ', (size_t)(end - name));
-	return space ? psym_arena_copy(&dump->table.names, space + 1, (size_t)(end - space - 1)) :
-		       NULL;
+	if (!space)
+		return NULL;
+	const char *file =
+		psym_arena_copy(&dump->table.names, space + 1, (size_t)(end - space - 1));
+	if (!file)
+		psym_note_out_of_memory(dump->diag);
+	return file;
 }
 
 // Node 18 and 20 write a script's path after freeing it, so it starts with two of malloc's words.
@@ -256,8 +269,10 @@ static bool read_lines(struct psym_jitdump *dump)
 const struct psym_jit_line *psym_jitdump_line_at(struct psym_jitdump *dump, uint64_t offset)
 {
 	if (once_begin(&dump->lines_once)) {
-		if (!read_lines(dump))
+		if (!read_lines(dump)) {
 			vector_free(&dump->lines);
+			psym_note_out_of_memory(dump->diag);
+		}
 		once_end(&dump->lines_once);
 	}
 	const struct psym_jit_load *load = psym_jitdump_load_at(dump, offset);

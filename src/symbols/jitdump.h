@@ -38,13 +38,14 @@ struct psym_jitdump {
 	struct psym_jit_table table;
 
 	// Private.
+	const struct psym_diag *diag;
 	bool from_v8;
 	struct psym_once lines_once;
 	VECTOR(struct psym_jit_line) lines;
 };
 
-// Fills an empty dump, which is to be freed also on failure. `bytes` must outlive it. The intact
-// records of a damaged file are kept, with a warning that names `path`.
+// Fills an empty dump, which is to be freed also on failure. `bytes` and `diag` must outlive it.
+// The intact records of a damaged file are kept, with a warning that names `path`.
 struct psym_error *psym_jitdump_read(struct psym_jitdump *dump, struct psym_span bytes,
 				     const char *path, const struct psym_diag *diag);
 

@@ -1,8 +1,12 @@
 """Names for generated code, from perf maps and jitdumps."""
 import json
+import os
 import re
 import shutil
+import socket
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 
@@ -24,8 +28,8 @@ def recording(folder, samples, dump=None, perf_map=None, clockid=CLOCK_MONOTONIC
         rec.mmap(PID, 0x10000, 0x1000, folder / f"jit-{PID}.dump", time=2)
     if perf_map is not None:
         (folder / f"perf-{PID}.map").write_bytes(perf_map.encode())
-    for time, offset in samples:
-        rec.sample(PID, CODE + offset, time=time)
+    for when, offset in samples:
+        rec.sample(PID, CODE + offset, time=when)
     return rec
 
 
@@ -54,12 +58,63 @@ def test_a_perf_map_in_a_flat_symfs(perfsym, tmp_path):
     assert names_in(perfsym, rec, "--symfs", ".,flat") == ["f+0x0"]
 
 
-def test_the_last_entry_wins_and_is_uncertain_only_where_names_differ(perfsym, tmp_path):
+def test_an_address_with_several_names_shows_them_all(perfsym, tmp_path):
     entries = [(0, 0x40, "old"), (0x10, 0x10, "new"), (0x80, 0x10, "again"), (0x80, 0x10, "again")]
     rec = recording(tmp_path, [(10, 0), (11, 0x14), (12, 0x30), (13, 0x80)],
                     perf_map="".join(f"{CODE + at:x} {size:x} {name}\n" for at, size, name in entries))
-    assert names_in(perfsym, rec, *SEARCH) == ["old+0x0", "new+0x4", "old+0x30", "again+0x0"]
+    assert names_in(perfsym, rec, *SEARCH) == ["old+0x0", "old|new+0x4", "old+0x30", "again+0x0"]
     assert uncertain_frames(perfsym) == [False, True, False, False]
+
+
+def test_each_of_several_names_is_given_once_and_demangled(perfsym, tmp_path):
+    names = ["_ZN1a1fEv", "plain", "_ZN1a1fEv", "LHot;work()V"]
+    rec = recording(tmp_path, [(10, 0)], perf_map="".join(f"{CODE:x} 10 {name}\n" for name in names))
+    assert names_in(perfsym, rec, *SEARCH) == ["plain|a::f|Hot.work()+0x0"]
+
+
+def test_a_list_of_very_many_names_says_that_it_is_cut(perfsym, tmp_path):
+    rec = recording(tmp_path, [(10, 0)], perf_map="".join(f"{CODE:x} 10 f{n}\n" for n in range(100)))
+    assert names_in(perfsym, rec, *SEARCH) == ["|".join(["...", *(f"f{n}" for n in range(68, 100))]) + "+0x0"]
+
+
+@pytest.mark.parametrize("seconds_before, used", [(-1, True), (30 * 86400, False), (None, False)])
+def test_a_perf_map_older_than_its_process_is_not_used(perfsym, seconds_before, used):
+    pid = 4_200_000 + os.getpid() % 100_000  # above any real one
+    rec = Recording(hostname=socket.gethostname(), osrelease=os.uname().release)
+    rec.event(fields="ip tid time period")
+    rec.time = time.monotonic_ns()
+    rec.fork(pid, 1)
+    rec.mmap(pid, CODE, 0x1000, "//anon", CODE)
+    rec.sample(pid, CODE)
+    path = Path(f"/tmp/perf-{pid}.map")
+    path.write_text(f"{CODE:x} 10 f\n")
+    try:
+        booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+        written = booted if seconds_before is None else time.time() - seconds_before
+        os.utime(path, (written, written))
+        assert names_in(perfsym, rec) == ["f+0x0" if used else None]
+    finally:
+        path.unlink()
+
+
+def test_a_forked_child_has_its_own_code_and_else_what_it_inherited(perfsym, tmp_path):
+    parent, child = JitDump(), JitDump()
+    parent.load(100, CODE, "inherited")
+    parent.load(100, CODE + 0x100, "replaced")
+    parent.load(300, CODE, "later_in_parent")
+    child.load(400, CODE + 0x100, "of_child")
+    rec = recording(tmp_path, [], parent)
+    (tmp_path / f"jit-{PID + 1}.dump").write_bytes(child.data)
+    (tmp_path / f"perf-{PID + 2}.map").write_text(f"{CODE + 0x100:x} 10 of_grandchild\n")
+    rec.fork(PID + 1, PID, time=200)
+    rec.mmap(PID + 1, 0x10000, 0x1000, tmp_path / f"jit-{PID + 1}.dump", time=210)
+    rec.sample(PID + 1, CODE + 0x100, time=350)
+    rec.fork(PID + 2, PID + 1, time=450)
+    for index, pid in enumerate([PID, PID + 1, PID + 2]):
+        rec.sample(pid, CODE, time=500 + 2 * index)
+        rec.sample(pid, CODE + 0x100, time=501 + 2 * index)
+    assert [name.removesuffix("+0x0") for name in names_in(perfsym, rec, *SEARCH)] == [
+        "replaced", "later_in_parent", "replaced", "inherited", "of_child", "inherited", "of_grandchild"]
 
 
 def reusing_dump(**options):
@@ -90,7 +145,7 @@ def test_the_map_names_only_what_the_dump_never_covers(perfsym, tmp_path):
 def test_times_of_another_clock_are_not_trusted(perfsym, tmp_path, clockid, cycles):
     rec = recording(tmp_path, [(50, 0x4), (150, 0x20), (150, 0x104)], reusing_dump(cycles=cycles),
                     clockid=clockid)
-    assert names_in(perfsym, rec, *SEARCH) == ["first+0x4", "second+0x10", "first+0x4"]
+    assert names_in(perfsym, rec, *SEARCH) == ["first+0x4", "first|second+0x10", "first+0x4"]
     assert uncertain_frames(perfsym) == [False, True, False]
 
 
@@ -110,7 +165,7 @@ def test_a_cut_dump_keeps_its_intact_records(perfsym, tmp_path):
     assert re.search(rf"jit-{PID}.dump: the record at offset \d+ is cut", perfsym.run("script").stderr)
 
 
-@pytest.mark.parametrize("v8, bias", [(False, 0), (True, 0x40), (True, 0)])
+@pytest.mark.parametrize("v8, bias", [(False, 0), (False, 0x40), (True, 0x40), (True, 0)])
 def test_lines_and_code_follow_a_move(perfsym, tmp_path, v8, bias):
     (tmp_path / "a.js").write_text("one\ntwo\n")
     dump = JitDump(v8=v8)
