@@ -208,6 +208,7 @@ struct psym_error *psym_boot_open(const struct psym_kernel_facts *facts,
 		boot->path, facts->arch && facts->arch->thumb_bit, &boot->kallsyms);
 	if (err)
 		return err;
+	boot->kallsyms->diag = psym_store_diag(facts->store);
 	// The list only sharpens what the symbols tell.
 	if (candidate->module_list)
 		psym_ignore_error(psym_store_diag(facts->store),

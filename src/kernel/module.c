@@ -256,8 +256,10 @@ static bool number_debug_sections(struct module *module, const struct psym_elf *
 	const struct psym_module_file *file = &module->file;
 	uint32_t *numbers = module->debug_sections =
 		calloc(file->elf->section_count, sizeof(*numbers));
-	if (!numbers)
+	if (!numbers) {
+		psym_note_out_of_memory(psym_store_diag(store_of(module)));
 		return false;
+	}
 	for (size_t i = 1, other = 1; i < file->elf->section_count; i++) {
 		if (!(file->elf->sections[i].flags & SHF_EXECINSTR))
 			continue;

@@ -7,7 +7,7 @@ struct psym_error *psym_module_file_load(struct psym_module_file *file, const st
 {
 	if (elf->type != ET_REL)
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: not a kernel module", elf->path);
-	if (!vector_reserve(&file->sections, elf->section_count))
+	if (!vector_reserve(&file->sections, elf->section_count + 1))
 		return psym_out_of_memory();
 	struct psym_error *err =
 		psym_elf_symbols_load(elf, NULL, PSYM_SYMBOLS_KERNEL, &file->symbols);
@@ -153,6 +153,13 @@ static bool search(const struct psym_module_file *file, const struct psym_module
 	return false;
 }
 
+static int by_start(const void *left, const void *right)
+{
+	const struct psym_placed_section *a = left, *b = right;
+	return a->start != b->start ? compare_u64(a->start, b->start) :
+				      compare_u64(a->index, b->index);
+}
+
 bool psym_module_file_match(struct psym_module_file *file,
 			    const struct psym_module_listing *listing)
 {
@@ -179,9 +186,9 @@ bool psym_module_file_match(struct psym_module_file *file,
 			agrees = temporary || searches == MAX_SEARCHES;
 		}
 	}
-	if (!agrees || !psym_sort_by_key(file->sections.data, file->sections.count,
-					 sizeof(*file->sections.data)))
+	if (!agrees)
 		file->sections.count = 0;
+	qsort(file->sections.data, file->sections.count, sizeof(*file->sections.data), by_start);
 	return file->sections.count;
 }
 

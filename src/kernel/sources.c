@@ -10,8 +10,9 @@ static void note_failure(struct psym_kernel_sources *sources, enum psym_role rol
 {
 	psym_trail_add(sources->trail, role, candidate->path, PSYM_UNREADABLE, err->message);
 	if (candidate->source <= PSYM_SOURCE_RECORDING)
-		psym_warn(psym_store_diag(sources->facts->store), "%s", err->message);
-	psym_error_free(err);
+		psym_warn_error(psym_store_diag(sources->facts->store), err);
+	else
+		psym_ignore_error(psym_store_diag(sources->facts->store), err);
 }
 
 static void note_verdict(struct psym_kernel_sources *sources, enum psym_role role,

@@ -1,4 +1,6 @@
 // The search for vmlinux, kallsyms and kcore.
+#include <stdarg.h>
+#include <stdio.h>
 #include <sys/utsname.h>
 
 #include "store/cache.h"
@@ -11,6 +13,21 @@ struct kernel_search {
 	void *context;
 	enum psym_kernel_source source; // of the candidates that follow
 };
+
+// NULL without memory, which ends the operation.
+static PRINTF_LIKE(2, 3) char *format_path(const struct kernel_search *kernel, const char *format,
+					   ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	char *path;
+	if (vasprintf(&path, format, arguments) < 0) {
+		path = NULL;
+		psym_note_out_of_memory(kernel->search.store->diag);
+	}
+	va_end(arguments);
+	return path;
+}
 
 static bool offer(struct kernel_search *kernel, struct psym_kernel_candidate candidate)
 {
@@ -105,7 +122,9 @@ static bool search_usual_vmlinux(struct psym_search *search, const char *release
 		{ "/boot/vmlinux-", "" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		AUTO_FREE char *path = psym_format("%s%s", places[i].before, release);
+		AUTO_FREE char *path =
+			format_path(container_of(search, struct kernel_search, search), "%s%s",
+				    places[i].before, release);
 		if (path && psym_search_roots(search, path, places[i].after))
 			return true;
 	}
@@ -157,9 +176,9 @@ static bool offer_existing(struct kernel_search *kernel, struct psym_kernel_cand
 // A folder with kcore, kallsyms and modules in it, like /proc.
 static bool offer_folder(struct kernel_search *kernel, const char *folder, bool build_verified)
 {
-	AUTO_FREE char *kcore = psym_format("%s/kcore", folder);
-	AUTO_FREE char *kallsyms = psym_format("%s/kallsyms", folder);
-	AUTO_FREE char *modules = psym_format("%s/modules", folder);
+	AUTO_FREE char *kcore = format_path(kernel, "%s/kcore", folder);
+	AUTO_FREE char *kallsyms = format_path(kernel, "%s/kallsyms", folder);
+	AUTO_FREE char *modules = format_path(kernel, "%s/modules", folder);
 	return offer_existing(kernel,
 			      (struct psym_kernel_candidate){
 				      kernel->search.role == PSYM_ROLE_KCORE ? kcore : kallsyms,
@@ -171,9 +190,10 @@ static bool offer_folder(struct kernel_search *kernel, const char *folder, bool 
 
 static bool search_cached_kallsyms(struct kernel_search *kernel, const char *cache, const char *id)
 {
-	AUTO_FREE char *entry = psym_format("%s/" PSYM_CACHE_KALLSYMS "/%s", cache, id);
-	AUTO_FREE char *inside = entry ? psym_format("%s/kallsyms", entry) : NULL;
-	AUTO_FREE char *linked = psym_format("%s/.build-id/%.2s/%s/kallsyms", cache, id, id + 2);
+	AUTO_FREE char *entry = format_path(kernel, "%s/" PSYM_CACHE_KALLSYMS "/%s", cache, id);
+	AUTO_FREE char *inside = entry ? format_path(kernel, "%s/kallsyms", entry) : NULL;
+	AUTO_FREE char *linked =
+		format_path(kernel, "%s/.build-id/%.2s/%s/kallsyms", cache, id, id + 2);
 	const char *path = exists(entry)		     ? entry :
 			   !exists(inside) && exists(linked) ? linked :
 							       inside;
@@ -187,7 +207,7 @@ static bool search_every_kallsyms(struct kernel_search *kernel, const char *cach
 	AUTO_GLOB entries = { 0 };
 	psym_glob_below(cache, "\\[kernel.kallsyms\\]/*", &entries);
 	for (size_t i = 0; i < entries.gl_pathc; i++) {
-		AUTO_FREE char *inside = psym_format("%s/kallsyms", entries.gl_pathv[i]);
+		AUTO_FREE char *inside = format_path(kernel, "%s/kallsyms", entries.gl_pathv[i]);
 		const char *path = exists(inside) ? inside : entries.gl_pathv[i];
 		if (exists(path) &&
 		    offer(kernel, (struct psym_kernel_candidate){ path, .kallsyms = path }))
@@ -203,7 +223,7 @@ static bool search_cache(struct kernel_search *kernel, const char *cache)
 		       search_every_kallsyms(kernel, cache);
 	char id[PSYM_BUILD_ID_TEXT];
 	psym_build_id_format(&kernel->search.id, id);
-	AUTO_FREE char *pattern = psym_format("\\[kernel.kcore\\]/%s/*", id);
+	AUTO_FREE char *pattern = format_path(kernel, "\\[kernel.kcore\\]/%s/*", id);
 	AUTO_GLOB copies = { 0 };
 	if (pattern)
 		psym_glob_below(cache, pattern, &copies);
@@ -262,8 +282,10 @@ bool psym_store_kernel_files(struct psym_store *store, struct psym_trail *trail,
 			     void *context)
 {
 	struct psym_answer *answer = psym_answer_create(role, PSYM_KERNEL_QUESTION);
-	if (!answer)
+	if (!answer) {
+		psym_note_out_of_memory(store->diag);
 		return false;
+	}
 	struct kernel_search kernel = { { store, trail, role, .id = *id, .answer = answer },
 					accept,
 					context };

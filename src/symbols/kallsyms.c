@@ -50,8 +50,11 @@ static struct walk walk_from(const struct psym_kallsyms *kallsyms, struct psym_k
 			     uint64_t addr)
 {
 	if (once_begin(&part->sorted)) {
-		if (!psym_sort_by_key(part->runs.data, part->runs.count, sizeof(*part->runs.data)))
+		if (!psym_sort_by_key(part->runs.data, part->runs.count,
+				      sizeof(*part->runs.data))) {
 			part->runs.count = 0;
+			psym_note_out_of_memory(kallsyms->diag);
+		}
 		once_end(&part->sorted);
 	}
 	// Aliases of a run's first symbol may end the runs before it.
@@ -121,6 +124,8 @@ static bool to_symbol(struct psym_kallsyms *kallsyms, const struct entry *entry,
 	if (id != PSYM_NO_ID)
 		*ret = (struct psym_symbol){ entry->line.addr, entry->end,
 					     (const char *)kallsyms->names.items.data[id].data };
+	else
+		psym_note_out_of_memory(kallsyms->diag);
 	pthread_mutex_unlock(&kallsyms->names_lock);
 	return id != PSYM_NO_ID;
 }
@@ -278,8 +283,12 @@ static struct psym_error *create(struct psym_span text, bool thumb_bit, bool map
 	kallsyms->file = (struct psym_file){ .bytes = text, .mapped = mapped };
 	kallsyms->thumb_bit = thumb_bit;
 	pthread_mutex_init(&kallsyms->names_lock, NULL);
-	if (!psym_kallsyms_index(kallsyms))
+	if (!psym_kallsyms_index(kallsyms) ||
+	    !psym_sort_by_key(kallsyms->image.runs.data, kallsyms->image.runs.count,
+			      sizeof(struct psym_kallsyms_run)))
 		return psym_out_of_memory();
+	if (once_begin(&kallsyms->image.sorted))
+		once_end(&kallsyms->image.sorted);
 	trim_image(kallsyms);
 	*ret = take_ptr(kallsyms);
 	return NULL;

@@ -36,6 +36,7 @@ struct psym_kallsyms {
 	struct psym_kallsyms_part image;
 	VECTOR(struct psym_kallsyms_part) modules;
 	bool hidden; // it has symbols, but every address is zero
+	const struct psym_diag *diag; // if the owner sets it, told when a lookup lacks memory
 
 	// Private.
 	struct psym_file file;

@@ -123,7 +123,7 @@ static struct psym_place place_in_jit(struct psym_object *object, uint64_t addr)
 	struct psym_jit_match last = psym_jit_object_find(object, addr, UINT64_MAX);
 	bool certain = last.found &&
 		       (!last.from || !psym_jit_object_find(object, addr, last.from - 1).from);
-	return (struct psym_place){ certain ? object : NULL, last.offset };
+	return (struct psym_place){ certain ? last.object : NULL, last.offset };
 }
 
 static struct psym_place place_of(const struct psym_target_scope *scope, uint64_t addr)
