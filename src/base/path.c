@@ -11,20 +11,20 @@
 static bool starts_with_folder(const char *path, const char *folder)
 {
 	size_t length = strlen(folder);
-	return strncmp(path, folder, length) == 0 && (path[length] == '/' || !path[length]);
+	return strncmp(path, folder, length) == 0 &&
+	       (path[length] == '/' || !path[length] || ends_with(folder, "/"));
 }
 
 bool psym_path_lies_in(const char *path, const char *folder)
 {
 	if (!starts_with_folder(path, folder))
 		return false;
-	const char *rest = path + strlen(folder);
-	if (!*folder || !(strstr(rest, "/../") || ends_with(rest, "/..")))
+	if (!*folder || !strstr(path + strlen(folder), ".."))
 		return true;
 	// After a link, ".." leads elsewhere than it seems to, so only the file system can tell.
 	char real_path[PATH_MAX], real_folder[PATH_MAX];
 	return realpath(path, real_path) && realpath(folder, real_folder) &&
-	       (!real_folder[1] || starts_with_folder(real_path, real_folder));
+	       starts_with_folder(real_path, real_folder);
 }
 
 bool psym_owner_is_trusted(const struct stat *status)

@@ -12,8 +12,7 @@ static inline int folder_length(const char *path)
 	return (int)(base_name(path) - path);
 }
 
-// Whether `path` is `folder`, or starts with it and does not leave it by "..". `folder` has no
-// final slash, so "" is the root. Takes no memory.
+// Whether `path` is `folder`, or starts with it and does not leave it by "..". "" is the root.
 bool psym_path_lies_in(const char *path, const char *folder);
 
 // Whether the file belongs to this user or to root.

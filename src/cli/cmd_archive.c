@@ -27,15 +27,13 @@ static struct psym_error *check_files(const char *input, const char *output)
 {
 	if (cli_is_stdout(output) && isatty(STDOUT_FILENO))
 		return psym_errorf(PSYM_ERROR_USAGE, "an archive is binary: name a file with -o");
-	struct stat in, out;
+	struct stat in;
 	if (stat(input, &in))
 		return strcmp(input, "-") == 0 ?
 			       psym_errorf(PSYM_ERROR_USAGE, "save the stream to a file first") :
 			       NULL;
 	if (!S_ISREG(in.st_mode) && !S_ISDIR(in.st_mode))
 		return psym_errorf(PSYM_ERROR_USAGE, "%s: save the stream to a file first", input);
-	if (stat(output, &out) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-		return psym_errorf(PSYM_ERROR_USAGE, "%s is both the input and the output", input);
 	return NULL;
 }
 
@@ -53,7 +51,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	if (err || (err = cli_open_recording(cli, input, &session)) ||
 	    (err = cli_open_output(cli, options.output, 0600, &out)) ||
 	    (err = psym_view_archive(session, &options.view, &out, &totals)) ||
-	    (err = psym_sink_commit(&out)))
+	    (err = cli_check_output(cli, options.output)) || (err = psym_sink_commit(&out)))
 		return err;
 	cli_message("%s: %zu files, %.1f MB before compression", out.name, totals.files,
 		    (double)totals.bytes / 1e6);

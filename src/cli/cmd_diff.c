@@ -75,7 +75,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	cli->options.filter.dsos = options->dsos;
 	struct psym_error *err;
 	if ((err = check_options(options, page)) || (err = choose_inputs(cli)) ||
-	    (err = cli_merge_inputs(cli, &merged)) ||
+	    (err = cli_merge_inputs(cli, options->output, &merged)) ||
 	    (err = psym_diff_check(&merged, &cli->options.diag)))
 		return err;
 	struct psym_diff_options diff = options->diff;
@@ -84,7 +84,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 		cli_start_pager(cli);
 	}
 	AUTO_SINK out = { 0 };
-	if ((err = cli_create_output(cli, &merged, options->output, &out)))
+	if ((err = cli_open_output(cli, options->output, 0666, &out)))
 		return err;
 	err = page ? psym_diff_page(&merged, options->title, &out) :
 		     psym_diff_print(&merged, &diff, &out);

@@ -28,8 +28,9 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 					    .thread_roots = true } };
 	AUTO_SINK out = { 0 };
 	struct psym_error *err;
-	if ((err = cli_take_inputs(cli)) || (err = cli_merge_inputs(cli, &merged)) ||
-	    (err = cli_create_output(cli, &merged, options->output, &out)))
+	if ((err = cli_take_inputs(cli)) ||
+	    (err = cli_merge_inputs(cli, options->output, &merged)) ||
+	    (err = cli_open_output(cli, options->output, 0666, &out)))
 		return err;
 	struct psym_flamegraph graph = { &merged, options->title };
 	if (svg)

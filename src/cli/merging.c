@@ -1,7 +1,6 @@
 #include "cli/merging.h"
 
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/message.h"
@@ -16,7 +15,8 @@ struct psym_error *cli_take_inputs(struct cli_context *cli)
 	return NULL;
 }
 
-struct psym_error *cli_merge_inputs(struct cli_context *cli, struct psym_merged *merged)
+struct psym_error *cli_merge_inputs(struct cli_context *cli, const char *output,
+				    struct psym_merged *merged)
 {
 	cli->options.frames.lines = merged->options.grain != PSYM_GRAIN_FUNCTION;
 	size_t count = cli->inputs.items.count;
@@ -26,7 +26,7 @@ struct psym_error *cli_merge_inputs(struct cli_context *cli, struct psym_merged 
 			cli_open_recording(cli, count ? cli->inputs.items.data[i] : NULL, &session);
 		if (!err)
 			err = psym_merged_add(merged, session);
-		if (err)
+		if (err || (err = cli_check_output(cli, output)))
 			return err;
 		// The last one's notes come after the result.
 		if (i + 1 < count)
@@ -36,23 +36,6 @@ struct psym_error *cli_merge_inputs(struct cli_context *cli, struct psym_merged 
 	if (!err && !merged->rows.count)
 		cli_message("there are no samples, or none that pass the filters");
 	return err;
-}
-
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat x, y;
-	return stat(a, &x) == 0 && stat(b, &y) == 0 && S_ISREG(x.st_mode) && x.st_dev == y.st_dev &&
-	       x.st_ino == y.st_ino;
-}
-
-struct psym_error *cli_create_output(struct cli_context *cli, const struct psym_merged *merged,
-				     const char *output, struct psym_sink *ret)
-{
-	vector_for_each(input, &merged->inputs)
-		if (!cli_is_stdout(output) && is_same_file(*input, output))
-			return psym_errorf(PSYM_ERROR_USAGE,
-					   "%s: the output would replace an input", output);
-	return cli_open_output(cli, output, 0666, ret);
 }
 
 struct psym_error *cli_commit_output(struct psym_sink *out)

@@ -7,14 +7,11 @@
 // Moves the operands into `cli->inputs`, after every -i.
 struct psym_error *cli_take_inputs(struct cli_context *cli);
 
-// Reads all inputs, or else the default one, into `merged`.
-struct psym_error *cli_merge_inputs(struct cli_context *cli, struct psym_merged *merged);
+// Reads all inputs, or else the default one, into `merged`. None may be the file `output`.
+struct psym_error *cli_merge_inputs(struct cli_context *cli, const char *output,
+				    struct psym_merged *merged);
 
-// As cli_open_output(), for an `output` that must not be an input.
-struct psym_error *cli_create_output(struct cli_context *cli, const struct psym_merged *merged,
-				     const char *output, struct psym_sink *ret);
-
-// Commits it, and tells someone at a terminal which file that made.
+// Commits an output, and tells someone at a terminal which file that made.
 struct psym_error *cli_commit_output(struct psym_sink *out);
 
 // Whether `path` ends in `extension`, in either case. It may be NULL.

@@ -22,6 +22,8 @@ struct psym_dwarf_files {
 	const struct psym_elf *(*package)(void *context); // the .dwp
 	const struct psym_elf *(*supplement)(void *context, const char *path,
 					     const struct psym_build_id *id); // dwz's shared file
+	// Told of each such file whose id or checksum has turned out to be right.
+	void (*verified)(void *context, const struct psym_elf *elf);
 	void *context;
 };
 

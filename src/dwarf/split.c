@@ -88,12 +88,21 @@ static void warn_of_other_build(const struct psym_dwarf *dwarf, const struct psy
 		  other->path, dwarf->main.elf->path);
 }
 
+static void note_verified(const struct psym_dwarf *dwarf, const struct psym_elf *elf)
+{
+	if (dwarf->finder.verified)
+		dwarf->finder.verified(dwarf->finder.context, elf);
+}
+
 static struct dw_unit *find_split_unit(struct dw_file *file)
 {
 	psym_dw_list_units(file);
 	vector_for_each(entry, &file->directory)
-		if (psym_dw_unit_open(entry->unit) && entry->unit->dwo_id == file->skeleton->dwo_id)
+		if (psym_dw_unit_open(entry->unit) &&
+		    entry->unit->dwo_id == file->skeleton->dwo_id) {
+			note_verified(file->dwarf, file->elf);
 			return entry->unit;
+		}
 	warn_of_other_build(file->dwarf, file->elf);
 	return NULL;
 }
@@ -176,8 +185,12 @@ static const struct psym_elf *find_supplement(const struct psym_dwarf *dwarf)
 	if (!found)
 		return NULL;
 	struct psym_build_id checksum = read_debug_sup(found).id;
-	if (!link.id.size || build_id_equal(&link.id, &checksum))
+	// Without a checksum, it must at least say that it is such a file.
+	if (link.id.size ? build_id_equal(&link.id, &checksum) :
+			   psym_elf_section(found, ".debug_sup") != NULL) {
+		note_verified(dwarf, found);
 		return found;
+	}
 	warn_of_other_build(dwarf, found);
 	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "object/debug_data.h"
 
+#include "store/answer.h"
 #include "store/contents.h"
 
 static const struct psym_elf *find_dwo(void *context, const char *comp_dir, const char *name)
@@ -23,6 +24,16 @@ static const struct psym_elf *find_supplement(void *context, const char *path,
 	return psym_store_supplement(data->store, &data->object->trail, data->elf, path, id);
 }
 
+static void note_verified(void *context, const struct psym_elf *elf)
+{
+	static const enum psym_role roles[] = { PSYM_ROLE_DWO, PSYM_ROLE_DWP,
+						PSYM_ROLE_SUPPLEMENT };
+	struct psym_trail *trail = &((const struct psym_debug_data *)context)->object->trail;
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
+		if (psym_trail_find(trail, roles[i], elf->path).verdict == PSYM_UNVERIFIED)
+			psym_trail_add(trail, roles[i], elf->path, PSYM_VERIFIED, NULL);
+}
+
 bool psym_has_debug_data(const struct psym_elf *elf)
 {
 	return elf && psym_elf_richness(elf) == PSYM_HAS_DWARF;
@@ -35,7 +46,8 @@ struct psym_dwarf *psym_debug_data_get(struct psym_debug_data *data, struct psym
 		data->store = store;
 		data->object = object;
 		data->elf = elf;
-		struct psym_dwarf_files files = { find_dwo, find_package, find_supplement, data };
+		struct psym_dwarf_files files = { find_dwo, find_package, find_supplement,
+						  note_verified, data };
 		if (psym_has_debug_data(elf))
 			psym_warn_error(psym_store_diag(store),
 					psym_dwarf_create(elf, &files, &data->dwarf));

@@ -3,8 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -166,39 +164,23 @@ static struct psym_error *open_mapped(struct psym_container *container, struct p
 	return NULL;
 }
 
-static struct psym_error *map_descriptor(int fd, const char *name, struct psym_file *ret)
-{
-	if (fstat(fd, &ret->status))
-		return psym_error_system(errno, "%s", name);
-	size_t size = (size_t)ret->status.st_size;
-	if (!size)
-		return NULL;
-	void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (bytes == MAP_FAILED)
-		return psym_error_system(errno, "%s", name);
-	ret->bytes = (struct psym_span){ bytes, size };
-	ret->mapped = true;
-	return NULL;
-}
-
-DEFINE_GUARD(FILE, fclose)
-
 // A file keeps its features at the end, so one that comes through a pipe is stored first.
 static struct psym_error *spool(int fd, const char *name, struct psym_span start,
 				struct psym_file *ret)
 {
-	CLEANUP(fclose_guard) FILE *copy = tmpfile();
-	if (!copy)
-		return psym_error_system(errno, "a temporary copy of %s", name);
-	struct psym_sink sink = { .fd = fileno(copy), .name = "a temporary copy of the recording" };
+	AUTO_CLOSE int copy = -1;
+	struct psym_error *err = psym_temporary_file(&copy);
+	if (err)
+		return psym_error_prefix(err, "%s", name);
+	struct psym_sink sink = sink_of_fd(copy, "a temporary copy of the recording");
 	uint8_t buffer[1 << 16];
 	for (struct psym_span piece = start; piece.size;) {
-		struct psym_error *err = psym_sink_write(&sink, piece);
+		err = psym_sink_write(&sink, piece);
 		piece.data = buffer;
 		if (err || (err = psym_read_fully(fd, name, buffer, sizeof(buffer), &piece.size)))
 			return err;
 	}
-	struct psym_error *err = map_descriptor(sink.fd, name, ret);
+	err = psym_file_map(copy, name, ret);
 	ret->status.st_mtim = (struct timespec){ 0 }; // it says nothing of the recording
 	return err;
 }
@@ -251,20 +233,35 @@ static int is_thread_file(const struct dirent *entry)
 	       text_to_decimal(text_of_string(entry->d_name + strlen("data.")), &number);
 }
 
-static struct psym_error *open_thread_file(struct psym_container *container, const char *path,
-					   struct psym_arena *arena)
+// A recording's folder may come from anyone, so a link in it could lead to any of our files.
+static bool is_link(const char *path, const char *name, const struct psym_diag *diag)
 {
-	struct psym_part *part = add_part(container, arena, path);
+	struct stat status;
+	if (lstat(path, &status) || !S_ISLNK(status.st_mode))
+		return false;
+	psym_warn(diag, "%s: a link, which is not followed", name);
+	return true;
+}
+
+static struct psym_error *open_thread_file(struct psym_container *container, const char *folder,
+					   const char *file, struct psym_scanner *scanner)
+{
+	struct psym_arena *arena = &scanner->preamble->arena;
+	const char *path = path_within(arena, folder, file);
+	const char *name = path_within(arena, scanner->preamble->header.path, file);
+	if (path && name && is_link(path, name, scanner->diag))
+		return NULL;
+	struct psym_part *part = path ? add_part(container, arena, name) : NULL;
 	if (!part)
 		return psym_out_of_memory();
-	struct psym_error *err = psym_file_load(path, &part->file);
+	struct psym_error *err = psym_file_load_no_link(path, &part->file);
 	set_records(container, part, 0, UINT64_MAX);
 	return err;
 }
 
 // `record --threads` writes data.0, data.1 and so on, which hold records and nothing else.
 static struct psym_error *open_thread_files(struct psym_container *container, const char *folder,
-					    struct psym_arena *arena)
+					    struct psym_scanner *scanner)
 {
 	struct dirent **entries;
 	int count = scandir(folder, &entries, is_thread_file, versionsort);
@@ -273,8 +270,7 @@ static struct psym_error *open_thread_files(struct psym_container *container, co
 	struct psym_error *err = NULL;
 	for (int i = 0; i < count; i++) {
 		if (!err)
-			err = open_thread_file(
-				container, path_within(arena, folder, entries[i]->d_name), arena);
+			err = open_thread_file(container, folder, entries[i]->d_name, scanner);
 		free(entries[i]);
 	}
 	free(entries);
@@ -282,48 +278,43 @@ static struct psym_error *open_thread_files(struct psym_container *container, co
 }
 
 static struct psym_error *open_directory(struct psym_container *container, struct psym_part *part,
-					 struct psym_scanner *scanner)
+					 const char *folder, struct psym_scanner *scanner)
 {
 	struct psym_header *header = &scanner->preamble->header;
 	struct psym_arena *arena = &scanner->preamble->arena;
-	const char *data = path_within(arena, header->path, "data");
-	const char *kcore_dir = path_within(arena, header->path, "kcore_dir");
-	if (!data || !kcore_dir)
+	const char *data = path_within(arena, folder, "data");
+	const char *kcore_dir = path_within(arena, folder, "kcore_dir");
+	part->source.stored.input.name = path_within(arena, header->path, "data");
+	if (!data || !kcore_dir || !part->source.stored.input.name)
 		return psym_out_of_memory();
 	struct stat status;
-	if (stat(data, &status) && errno == ENOENT)
+	if (lstat(data, &status) && errno == ENOENT)
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: a folder, but not a perf recording",
 				   header->path);
-	if (stat(kcore_dir, &status) == 0 && S_ISDIR(status.st_mode))
+	if (!is_link(kcore_dir, kcore_dir, scanner->diag) && stat(kcore_dir, &status) == 0 &&
+	    S_ISDIR(status.st_mode))
 		header->kcore_dir = kcore_dir;
-	part->source.stored.input.name = data;
-	struct psym_error *err = psym_file_load(data, &part->file);
+	struct psym_error *err = psym_file_load_no_link(data, &part->file);
 	if (err || (err = open_mapped(container, part, scanner)))
 		return err;
-	return open_thread_files(container, header->path, arena);
+	return open_thread_files(container, folder, scanner);
 }
 
-static struct psym_error *open_path(struct psym_container *container, struct psym_part *part,
-				    bool standard_input, struct psym_scanner *scanner)
+static struct psym_error *open_location(struct psym_container *container, struct psym_part *part,
+					const struct psym_input_location *location,
+					struct psym_scanner *scanner)
 {
 	const struct psym_header *header = &scanner->preamble->header;
+	int fd = location->fd;
 	struct stat status;
-	if (standard_input ? fstat(STDIN_FILENO, &status) : stat(header->path, &status))
+	if (fd >= 0 ? fstat(fd, &status) : stat(location->path, &status))
 		return psym_error_system(errno, "%s", header->path);
-	if (standard_input && !S_ISREG(status.st_mode))
-		return open_pipe(container, part, STDIN_FILENO, scanner);
-	if (S_ISDIR(status.st_mode))
-		return open_directory(container, part, scanner);
-	if (S_ISFIFO(status.st_mode)) {
-		int fd = open(header->path, O_RDONLY | O_CLOEXEC);
-		if (fd < 0)
-			return psym_error_system(errno, "%s", header->path);
-		container->owns_pipe = true;
+	if (fd >= 0 && !S_ISREG(status.st_mode))
 		return open_pipe(container, part, fd, scanner);
-	}
-	struct psym_error *err = standard_input ?
-					 map_descriptor(STDIN_FILENO, header->path, &part->file) :
-					 psym_file_load(header->path, &part->file);
+	if (S_ISDIR(status.st_mode))
+		return open_directory(container, part, location->path, scanner);
+	struct psym_error *err = fd >= 0 ? psym_file_map(fd, header->path, &part->file) :
+					   psym_file_load(location->path, &part->file);
 	if (err || (err = open_mapped(container, part, scanner)))
 		return err;
 	if (has_feature(header, PERF_FEATURE_DIR_FORMAT))
@@ -332,29 +323,28 @@ static struct psym_error *open_path(struct psym_container *container, struct psy
 	return NULL;
 }
 
-struct psym_error *psym_container_open(struct psym_container *container, const char *path,
+struct psym_error *psym_container_open(struct psym_container *container,
+				       const struct psym_input_location *location,
 				       struct psym_scanner *scanner)
 {
 	struct psym_preamble *preamble = scanner->preamble;
-	bool standard_input = strcmp(path, "-") == 0;
-	preamble->header.path = standard_input ? "standard input" :
-						 psym_arena_string(&preamble->arena, path);
+	container->fd = location->fd;
+	preamble->header.path = psym_arena_string(&preamble->arena, location->name);
 	struct psym_part *part = add_part(container, &preamble->arena, preamble->header.path);
 	if (!part)
 		return psym_out_of_memory();
-	struct psym_error *err = open_path(container, part, standard_input, scanner);
+	struct psym_error *err = open_location(container, part, location, scanner);
 	preamble->header.modified_ns = timespec_ns(part->file.status.st_mtim);
 	return err;
 }
 
 void psym_container_close(struct psym_container *container, struct psym_blocks *blocks)
 {
-	if (container->owns_pipe)
-		close(container->parts.data[0]->source.stored.input.fd);
+	psym_close_guard(&container->fd);
 	vector_for_each(part, &container->parts) {
 		psym_source_close(&(*part)->source, blocks);
 		psym_file_close(&(*part)->file);
 	}
 	vector_free(&container->parts);
-	*container = (struct psym_container){ 0 };
+	*container = (struct psym_container){ .fd = -1 };
 }

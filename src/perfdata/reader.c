@@ -23,12 +23,14 @@ struct psym_reader {
 	uint64_t delivered;
 };
 
-struct psym_error *psym_reader_open(const char *path, const struct psym_diag *diag,
-				    struct psym_reader **ret)
+struct psym_error *psym_reader_open(const struct psym_input_location *location,
+				    const struct psym_diag *diag, struct psym_reader **ret)
 {
 	CLEANUP(psym_reader_close_guard) struct psym_reader *reader = calloc(1, sizeof(*reader));
-	if (!reader)
+	if (!reader) {
+		psym_close_guard(&location->fd);
 		return psym_out_of_memory();
+	}
 	reader->blocks = (struct psym_blocks){ PTHREAD_MUTEX_INITIALIZER };
 	reader->scanner =
 		(struct psym_scanner){ &reader->preamble, &reader->blocks, &reader->stats, diag };
@@ -40,7 +42,8 @@ struct psym_error *psym_reader_open(const char *path, const struct psym_diag *di
 		(struct psym_order){ &reader->backlog, &reader->queue, &reader->stats, diag };
 	reader->assembler = (struct psym_assembler){ &reader->preamble, &reader->blocks };
 
-	struct psym_error *err = psym_container_open(&reader->container, path, &reader->scanner);
+	struct psym_error *err =
+		psym_container_open(&reader->container, location, &reader->scanner);
 	if (err)
 		return err;
 	// Where only samples have times, sorting them would part them from their maps.

@@ -23,10 +23,17 @@ struct psym_reader_stats {
 
 struct psym_reader;
 
-// "-" is standard input. A pipe is read up to its first sample, which completes the header.
-// `diag` must outlive the reader.
-struct psym_error *psym_reader_open(const char *path, const struct psym_diag *diag,
-				    struct psym_reader **ret);
+// Where a recording is.
+struct psym_input_location {
+	const char *path; // of a file or a folder
+	const char *name; // what messages and outputs call it
+	int fd; // in place of `path`: a file or a pipe, which the reader closes; else -1
+};
+
+// A pipe is read up to its first sample, which completes the header. `diag` must outlive the
+// reader.
+struct psym_error *psym_reader_open(const struct psym_input_location *location,
+				    const struct psym_diag *diag, struct psym_reader **ret);
 void psym_reader_close(struct psym_reader *reader);
 DEFINE_GUARD(struct psym_reader, psym_reader_close)
 

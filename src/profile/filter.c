@@ -10,7 +10,7 @@ static bool add_name(struct psym_intern *set, struct psym_text name)
 static struct psym_error *add_names_from(struct psym_intern *set, const char *path)
 {
 	AUTO_FILE file = { 0 };
-	struct psym_error *err = psym_file_load(path, &file);
+	struct psym_error *err = psym_file_load_text(path, &file);
 	if (err)
 		return err;
 	for (struct psym_text text = text_of(file.bytes), line; text_line(&text, &line);)

@@ -23,10 +23,12 @@ static struct psym_origin origin_of(const struct psym_header *header)
 
 static struct psym_error *open_recording(struct psym_session *session)
 {
-	const char *path;
+	struct psym_stored_recording found;
 	struct psym_error *err =
-		psym_store_open_input(session->store, session->options.input, &path);
-	if (err || (err = psym_reader_open(path, &session->options.diag, &session->reader)))
+		psym_store_open_input(session->store, session->options.input, &found);
+	if (err || (err = psym_reader_open(&(struct psym_input_location){ found.path, found.name,
+									  found.fd },
+					   &session->options.diag, &session->reader)))
 		return err;
 	session->header = psym_reader_header(session->reader);
 	return NULL;

@@ -2,6 +2,7 @@
 #include <libdeflate.h>
 
 #include "base/cursor.h"
+#include "base/path.h"
 #include "store/search.h"
 
 struct debug_link {
@@ -232,6 +233,16 @@ static struct psym_build_id id_in_trail(struct psym_trail *trail)
 	return id;
 }
 
+// Such debug data is another's word, and must not lead to the files of this machine.
+static bool came_in_perf_archive(const struct psym_search *search)
+{
+	const char *folder = search->store->perf_archive.folder;
+	const char *path = psym_trail_used_path(search->trail, PSYM_ROLE_DEBUG);
+	if (!path)
+		path = psym_trail_used_path(search->trail, PSYM_ROLE_BINARY);
+	return folder && path && psym_path_lies_in(path, folder);
+}
+
 static bool search_source(struct psym_search *search, const char *path, const char *source_dir)
 {
 	// A system header is not in the project, though a file of the same name may be.
@@ -240,10 +251,12 @@ static bool search_source(struct psym_search *search, const char *path, const ch
 	// The folder may stand for any of those that the file was in; the longest match is best.
 	for (const char *tail = path; source_dir && tail; tail = strchr(tail, '/')) {
 		tail += strspn(tail, "/");
-		if (psym_search_try(search, "%s/%s", source_dir, tail))
+		if (psym_search_below(search, source_dir, tail, ""))
 			return true;
 	}
-	if (psym_search_roots(search, path, "") || psym_search_try(search, "%s", path))
+	bool confined = came_in_perf_archive(search);
+	if (((!confined || search->store->options.symfs) && psym_search_roots(search, path, "")) ||
+	    (!confined && psym_search_try(search, "%s", path)))
 		return true;
 	search->id = id_in_trail(search->trail);
 	return *path == '/' && psym_search_servers(search, PSYM_DOWNLOAD_SOURCE, path);

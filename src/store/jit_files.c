@@ -26,10 +26,10 @@ static bool search_named_folders(struct psym_search *search, const char *path)
 {
 	struct psym_store *store = search->store;
 	if ((store->flat_root && psym_search_try(search, "%s/%s", store->root, base_name(path))) ||
-	    (store->options.symfs && psym_search_try(search, "%s%s", store->root, path)))
+	    (store->options.symfs && psym_search_below(search, store->root, path, "")))
 		return true;
 	vector_for_each(tree, &store->trees)
-		if (psym_search_try(search, "%s%s", tree->root, path) ||
+		if (psym_search_below(search, tree->root, path, "") ||
 		    psym_search_try(search, "%s/%s", tree->root, base_name(path)))
 			return true;
 	return false;

@@ -173,12 +173,28 @@ static bool offer_existing(struct kernel_search *kernel, struct psym_kernel_cand
 	return false;
 }
 
+// FOLDER/NAME, or NULL if that is a link in a recording's folder, which may come from anyone.
+static char *member_of(const struct kernel_search *kernel, const char *folder, const char *name)
+{
+	const struct psym_diag *diag = kernel->search.store->diag;
+	AUTO_FREE char *path = psym_format("%s/%s", folder, name);
+	struct stat status;
+	if (!path)
+		psym_note_out_of_memory(diag);
+	else if (kernel->source != PSYM_SOURCE_RECORDING || lstat(path, &status) ||
+		 !S_ISLNK(status.st_mode))
+		return take_ptr(path);
+	else
+		psym_warn(diag, "%s: a link, which is not followed", path);
+	return NULL;
+}
+
 // A folder with kcore, kallsyms and modules in it, like /proc.
 static bool offer_folder(struct kernel_search *kernel, const char *folder, bool build_verified)
 {
-	AUTO_FREE char *kcore = format_path(kernel, "%s/kcore", folder);
-	AUTO_FREE char *kallsyms = format_path(kernel, "%s/kallsyms", folder);
-	AUTO_FREE char *modules = format_path(kernel, "%s/modules", folder);
+	AUTO_FREE char *kcore = member_of(kernel, folder, "kcore");
+	AUTO_FREE char *kallsyms = member_of(kernel, folder, "kallsyms");
+	AUTO_FREE char *modules = member_of(kernel, folder, "modules");
 	return offer_existing(kernel,
 			      (struct psym_kernel_candidate){
 				      kernel->search.role == PSYM_ROLE_KCORE ? kcore : kallsyms,

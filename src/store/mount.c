@@ -1,15 +1,16 @@
+// Unpacks an archive, finds the recording in it, and maps between its files and their old paths.
 #include "store/mount.h"
 
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "store/folder.h"
-#include "store/unpack.h"
 
 struct psym_error *psym_mount_create(struct psym_mount *mount,
 				     const struct psym_store_options *options)
 {
-	const char *set = getenv("TMPDIR"), *parent = set && *set ? set : "/tmp";
+	const char *parent = psym_temporary_folder();
 	AUTO_FREE char *folder = psym_format("%s/perfsym-XXXXXX", parent);
 	if (!folder)
 		return psym_out_of_memory();
@@ -21,13 +22,14 @@ struct psym_error *psym_mount_create(struct psym_mount *mount,
 	return NULL;
 }
 
-struct psym_error *psym_mount_open(struct psym_mount *mount, const char *archive,
+struct psym_error *psym_mount_open(struct psym_mount *mount, int fd, const char *name,
 				   const struct psym_store_options *options,
 				   const struct psym_diag *diag)
 {
-	struct psym_error *err =
-		psym_error_prefix(psym_mount_create(mount, options), "%s", archive);
-	return err ? err : psym_unpack(archive, mount->folder, options->force, diag);
+	mount->name = name;
+	struct psym_error *err = psym_error_prefix(psym_mount_create(mount, options), "%s", name);
+	return err ? err :
+		     psym_unpack(fd, name, mount->folder, options->force, diag, &mount->unpacked);
 }
 
 static bool index_copies(struct psym_mount *mount)
@@ -36,7 +38,7 @@ static bool index_copies(struct psym_mount *mount)
 		const char *original = (const char *)path->data;
 		AUTO_FREE char *copy = psym_mount_locate(mount, original);
 		if (!copy)
-			continue;
+			return false;
 		uint32_t id = psym_intern(&mount->copies, copy, strlen(copy));
 		if (id == PSYM_NO_ID ||
 		    (id == mount->originals.count && !vector_push(&mount->originals, original)))
@@ -45,25 +47,71 @@ static bool index_copies(struct psym_mount *mount)
 	return true;
 }
 
-struct psym_error *psym_mount_load(struct psym_mount *mount, const char *archive)
+// A manifest may speak of any path, but can lead only to the archive's own members.
+static void confine_step(const struct psym_manifest *manifest, const struct psym_answer *answer,
+			 struct psym_step *step)
 {
-	AUTO_FREE char *path = psym_unpacked_path(mount->folder, PSYM_MANIFEST_MEMBER);
-	AUTO_FREE char *recording = psym_unpacked_path(mount->folder, PSYM_RECORDING_MEMBER);
-	if (!path || !recording)
-		return psym_out_of_memory();
-	if (access(path, F_OK))
-		return psym_errorf(
-			PSYM_ERROR_FORMAT,
-			"%s: not a recording, nor an archive of perfsym's; the output of `perf archive` goes with --archive",
-			archive);
+	step->offered &= strcmp(answer->question, PSYM_KERNEL_QUESTION) == 0;
+	if (step->kallsyms && !psym_manifest_member(manifest, step->kallsyms))
+		step->kallsyms = NULL;
+	if (step->module_list && !psym_manifest_member(manifest, step->module_list))
+		step->module_list = NULL;
+}
+
+static struct psym_error *load_manifest(struct psym_mount *mount, const char *path)
+{
 	AUTO_FILE text = { 0 };
 	struct psym_error *err = psym_file_load(path, &text);
-	if (err || (err = psym_manifest_parse(&mount->manifest, text.bytes)))
-		return psym_error_prefix(err, "%s", archive);
-	if (access(recording, F_OK))
-		return psym_errorf(PSYM_ERROR_FORMAT, "%s: it holds no recording", archive);
-	mount->recording = take_ptr(recording);
-	return index_copies(mount) ? NULL : psym_out_of_memory();
+	if (err || (err = psym_check_text(text.bytes, PSYM_MANIFEST_MEMBER)) ||
+	    (err = psym_manifest_parse(&mount->manifest, text.bytes)))
+		return psym_error_prefix(err, "%s", mount->name);
+	vector_for_each(answer, &mount->manifest.searches.answers)
+		vector_for_each(step, &(*answer)->steps)
+			confine_step(&mount->manifest, *answer, step);
+	mount->has_manifest = true;
+	mount->recording = psym_unpacked_path(mount->folder, PSYM_RECORDING_MEMBER);
+	if (!mount->recording || !index_copies(mount))
+		return psym_out_of_memory();
+	if (access(mount->recording, F_OK))
+		return psym_errorf(PSYM_ERROR_FORMAT, "%s: it holds no recording", mount->name);
+	return NULL;
+}
+
+static struct psym_error *find_only_recording(struct psym_mount *mount)
+{
+	const struct psym_unpacked *unpacked = &mount->unpacked;
+	const char *found = NULL;
+	for (size_t i = 0; i < unpacked->names.count; i++) {
+		const char *path = (const char *)unpacked->paths.items.data[i].data;
+		if (!psym_looks_like_recording(path))
+			continue;
+		if (found)
+			return psym_errorf(PSYM_ERROR_FORMAT,
+					   "%s: it holds several recordings, such as %s and %s; "
+					   "unpack it and name one",
+					   mount->name, psym_mount_original(mount, found),
+					   unpacked->names.data[i]);
+		found = path;
+	}
+	if (!found)
+		return psym_errorf(PSYM_ERROR_FORMAT,
+				   unpacked->is_tar ? "%s: it holds no recording; the output of "
+						      "`perf archive` goes with --archive" :
+						      "%s: not a perf recording",
+				   mount->name);
+	// A recording that is a folder has its header in the file "data".
+	bool in_folder = strcmp(base_name(found), "data") == 0;
+	mount->recording = in_folder ? strndup(found, (size_t)folder_length(found) - 1) :
+				       strdup(found);
+	return mount->recording ? NULL : psym_out_of_memory();
+}
+
+struct psym_error *psym_mount_load(struct psym_mount *mount)
+{
+	AUTO_FREE char *manifest = psym_unpacked_path(mount->folder, PSYM_MANIFEST_MEMBER);
+	if (!manifest)
+		return psym_out_of_memory();
+	return access(manifest, F_OK) ? find_only_recording(mount) : load_manifest(mount, manifest);
 }
 
 char *psym_mount_locate(const struct psym_mount *mount, const char *path)
@@ -75,7 +123,21 @@ char *psym_mount_locate(const struct psym_mount *mount, const char *path)
 const char *psym_mount_original(const struct psym_mount *mount, const char *copy)
 {
 	uint32_t id = psym_intern_find(&mount->copies, copy, strlen(copy));
-	return id == PSYM_NO_ID ? NULL : mount->originals.data[id];
+	if (id != PSYM_NO_ID)
+		return mount->originals.data[id];
+	id = psym_intern_find(&mount->unpacked.paths, copy, strlen(copy));
+	return id == PSYM_NO_ID ? NULL : mount->unpacked.names.data[id];
+}
+
+char *psym_mount_rename(const struct psym_mount *mount, const char *text)
+{
+	AUTO_BUF renamed = { 0 };
+	for (const char *at; mount->folder && (at = strstr(text, mount->folder));
+	     text = at + strlen(mount->folder))
+		psym_buf_printf(&renamed, "%.*s%s", (int)(at - text), text, mount->name);
+	buf_string(&renamed, text);
+	buf_char(&renamed, '\0');
+	return renamed.failed ? NULL : take_ptr(renamed.data);
 }
 
 void psym_mount_close(struct psym_mount *mount)
@@ -84,6 +146,7 @@ void psym_mount_close(struct psym_mount *mount)
 		psym_remove_tree(mount->folder);
 	free(mount->folder);
 	free(mount->recording);
+	psym_unpacked_free(&mount->unpacked);
 	psym_manifest_free(&mount->manifest);
 	psym_intern_free(&mount->copies);
 	vector_free(&mount->originals);

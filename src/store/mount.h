@@ -1,14 +1,19 @@
-// An archive in place of the machine: its manifest answers the store's searches.
+// An archive that has been unpacked into a private folder. One of ours takes the machine's place:
+// its manifest answers the store's searches.
 #pragma once
 
 #include "store/manifest.h"
+#include "store/unpack.h"
 
 // All zeros is none.
 struct psym_mount {
-	char *folder; // private, and removed with the mount
-	char *recording; // NULL for perf's archives, which have neither that nor a manifest
+	const char *name; // the archive's; borrowed
+	char *folder; // removed with the mount
+	struct psym_unpacked unpacked;
+	char *recording; // NULL until it is loaded, and for perf's archives
+	bool has_manifest;
 	struct psym_manifest manifest;
-	struct psym_intern copies; // the paths of the unpacked files
+	struct psym_intern copies; // the paths of the unpacked files that the manifest lists
 	VECTOR(const char *) originals; // by the id of the copy
 };
 
@@ -16,18 +21,22 @@ struct psym_mount {
 struct psym_error *psym_mount_create(struct psym_mount *mount,
 				     const struct psym_store_options *options);
 
-// The same, and unpacks either kind of archive in it.
-struct psym_error *psym_mount_open(struct psym_mount *mount, const char *archive,
+// The same, and unpacks in it what `fd` holds.
+struct psym_error *psym_mount_open(struct psym_mount *mount, int fd, const char *name,
 				   const struct psym_store_options *options,
 				   const struct psym_diag *diag);
 
-// Reads the manifest of one of ours.
-struct psym_error *psym_mount_load(struct psym_mount *mount, const char *archive);
+// Finds the recording, and reads the manifest if there is one.
+struct psym_error *psym_mount_load(struct psym_mount *mount);
 
 // Where the file that was at `path` is now, for the caller to free. NULL if it was not packed.
 char *psym_mount_locate(const struct psym_mount *mount, const char *path);
 
-// The reverse: where the file at `copy` was. NULL if it is none of the archive's.
+// For users: where the file at `copy` was, or else its place in the archive. NULL if it is none of
+// the archive's.
 const char *psym_mount_original(const struct psym_mount *mount, const char *copy);
+
+// A copy of `text` with the archive's name wherever it has the folder. NULL without memory.
+char *psym_mount_rename(const struct psym_mount *mount, const char *text);
 
 void psym_mount_close(struct psym_mount *mount);

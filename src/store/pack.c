@@ -1,7 +1,10 @@
+// Packs the recording, the files that were used as what they were sought for, and the manifest.
 #include "store/pack.h"
 
+#include "base/text.h"
 #include "store/cache.h"
 #include "store/folder.h"
+#include "store/recognize.h"
 #include "store/search.h"
 #include "store/tar.h"
 
@@ -164,11 +167,28 @@ static struct psym_error *load_running_kcore(struct packer *packer, const char *
 	return copy ? psym_file_load(copy, ret) : psym_out_of_memory();
 }
 
+static struct psym_error *load_recognized(struct packer *packer, enum psym_role role,
+					  const char *path, struct psym_file *ret)
+{
+	AUTO_FILE file = { 0 };
+	struct psym_error *err = strcmp(path, "/proc/kcore") == 0 ?
+					 load_running_kcore(packer, path, &file) :
+					 psym_file_load(path, &file);
+	// A vmlinux has been opened as one, and may be compressed.
+	if (err || (role != PSYM_ROLE_BINARY && (err = psym_recognize(role, file.bytes, path))))
+		return err;
+	*ret = file_take(&file);
+	return NULL;
+}
+
 static struct psym_error *pack_kernel_file(struct packer *packer, const struct item *item)
 {
 	if (!item->path || psym_manifest_member(&packer->manifest, item->path))
 		return NULL;
-	AUTO_FREE char *unpacked = psym_mount_locate(&packer->store->input, item->path);
+	const struct psym_mount *input = &packer->store->input;
+	AUTO_FREE char *unpacked = psym_mount_locate(input, item->path);
+	if (!unpacked && psym_manifest_member(&input->manifest, item->path))
+		return psym_out_of_memory();
 	const char *path = unpacked ? unpacked : item->path, *recording = packer->store->recording;
 	if (starts_with(path, recording) && starts_with(path + strlen(recording), "/kcore_dir/")) {
 		AUTO_FREE char *member =
@@ -178,10 +198,8 @@ static struct psym_error *pack_kernel_file(struct packer *packer, const struct i
 			       psym_out_of_memory();
 	}
 	AUTO_FILE file = { 0 };
-	struct psym_error *err = strcmp(path, "/proc/kcore") == 0 ?
-					 load_running_kcore(packer, path, &file) :
-					 psym_file_load(path, &file);
-	if (err && item->may_be_missing) {
+	struct psym_error *err = load_recognized(packer, item->role, path, &file);
+	if (err && err->code != PSYM_ERROR_MEMORY && item->may_be_missing) {
 		psym_error_free(err);
 		return NULL;
 	}
@@ -227,6 +245,23 @@ static struct psym_error *pack_found(struct packer *packer, const struct psym_pa
 	return pack_item(packer, &item, elf->file.bytes.size ? &elf->file : &in_memory);
 }
 
+// What the store found may since have been refused by its reader. A part of split DWARF is
+// verified only by its reader, when that uses it.
+static void apply_later_verdict(const struct psym_pack_object *object,
+				const struct psym_answer *answer, struct psym_step *step)
+{
+	struct psym_attempt latest = psym_trail_find(object->trail, answer->role, step->path);
+	bool is_dwarf_part = answer->role == PSYM_ROLE_DWO || answer->role == PSYM_ROLE_DWP ||
+			     answer->role == PSYM_ROLE_SUPPLEMENT;
+	if (latest.verdict == PSYM_CONTRADICTED || latest.verdict == PSYM_UNREADABLE) {
+		step->verdict = latest.verdict;
+		step->detail = latest.detail;
+	} else if (is_dwarf_part && latest.verdict != PSYM_VERIFIED) {
+		step->verdict = PSYM_ABSENT;
+		step->detail = "it holds nothing of this build";
+	}
+}
+
 static struct psym_error *pack_answer(struct packer *packer, const struct psym_pack_object *object,
 				      const struct psym_answer *answer)
 {
@@ -237,6 +272,8 @@ static struct psym_error *pack_answer(struct packer *packer, const struct psym_p
 	for (size_t i = 0; i < answer->steps.count; i++) {
 		struct psym_step step = answer->steps.data[i];
 		struct psym_error *err = NULL;
+		if (!step.offered && verdict_is_usable(step.verdict))
+			apply_later_verdict(object, answer, &step);
 		if (step.offered)
 			err = pack_offer(packer, object, answer->role, &step);
 		else if (verdict_is_usable(step.verdict))
@@ -273,34 +310,72 @@ static struct psym_error *pack_object(struct packer *packer, const struct psym_p
 	return err;
 }
 
-static struct psym_error *pack_recording_part(struct packer *packer, const char *path)
+static struct psym_error *pack_recording_file(struct packer *packer, const char *path,
+					      const struct psym_file *file)
 {
 	AUTO_FREE char *member =
 		psym_format(PSYM_RECORDING_MEMBER "%s", path + strlen(packer->store->recording));
-	AUTO_FILE file = { 0 };
-	struct psym_error *err = member ? psym_file_load(path, &file) : psym_out_of_memory();
-	if (err)
-		return err;
 	if (!packer->totals.files)
-		packer->date = file.status.st_mtime;
-	return write_file(packer, member, &file);
+		packer->date = file->status.st_mtime;
+	return member ? write_file(packer, member, file) : psym_out_of_memory();
+}
+
+static bool is_link(const char *path)
+{
+	struct stat status;
+	return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+// "data", and the "data.N" of `record --threads`. The reader has warned of links.
+static struct psym_error *pack_data_files(struct packer *packer)
+{
+	AUTO_GLOB parts = { 0 };
+	psym_glob_below(packer->store->recording, "data*", &parts);
+	for (size_t i = 0; i < parts.gl_pathc; i++) {
+		const char *path = parts.gl_pathv[i], *suffix = base_name(path) + strlen("data");
+		uint64_t number;
+		if (is_link(path) ||
+		    (*suffix &&
+		     (*suffix != '.' || !text_to_decimal(text_of_string(suffix + 1), &number))))
+			continue;
+		AUTO_FILE file = { 0 };
+		struct psym_error *err = psym_file_load_no_link(path, &file);
+		if (err || (err = pack_recording_file(packer, path, &file)))
+			return err;
+	}
+	return NULL;
+}
+
+static struct psym_error *pack_kcore_dir(struct packer *packer, const char *folder)
+{
+	static const enum psym_role roles[] = { PSYM_ROLE_KALLSYMS, PSYM_ROLE_KCORE,
+						PSYM_ROLE_MODULE_LIST };
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		AUTO_FREE char *path = psym_format("%s/%s", folder, psym_role_name(roles[i]));
+		AUTO_FILE file = { 0 };
+		struct psym_error *err = path ? psym_file_load_no_link(path, &file) :
+						psym_out_of_memory();
+		if (!err)
+			err = psym_recognize(roles[i], file.bytes, path);
+		if (psym_ignore_error(packer->store->diag, err) &&
+		    (err = pack_recording_file(packer, path, &file)))
+			return err;
+	}
+	return psym_diag_check(packer->store->diag);
 }
 
 static struct psym_error *pack_recording(struct packer *packer)
 {
-	static const char *const patterns[] = { "data", "data.[0-9]*", "kcore_dir/*" };
 	const char *recording = packer->store->recording;
+	const char *kcore_dir = packer->store->origin.kcore_dir;
 	struct stat status;
-	if (stat(recording, &status) || !S_ISDIR(status.st_mode))
-		return pack_recording_part(packer, recording);
-	struct psym_error *err = NULL;
-	for (size_t i = 0; !err && i < ARRAY_SIZE(patterns); i++) {
-		AUTO_GLOB parts = { 0 };
-		psym_glob_below(recording, patterns[i], &parts);
-		for (size_t j = 0; !err && j < parts.gl_pathc; j++)
-			err = pack_recording_part(packer, parts.gl_pathv[j]);
+	if (stat(recording, &status) == 0 && S_ISDIR(status.st_mode)) {
+		struct psym_error *err = pack_data_files(packer);
+		return err || !kcore_dir ? err : pack_kcore_dir(packer, kcore_dir);
 	}
-	return err;
+	AUTO_FILE file = { 0 };
+	struct psym_error *err = psym_file_load(recording, &file);
+	return err ? err : pack_recording_file(packer, recording, &file);
 }
 
 static struct psym_error *pack_all(struct packer *packer)

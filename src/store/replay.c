@@ -1,4 +1,5 @@
 // Answers a search from a mounted archive, under the paths that its files had.
+#include "store/recognize.h"
 #include "store/search.h"
 
 static struct psym_error *open_elf(struct psym_search *search, const char *copy, const char *path)
@@ -27,7 +28,9 @@ static struct psym_error *open_copy(struct psym_search *search, const char *path
 		return open_elf(search, copy, path);
 	AUTO_FILE file = { 0 };
 	struct psym_error *err = psym_file_load(copy, &file);
-	return err || psym_answer_take_file(search->answer, &file) ? err : psym_out_of_memory();
+	if (err || (err = psym_recognize(search->role, file.bytes, path)))
+		return err;
+	return psym_answer_take_file(search->answer, &file) ? NULL : psym_out_of_memory();
 }
 
 bool psym_search_replay(struct psym_search *search)

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/path.h"
+#include "store/recognize.h"
+
 static char *format_list(const char *format, va_list arguments)
 {
 	char *text;
@@ -14,7 +17,7 @@ static char *format_list(const char *format, va_list arguments)
 
 static bool lies_in(const char *path, const char *folder)
 {
-	return folder && starts_with(path, folder);
+	return folder && psym_path_lies_in(path, folder);
 }
 
 // Beside an archive, only what the user has pointed to counts.
@@ -161,10 +164,19 @@ bool psym_search_offer(struct psym_search *search, const char *path, struct psym
 	return !judgement.second_best;
 }
 
+static struct psym_error *check_links(const struct psym_search *search, const char *path,
+				      const struct psym_file *file)
+{
+	return search->store->options.force ? NULL : psym_path_check_links(path, &file->status);
+}
+
 static bool try_elf(struct psym_search *search, const char *path)
 {
 	struct psym_elf *elf = NULL;
 	struct psym_error *err = psym_elf_open(path, search->store->diag, &elf);
+	// A build id vouches for a file, however it was reached.
+	if (!err && !search->id.size)
+		err = check_links(search, path, &elf->file);
 	return psym_search_offer(search, path, elf, err);
 }
 
@@ -172,14 +184,15 @@ static bool try_elf(struct psym_search *search, const char *path)
 static bool is_planted(const struct psym_search *search, const struct stat *status)
 {
 	return search->role == PSYM_ROLE_PERF_MAP && !search->store->options.force &&
-	       status->st_uid != 0 && status->st_uid != geteuid();
+	       !psym_owner_is_trusted(status);
 }
 
 static bool try_plain_file(struct psym_search *search, const char *path)
 {
 	AUTO_FILE file = { 0 };
 	struct psym_error *err = psym_file_load(path, &file);
-	if (err) {
+	if (err || (err = check_links(search, path, &file)) ||
+	    (err = psym_recognize(search->role, file.bytes, path))) {
 		psym_search_note_error(search, path, err);
 		return false;
 	}
@@ -211,6 +224,16 @@ bool psym_search_try(struct psym_search *search, const char *path, ...)
 	AUTO_FREE char *text = format_list(path, arguments);
 	va_end(arguments);
 	return text && try_path(search, text);
+}
+
+bool psym_search_below(struct psym_search *search, const char *folder, const char *path,
+		       const char *suffix)
+{
+	AUTO_FREE char *whole =
+		psym_format("%s%s%s%s", folder, *folder && *path != '/' ? "/" : "", path, suffix);
+	if (!whole)
+		psym_note_out_of_memory(search->store->diag);
+	return whole && (!*folder || psym_path_lies_in(whole, folder)) && try_path(search, whole);
 }
 
 bool psym_search_caches(struct psym_search *search, const char *name)
@@ -249,15 +272,13 @@ bool psym_search_id_links(struct psym_search *search, const char *suffix)
 bool psym_search_roots(struct psym_search *search, const char *path, const char *suffix)
 {
 	struct psym_store *store = search->store;
-	const char *slash = *path == '/' ? "" : "/";
 	search->site = store->options.symfs ? PSYM_SITE_ELSEWHERE : PSYM_SITE_RECORDED;
 	bool over = (store->flat_root &&
 		     psym_search_try(search, "%s/%s%s", store->root, base_name(path), suffix)) ||
-		    psym_search_try(search, "%s%s%s%s", store->root, *store->root ? slash : "",
-				    path, suffix);
+		    psym_search_below(search, store->root, path, suffix);
 	search->site = PSYM_SITE_ELSEWHERE;
 	vector_for_each(tree, &store->trees)
-		over = over || psym_search_try(search, "%s%s%s%s", tree->root, slash, path, suffix);
+		over = over || psym_search_below(search, tree->root, path, suffix);
 	return over;
 }
 

@@ -15,7 +15,9 @@
 
 struct psym_store {
 	struct psym_store_options options;
-	const struct psym_diag *diag;
+	const struct psym_diag *diag; // is `renaming`, which passes warnings on to `outer_diag`
+	const struct psym_diag *outer_diag;
+	struct psym_diag renaming;
 	struct psym_origin origin;
 	struct psym_arena strings;
 
@@ -32,7 +34,7 @@ struct psym_store {
 // Whether the machine is left alone, as when an archive has taken its place.
 static inline bool store_is_sealed(const struct psym_store *store)
 {
-	return store->input.recording || store->options.sealed;
+	return store->input.has_manifest || store->options.sealed;
 }
 
 // Where a candidate lies, which decides how much it must prove.
@@ -96,6 +98,10 @@ void psym_search_note_error(struct psym_search *search, const char *path, struct
 bool psym_search_replay(struct psym_search *search);
 
 bool psym_search_try(struct psym_search *search, const char *path, ...) PRINTF_LIKE(2, 3);
+
+// `path` and `suffix` in a folder that the user named, unless ".." leads out of it.
+bool psym_search_below(struct psym_search *search, const char *folder, const char *path,
+		       const char *suffix);
 
 // Takes a file that is open already, or the error that came of opening it.
 bool psym_search_offer(struct psym_search *search, const char *path, struct psym_elf *elf,

@@ -1,6 +1,8 @@
 #include "store/store.h"
 
+#include <fcntl.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "store/cache.h"
 #include "store/search.h"
@@ -70,11 +72,25 @@ static bool add_folders(struct psym_store *store)
 
 static struct psym_error *add_perf_archive(struct psym_store *store)
 {
-	struct psym_error *err = psym_mount_open(&store->perf_archive, store->options.perf_archive,
-						 &store->options, store->diag);
-	if (err)
+	const char *path = store->options.perf_archive;
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+	struct psym_error *err = psym_file_open_regular(path, &fd, &status);
+	if (err ||
+	    (err = psym_mount_open(&store->perf_archive, fd, path, &store->options, store->diag)))
 		return err;
+	if (!store->perf_archive.unpacked.is_tar && store->perf_archive.unpacked.names.count)
+		return psym_errorf(PSYM_ERROR_FORMAT, "%s: not a tar archive", path);
 	return add_cache(store, strdup(store->perf_archive.folder)) ? NULL : psym_out_of_memory();
+}
+
+// An archive is called by its own name, not by the folder that it was unpacked in.
+static void warn_with_archive_names(void *context, const char *message)
+{
+	const struct psym_store *store = context;
+	AUTO_FREE char *half = psym_mount_rename(&store->input, message);
+	AUTO_FREE char *whole = half ? psym_mount_rename(&store->perf_archive, half) : NULL;
+	psym_warn(store->outer_diag, "%s", whole ? whole : message);
 }
 
 struct psym_error *psym_store_create(const struct psym_store_options *options,
@@ -84,7 +100,10 @@ struct psym_error *psym_store_create(const struct psym_store_options *options,
 	if (!store)
 		return psym_out_of_memory();
 	store->options = *options;
-	store->diag = diag;
+	store->outer_diag = diag;
+	store->renaming = (struct psym_diag){ warn_with_archive_names, store,
+					      diag ? diag->out_of_memory : NULL };
+	store->diag = &store->renaming;
 	if (!add_folders(store))
 		return psym_out_of_memory();
 	struct psym_error *err = options->perf_archive ? add_perf_archive(store) : NULL;
@@ -126,24 +145,47 @@ static char *packed_vmlinux(struct psym_store *store)
 	return NULL;
 }
 
-struct psym_error *psym_store_open_input(struct psym_store *store, const char *input,
-					 const char **ret_recording)
+// Standard input, a FIFO or a regular file; else -1, and the reader will say what is wrong.
+static int open_input(const char *input)
 {
-	if (strcmp(input, "-") == 0 || !psym_looks_like_archive(input)) {
-		*ret_recording = store->recording = input;
-		return NULL;
-	}
-	struct psym_error *err =
-		psym_mount_open(&store->input, input, &store->options, store->diag);
-	if (err || (err = psym_mount_load(&store->input, input)))
-		return err;
+	if (strcmp(input, "-") == 0)
+		return fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+	struct stat status;
+	bool readable = !stat(input, &status) &&
+			(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode));
+	return readable ? open(input, O_RDONLY | O_CLOEXEC) : -1;
+}
+
+// The archive takes the machine's place.
+static void seal(struct psym_store *store)
+{
 	if (!store->options.vmlinux)
 		store->options.vmlinux = packed_vmlinux(store);
 	// The first cache is the user's, which counts only if it was named.
 	if (!store->options.buildid_dir)
 		memmove(store->caches.data, store->caches.data + 1,
 			--store->caches.count * sizeof(*store->caches.data));
-	*ret_recording = store->recording = store->input.recording;
+}
+
+struct psym_error *psym_store_open_input(struct psym_store *store, const char *input,
+					 struct psym_stored_recording *ret)
+{
+	const char *name = strcmp(input, "-") == 0 ? "standard input" : input;
+	int fd = open_input(input);
+	if (fd < 0 || !psym_starts_as_archive(fd)) {
+		store->recording = input;
+		*ret = (struct psym_stored_recording){ input, name, fd };
+		return NULL;
+	}
+	struct psym_error *err =
+		psym_mount_open(&store->input, fd, name, &store->options, store->diag);
+	close(fd);
+	if (err || (err = psym_mount_load(&store->input)))
+		return err;
+	if (store->input.has_manifest)
+		seal(store);
+	store->recording = store->input.recording;
+	*ret = (struct psym_stored_recording){ store->recording, name, -1 };
 	return NULL;
 }
 
@@ -162,7 +204,7 @@ static void add_module_trees(struct psym_store *store, const char *release)
 void psym_store_set_origin(struct psym_store *store, const struct psym_origin *origin)
 {
 	store->origin = *origin;
-	store->origin.archived = store->input.recording;
+	store->origin.archived = store->input.has_manifest;
 	struct utsname own;
 	if (origin->live && !origin->os_release && !uname(&own))
 		store->origin.os_release = psym_arena_string(&store->strings, own.release);
@@ -177,6 +219,8 @@ void psym_store_set_origin(struct psym_store *store, const struct psym_origin *o
 const char *psym_store_shown_path(const struct psym_store *store, const char *path)
 {
 	const char *original = psym_mount_original(&store->input, path);
+	if (!original)
+		original = psym_mount_original(&store->perf_archive, path);
 	return original ? original : path;
 }
 

@@ -56,13 +56,21 @@ struct psym_error *psym_store_create(const struct psym_store_options *options,
 void psym_store_destroy(struct psym_store *store);
 DEFINE_GUARD(struct psym_store, psym_store_destroy)
 
-// If `input` is one of our archives, mounts it and gives the path of the recording in it, which
-// lasts as long as the store. Any other input is given back. Call it before any search.
+struct psym_stored_recording {
+	const char *path; // lasts as long as the store
+	const char *name; // what users call it
+	int fd; // of `path`, for the caller to close; or -1. A FIFO cannot be opened twice
+};
+
+// Gives the recording that `input` is or holds. One that is compressed or in a tar file is
+// unpacked.
+// "-" is standard input. Call it before any search.
 //
-// The archive then gives every answer that the machine gave when it was packed. Only for what that
-// lacked are the places in the options searched, and nothing else of this machine ever is.
+// One of our archives then gives every answer that the machine gave when it was packed. Only for
+// what that lacked are the places in the options searched, and nothing else of this machine ever
+// is.
 struct psym_error *psym_store_open_input(struct psym_store *store, const char *input,
-					 const char **ret_recording);
+					 struct psym_stored_recording *ret);
 
 // Call it before any search.
 void psym_store_set_origin(struct psym_store *store, const struct psym_origin *origin);

@@ -1,3 +1,4 @@
+// Opens tar files and compressed files with libarchive, and words its errors.
 #include "store/tar.h"
 
 #include <errno.h>
@@ -30,6 +31,7 @@ struct psym_error *psym_tar_read(struct psym_tar *tar, int fd, const char *name)
 	tar->archive_read_support_filter_xz(tar->archive);
 	tar->archive_read_support_filter_zstd(tar->archive);
 	tar->archive_read_support_format_tar(tar->archive);
+	tar->archive_read_support_format_raw(tar->archive);
 	return tar->archive_read_open_fd(tar->archive, fd, READ_BLOCK) ? psym_tar_error(tar) : NULL;
 }
 
@@ -79,6 +81,6 @@ struct psym_error *psym_tar_error(const struct psym_tar *tar)
 	if (errnum > 0 && errnum != EILSEQ && errnum != EINVAL)
 		return psym_error_system(errnum, "%s", tar->name);
 	const char *cause = tar->archive_error_string(tar->archive);
-	return psym_errorf(PSYM_ERROR_FORMAT, "%s: damaged, or not a tar archive: %s", tar->name,
+	return psym_errorf(PSYM_ERROR_FORMAT, "%s: damaged or cut short: %s", tar->name,
 			   cause ? cause : "it ends too soon");
 }

@@ -21,8 +21,10 @@
 	X(archive_entry_size)                    \
 	X(archive_errno)                         \
 	X(archive_error_string)                  \
+	X(archive_filter_bytes)                  \
+	X(archive_format)                        \
 	X(archive_free)                          \
-	X(archive_read_data)                     \
+	X(archive_read_data_block)               \
 	X(archive_read_new)                      \
 	X(archive_read_next_header)              \
 	X(archive_read_open_fd)                  \
@@ -30,6 +32,7 @@
 	X(archive_read_support_filter_gzip)      \
 	X(archive_read_support_filter_xz)        \
 	X(archive_read_support_filter_zstd)      \
+	X(archive_read_support_format_raw)       \
 	X(archive_read_support_format_tar)       \
 	X(archive_write_add_filter)              \
 	X(archive_write_close)                   \
@@ -47,7 +50,8 @@ struct psym_tar {
 	const char *name; // for messages; borrowed
 };
 
-// Neither closes `fd`. Writing compresses as the end of `name` says, and by default with zstd.
+// Neither closes `fd`. Reading takes what is no tar file as one member, of ARCHIVE_FORMAT_RAW.
+// Writing compresses as the end of `name` says, and by default with zstd.
 struct psym_error *psym_tar_read(struct psym_tar *tar, int fd, const char *name);
 struct psym_error *psym_tar_write(struct psym_tar *tar, int fd, const char *name);
 

@@ -1,36 +1,75 @@
+// Writes an archive's members below one folder, within limits on their growth and their paths.
 #include "store/unpack.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/inflate.h"
 #include "base/sink.h"
 #include "store/cache.h"
 #include "store/folder.h"
-#include "store/tar.h"
+#include "store/manifest.h"
 
 enum {
 	// Stack copies are mostly zeros, so a recording may shrink a hundred times.
 	MAX_GROWTH = 500,
 	ALWAYS_ALLOWED = 256 << 20,
 	MEMBER_COST = 16 << 10, // so that empty members count too
-	MAX_SLASHES = 3,
-	COPY_SIZE = 256 << 10,
+	TAR_MAGIC_AT = 257,
 };
+
+// Copies the first bytes of a file, a socket or a pipe, and leaves them to be read.
+static ssize_t peek(int fd, uint8_t *to, size_t size)
+{
+	ssize_t got = pread(fd, to, size, 0);
+	if (got < 0)
+		got = recv(fd, to, size, MSG_PEEK);
+	int ends[2];
+	if (got >= 0 || pipe2(ends, O_CLOEXEC))
+		return got;
+	got = tee(fd, ends[1], size, 0);
+	if (got > 0)
+		got = read(ends[0], to, size);
+	close(ends[0]);
+	close(ends[1]);
+	return got;
+}
+
+static bool has_perf_magic(const uint8_t head[8])
+{
+	return memcmp(head, "PERFILE2", 8) == 0 || memcmp(head, "2ELIFREP", 8) == 0 ||
+	       memcmp(head, "PERFFILE", 8) == 0;
+}
+
+bool psym_starts_as_archive(int fd)
+{
+	uint8_t head[TAR_MAGIC_AT + 5] = { 0 };
+	if (peek(fd, head, sizeof(head)) <= 0 || has_perf_magic(head))
+		return false;
+	// pzstd starts with a frame that is to be skipped.
+	return psym_codec_of((struct psym_span){ head, sizeof(head) }) != PSYM_CODEC_NONE ||
+	       memcmp(head, "\x50\x2a\x4d\x18", 4) == 0 || memcmp(head, "BZh", 3) == 0 ||
+	       memcmp(head + TAR_MAGIC_AT, "ustar", 5) == 0;
+}
 
 bool psym_looks_like_archive(const char *path)
 {
-	enum { TAR_MAGIC_AT = 257 };
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
 	CLEANUP(psym_error_free_guard)
 	struct psym_error *err = psym_file_open_regular(path, &fd, &status);
-	uint8_t head[TAR_MAGIC_AT + 5] = { 0 };
-	if (err || read(fd, head, sizeof(head)) <= 0 || memcmp(head, "PERFILE2", 8) == 0)
-		return false;
-	return psym_codec_of((struct psym_span){ head, sizeof(head) }) != PSYM_CODEC_NONE ||
-	       memcmp(head, "BZh", 3) == 0 || memcmp(head + TAR_MAGIC_AT, "ustar", 5) == 0;
+	return !err && psym_starts_as_archive(fd);
+}
+
+bool psym_looks_like_recording(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	uint8_t head[8] = { 0 };
+	return peek(fd, head, sizeof(head)) > 0 && has_perf_magic(head);
 }
 
 static bool is_id(const char *text, struct psym_build_id *ret)
@@ -69,81 +108,176 @@ char *psym_unpacked_path(const char *folder, const char *member)
 		AUTO_FREE char *link = psym_cache_link(folder, &id);
 		return link ? psym_format("%s/%s", link, name) : NULL;
 	}
-	size_t slashes = 0;
-	for (const char *c = member; *c; c++)
-		slashes += *c == '/';
-	return slashes <= MAX_SLASHES ? psym_format("%s/%s", folder, member) : NULL;
+	// Removal goes only so deep, so all but the last two parts of a path become one folder.
+	const char *last = strrchr(member, '/');
+	const char *cut = last ? memrchr(member, '/', (size_t)(last - member)) : NULL;
+	if (!cut || cut == strchr(member, '/'))
+		return psym_format("%s/%s", folder, member);
+	return psym_format("%s/%016" PRIx64 "%s", folder,
+			   hash_bytes(member, (size_t)(cut - member)), cut);
 }
 
-static struct psym_error *copy_data(const struct psym_tar *tar, const struct psym_sink *sink)
+struct unpacker {
+	struct psym_tar tar;
+	struct stat status; // of the archive
+	const char *folder;
+	bool force;
+	const struct psym_diag *diag;
+	uint64_t total; // of what has been unpacked
+	struct psym_unpacked *unpacked;
+};
+
+// A pipe has no size, so there the limit grows with what has been read.
+static struct psym_error *check_growth(const struct unpacker *unpacker, uint64_t more)
 {
-	AUTO_FREE uint8_t *block = malloc(COPY_SIZE);
-	struct psym_error *err = block ? NULL : psym_out_of_memory();
-	for (la_ssize_t size;
-	     !err && (size = tar->archive_read_data(tar->archive, block, COPY_SIZE));)
-		err = size < 0 ? psym_tar_error(tar) :
-				 psym_sink_write(sink, (struct psym_span){ block, (size_t)size });
-	return err;
+	const struct psym_tar *tar = &unpacker->tar;
+	uint64_t size = max_u64((uint64_t)unpacker->status.st_size,
+				(uint64_t)tar->archive_filter_bytes(tar->archive, -1));
+	if (unpacker->force ||
+	    add_saturated(unpacker->total, more) <= ALWAYS_ALLOWED + size * MAX_GROWTH)
+		return NULL;
+	return psym_errorf(PSYM_ERROR_LIMIT,
+			   "%s: it would grow over %d times; -f unpacks it if you trust it",
+			   tar->name, MAX_GROWTH);
 }
 
-static struct psym_error *write_member(const struct psym_tar *tar, struct archive_entry *entry,
+// The start of a recording is of use without its end, but a tar file's manifest may be what is
+// lost.
+static struct psym_error *meet_damage(const struct unpacker *unpacker)
+{
+	struct psym_error *err = psym_tar_error(&unpacker->tar);
+	if (unpacker->unpacked->is_tar || unpacker->total == MEMBER_COST ||
+	    err->code != PSYM_ERROR_FORMAT)
+		return err;
+	psym_warn(unpacker->diag, "%s; what came before is used", err->message);
+	psym_error_free(err);
+	return NULL;
+}
+
+static struct psym_error *copy_data(struct unpacker *unpacker, int fd)
+{
+	const struct psym_tar *tar = &unpacker->tar;
+	struct psym_sink sink = sink_of_fd(fd, psym_temporary_folder());
+	const void *block;
+	size_t size;
+	la_int64_t offset;
+	for (int result; (result = tar->archive_read_data_block(tar->archive, &block, &size,
+								&offset)) != ARCHIVE_EOF;) {
+		if (result != ARCHIVE_OK)
+			return meet_damage(unpacker);
+		unpacker->total += size;
+		struct psym_error *err = check_growth(unpacker, 0);
+		if (err)
+			return err;
+		// A sparse member has holes between its blocks.
+		err = lseek(fd, offset, SEEK_SET) < 0 ?
+			      psym_error_system(errno, "%s", sink.name) :
+			      psym_sink_write(&sink, (struct psym_span){ block, size });
+		if (err)
+			return psym_error_prefix(err, "unpacking %s", tar->name);
+	}
+	return NULL;
+}
+
+// Files are judged by their dates, and `script --header` shows the recording's. gzip and its like
+// give the compressed file the date of the plain one. Zero is unknown.
+static struct timespec date_of(const struct unpacker *unpacker, struct archive_entry *entry)
+{
+	if (unpacker->unpacked->is_tar)
+		return (struct timespec){ unpacker->tar.archive_entry_mtime(entry) };
+	return S_ISREG(unpacker->status.st_mode) ? unpacker->status.st_mtim :
+						   (struct timespec){ 0 };
+}
+
+static struct psym_error *write_member(struct unpacker *unpacker, struct archive_entry *entry,
 				       const char *path)
 {
+	const struct psym_tar *tar = &unpacker->tar;
 	struct psym_error *err = psym_make_parents(path);
 	if (err)
 		return psym_error_prefix(err, "unpacking %s", tar->name);
 	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	if (fd < 0) // of two members with one name, the first counts
-		return errno == EEXIST ?
-			       NULL :
-			       psym_error_system(errno, "unpacking %s: %s", tar->name, path);
-	if ((err = copy_data(tar, &(struct psym_sink){ fd, path })))
+	if (fd < 0 || (unpacker->unpacked->is_tar && ftruncate(fd, tar->archive_entry_size(entry))))
+		return psym_error_system(errno, "unpacking %s: %s", tar->name, path);
+	if ((err = copy_data(unpacker, fd)))
 		return err;
-	// `script --header` shows a recording's date.
-	struct timespec date = { tar->archive_entry_mtime(entry) };
+	struct timespec date = date_of(unpacker, entry);
 	futimens(fd, (struct timespec[]){ date, date });
 	return NULL;
 }
 
-static struct psym_error *take_member(const struct psym_tar *tar, struct archive_entry *entry,
-				      const char *folder, const struct psym_diag *diag)
+static struct psym_error *take_member(struct unpacker *unpacker, struct archive_entry *entry)
 {
-	const char *member = tar->archive_entry_pathname(entry);
+	const struct psym_tar *tar = &unpacker->tar;
+	struct psym_unpacked *unpacked = unpacker->unpacked;
+	const char *member = unpacked->is_tar ? tar->archive_entry_pathname(entry) :
+						PSYM_RECORDING_MEMBER;
 	if (!member || tar->archive_entry_filetype(entry) != AE_IFREG ||
 	    tar->archive_entry_hardlink(entry))
 		return NULL;
-	if (!psym_path_stays_below(member))
-		psym_warn(diag, "%s: %s is left out: it would lie outside the archive", tar->name,
-			  member);
-	AUTO_FREE char *path = psym_unpacked_path(folder, member);
-	return path ? write_member(tar, entry, path) : NULL;
+	while (starts_with(member, "./"))
+		member += 1 + strspn(member + 1, "/");
+	if (!psym_path_stays_below(member)) {
+		psym_warn(unpacker->diag, "%s: %s is left out: it would lie outside the archive",
+			  tar->name, member);
+		return NULL;
+	}
+	AUTO_FREE char *path = psym_unpacked_path(unpacker->folder, member);
+	AUTO_FREE char *name = psym_format("%s/%s", tar->name, member);
+	uint32_t id = path ? psym_intern(&unpacked->paths, path, strlen(path)) : PSYM_NO_ID;
+	if (id == PSYM_NO_ID || !name || !vector_reserve(&unpacked->names, 1))
+		return psym_out_of_memory();
+	if (id < unpacked->names.count) // of two members with one name, the first counts
+		return NULL;
+	unpacked->names.data[unpacked->names.count++] = take_ptr(name);
+	return write_member(unpacker, entry, path);
 }
 
-struct psym_error *psym_unpack(const char *archive, const char *folder, bool force,
-			       const struct psym_diag *diag)
+static struct psym_error *take_members(struct unpacker *unpacker)
 {
-	AUTO_CLOSE int fd = -1;
-	AUTO_TAR tar = { 0 };
-	struct stat status = { 0 };
-	struct psym_error *err = psym_file_open_regular(archive, &fd, &status);
-	if (err || (err = psym_tar_read(&tar, fd, archive)))
-		return err;
-	uint64_t limit = force ? UINT64_MAX :
-				 ALWAYS_ALLOWED + (uint64_t)status.st_size * MAX_GROWTH;
-	for (uint64_t total = 0; !err;) {
+	const struct psym_tar *tar = &unpacker->tar;
+	do {
 		struct archive_entry *entry;
-		int result = tar.archive_read_next_header(tar.archive, &entry);
+		int result = tar->archive_read_next_header(tar->archive, &entry);
 		if (result == ARCHIVE_EOF)
 			break;
 		if (result != ARCHIVE_OK && result != ARCHIVE_WARN)
-			return psym_tar_error(&tar);
-		total = add_saturated(total + MEMBER_COST, (uint64_t)tar.archive_entry_size(entry));
-		if (total > limit)
-			return psym_errorf(
-				PSYM_ERROR_LIMIT,
-				"%s: it would grow over %d times; -f unpacks it if you trust it",
-				archive, MAX_GROWTH);
-		err = take_member(&tar, entry, folder, diag);
-	}
+			return psym_tar_error(tar);
+		unpacker->unpacked->is_tar = tar->archive_format(tar->archive) !=
+					     ARCHIVE_FORMAT_RAW;
+		unpacker->total += MEMBER_COST;
+		uint64_t size = (uint64_t)tar->archive_entry_size(entry), before = unpacker->total;
+		struct psym_error *err =
+			S_ISREG(unpacker->status.st_mode) ? check_growth(unpacker, size) : NULL;
+		if (err || (err = take_member(unpacker, entry)))
+			return err;
+		// Holes, and members that are passed over, count too.
+		unpacker->total = max_u64(unpacker->total, add_saturated(before, size));
+		if ((err = check_growth(unpacker, 0)))
+			return err;
+	} while (unpacker->unpacked->is_tar);
+	return NULL;
+}
+
+struct psym_error *psym_unpack(int fd, const char *name, const char *folder, bool force,
+			       const struct psym_diag *diag, struct psym_unpacked *unpacked)
+{
+	struct unpacker unpacker = {
+		.folder = folder, .force = force, .diag = diag, .unpacked = unpacked
+	};
+	if (fstat(fd, &unpacker.status))
+		return psym_error_system(errno, "%s", name);
+	struct psym_error *err = psym_tar_read(&unpacker.tar, fd, name);
+	if (!err)
+		err = take_members(&unpacker);
+	psym_tar_close(&unpacker.tar);
 	return err;
+}
+
+void psym_unpacked_free(struct psym_unpacked *unpacked)
+{
+	psym_intern_free(&unpacked->paths);
+	vector_for_each(name, &unpacked->names)
+		free(*name);
+	vector_free(&unpacked->names);
 }

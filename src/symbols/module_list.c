@@ -35,7 +35,7 @@ struct psym_error *psym_module_list_parse(struct psym_span text, struct psym_mod
 struct psym_error *psym_module_list_load(const char *path, struct psym_module_list *list)
 {
 	AUTO_FILE file = { 0 };
-	struct psym_error *err = psym_file_load(path, &file);
+	struct psym_error *err = psym_file_load_text(path, &file);
 	return err ? err : psym_module_list_parse(file.bytes, list);
 }
 

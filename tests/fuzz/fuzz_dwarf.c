@@ -58,7 +58,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(psym_dwarf_destroy_guard) struct psym_dwarf *dwarf = NULL;
 	psym_error_free(
 		psym_elf_open_memory("input", (struct psym_span){ data, size }, NULL, &elf));
-	struct psym_dwarf_files files = { as_dwo, as_package, as_supplement, elf };
+	struct psym_dwarf_files files = { as_dwo, as_package, as_supplement, NULL, elf };
 	if (elf)
 		psym_error_free(psym_dwarf_create(elf, &files, &dwarf));
 	if (!dwarf)

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 enum { CHUNK_SIZE = 64 << 10, MAX_LINE = 1 << 20 };
 
 // Answers the first `size` bytes of `input`, and removes them.
@@ -32,11 +34,14 @@ static struct psym_error *answer_stream(const struct psym_questions *questions, 
 			return psym_error_system(errno, "standard input");
 		if (!got)
 			return answer_lines(questions, &input, input.size);
+		struct psym_error *err = psym_check_text(
+			(struct psym_span){ (const uint8_t *)room, (size_t)got }, "standard input");
+		if (err)
+			return err;
 		buf_commit(&input, room + got);
 		const char *last = memrchr(room, '\n', (size_t)got);
-		struct psym_error *err =
-			last ? answer_lines(questions, &input, (size_t)(last + 1 - input.data)) :
-			       NULL;
+		err = last ? answer_lines(questions, &input, (size_t)(last + 1 - input.data)) :
+			     NULL;
 		if (err)
 			return err;
 	}

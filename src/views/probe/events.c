@@ -187,7 +187,7 @@ struct psym_error *psym_probes_load(struct psym_probes *probes, enum psym_probe_
 				    const char *path, const struct psym_diag *diag)
 {
 	AUTO_FILE file = { 0 };
-	struct psym_error *err = psym_file_load(path, &file);
+	struct psym_error *err = psym_file_load_text(path, &file);
 	return err ? err : psym_probes_parse(probes, kind, file.bytes, path, diag);
 }
 
