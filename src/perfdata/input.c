@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 enum {
 	// Identical copies of a 64 KiB stack shrink about 4,000 times; zstd can reach 32,000.
@@ -90,10 +91,15 @@ static struct psym_error *decompress(struct psym_input *input, size_t *ret_added
 		return psym_out_of_memory();
 	ZSTD_inBuffer in = { input->compressed.data, input->compressed.size, 0 };
 	ZSTD_outBuffer out = { (uint8_t *)input->end, room_left(input), 0 };
-	do // The end of a frame stops it early.
-		input->broken = input->broken ||
-				ZSTD_isError(ZSTD_decompressStream(input->zstd, &out, &in));
-	while (!input->broken && !out.pos && in.pos < in.size);
+	while (!input->broken) {
+		size_t result = ZSTD_decompressStream(input->zstd, &out, &in);
+		if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+			return psym_out_of_memory();
+		input->broken = ZSTD_isError(result);
+		// The end of a frame stops it early.
+		if (out.pos || in.pos == in.size)
+			break;
+	}
 	input->compressed = span_slice(input->compressed, in.pos, in.size - in.pos);
 	input->compressed_total += in.pos;
 	if (input->end_offset > RATIO_ALLOWANCE + input->compressed_total * RATIO_LIMIT)

@@ -32,15 +32,15 @@ static PRINTF_LIKE(2, 3) char *format_path(const struct kernel_search *kernel, c
 static bool offer(struct kernel_search *kernel, struct psym_kernel_candidate candidate)
 {
 	candidate.source = kernel->source;
-	psym_answer_add(kernel->search.answer,
-			&(struct psym_step){
-				.path = psym_store_shown_path(kernel->search.store, candidate.path),
-				.offered = true,
-				.source = candidate.source,
-				.build_verified = candidate.build_verified,
-				.kallsyms = candidate.kallsyms,
-				.module_list = candidate.module_list,
-			});
+	const char *original = psym_mount_original(&kernel->search.store->input, candidate.path);
+	psym_answer_add(kernel->search.answer, &(struct psym_step){
+						       .path = original ? original : candidate.path,
+						       .offered = true,
+						       .source = candidate.source,
+						       .build_verified = candidate.build_verified,
+						       .kallsyms = candidate.kallsyms,
+						       .module_list = candidate.module_list,
+					       });
 	return kernel->accept(kernel->context, &candidate);
 }
 

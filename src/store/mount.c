@@ -89,7 +89,7 @@ static struct psym_error *find_only_recording(struct psym_mount *mount)
 			return psym_errorf(PSYM_ERROR_FORMAT,
 					   "%s: it holds several recordings, such as %s and %s; "
 					   "unpack it and name one",
-					   mount->name, psym_mount_original(mount, found),
+					   mount->name, psym_mount_member_name(mount, found),
 					   unpacked->names.data[i]);
 		found = path;
 	}
@@ -123,9 +123,12 @@ char *psym_mount_locate(const struct psym_mount *mount, const char *path)
 const char *psym_mount_original(const struct psym_mount *mount, const char *copy)
 {
 	uint32_t id = psym_intern_find(&mount->copies, copy, strlen(copy));
-	if (id != PSYM_NO_ID)
-		return mount->originals.data[id];
-	id = psym_intern_find(&mount->unpacked.paths, copy, strlen(copy));
+	return id == PSYM_NO_ID ? NULL : mount->originals.data[id];
+}
+
+const char *psym_mount_member_name(const struct psym_mount *mount, const char *copy)
+{
+	uint32_t id = psym_intern_find(&mount->unpacked.paths, copy, strlen(copy));
 	return id == PSYM_NO_ID ? NULL : mount->unpacked.names.data[id];
 }
 

@@ -32,9 +32,11 @@ struct psym_error *psym_mount_load(struct psym_mount *mount);
 // Where the file that was at `path` is now, for the caller to free. NULL if it was not packed.
 char *psym_mount_locate(const struct psym_mount *mount, const char *path);
 
-// For users: where the file at `copy` was, or else its place in the archive. NULL if it is none of
-// the archive's.
+// The reverse: where the file at `copy` was. NULL if the manifest does not list it.
 const char *psym_mount_original(const struct psym_mount *mount, const char *copy);
+
+// "ARCHIVE/MEMBER" for an unpacked file, else NULL.
+const char *psym_mount_member_name(const struct psym_mount *mount, const char *copy);
 
 // A copy of `text` with the archive's name wherever it has the folder. NULL without memory.
 char *psym_mount_rename(const struct psym_mount *mount, const char *text);

@@ -40,6 +40,25 @@ static void packer_free(struct packer *packer)
 	vector_free(&packer->entries);
 }
 
+// The manifest must not speak of the folder that another archive was unpacked in.
+static const char *listed_path(const struct packer *packer, const char *path)
+{
+	return path ? psym_store_shown_path(packer->store, path) : NULL;
+}
+
+static bool is_packed(const struct packer *packer, const char *path)
+{
+	return psym_manifest_member(&packer->manifest, listed_path(packer, path));
+}
+
+static struct psym_error *list_file(struct packer *packer, const char *path, const char *member)
+{
+	return member && psym_manifest_add_file(&packer->manifest, listed_path(packer, path),
+						member) ?
+		       NULL :
+		       psym_out_of_memory();
+}
+
 // A symbolic link if there is a `target`, else `file`.
 static struct psym_error *write_header(struct packer *packer, const char *member,
 				       const struct psym_file *file, const char *target)
@@ -145,14 +164,13 @@ static struct psym_error *name_member(struct packer *packer, const struct item *
 static struct psym_error *pack_item(struct packer *packer, const struct item *item,
 				    const struct psym_file *file)
 {
-	if (psym_manifest_member(&packer->manifest, item->path))
+	if (is_packed(packer, item->path))
 		return NULL;
 	const char *member = NULL;
 	struct psym_error *err = name_member(packer, item, &member);
 	if (err || (err = write_file(packer, member, file)))
 		return err;
-	return psym_manifest_add_file(&packer->manifest, item->path, member) ? NULL :
-									       psym_out_of_memory();
+	return list_file(packer, item->path, member);
 }
 
 // The running kernel's kcore spans all of its memory.
@@ -183,7 +201,7 @@ static struct psym_error *load_recognized(struct packer *packer, enum psym_role 
 
 static struct psym_error *pack_kernel_file(struct packer *packer, const struct item *item)
 {
-	if (!item->path || psym_manifest_member(&packer->manifest, item->path))
+	if (!item->path || is_packed(packer, item->path))
 		return NULL;
 	const struct psym_mount *input = &packer->store->input;
 	AUTO_FREE char *unpacked = psym_mount_locate(input, item->path);
@@ -193,9 +211,7 @@ static struct psym_error *pack_kernel_file(struct packer *packer, const struct i
 	if (starts_with(path, recording) && starts_with(path + strlen(recording), "/kcore_dir/")) {
 		AUTO_FREE char *member =
 			psym_format(PSYM_RECORDING_MEMBER "%s", path + strlen(recording));
-		return member && psym_manifest_add_file(&packer->manifest, item->path, member) ?
-			       NULL :
-			       psym_out_of_memory();
+		return list_file(packer, item->path, member);
 	}
 	AUTO_FILE file = { 0 };
 	struct psym_error *err = load_recognized(packer, item->role, path, &file);
@@ -280,6 +296,9 @@ static struct psym_error *pack_answer(struct packer *packer, const struct psym_p
 			err = pack_found(packer, object, answer, step.path);
 		if (err)
 			return err;
+		step.path = listed_path(packer, step.path);
+		step.kallsyms = listed_path(packer, step.kallsyms);
+		step.module_list = listed_path(packer, step.module_list);
 		if (!psym_answer_add(listed, &step))
 			return psym_out_of_memory();
 	}
@@ -389,7 +408,8 @@ static struct psym_error *pack_all(struct packer *packer)
 	psym_manifest_print(&packer->manifest, &text);
 	if (text.failed)
 		return psym_out_of_memory();
-	if ((err = write_file(packer, PSYM_MANIFEST_MEMBER,
+	if ((err = psym_diag_check(packer->store->diag)) ||
+	    (err = write_file(packer, PSYM_MANIFEST_MEMBER,
 			      &(struct psym_file){ buf_span(&text) })))
 		return err;
 	const struct psym_tar *tar = &packer->tar;

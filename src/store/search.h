@@ -29,6 +29,10 @@ struct psym_store {
 	struct psym_debuginfod debuginfod;
 	struct psym_mount input, perf_archive;
 	const char *recording;
+	struct psym_shown_paths {
+		pthread_mutex_t lock;
+		struct psym_intern paths;
+	} shown; // what psym_store_shown_path() has made
 };
 
 // Whether the machine is left alone, as when an archive has taken its place.

@@ -85,12 +85,21 @@ static struct psym_error *add_perf_archive(struct psym_store *store)
 }
 
 // An archive is called by its own name, not by the folder that it was unpacked in.
+static char *with_archive_names(const struct psym_store *store, const char *text)
+{
+	AUTO_FREE char *half = psym_mount_rename(&store->input, text);
+	char *whole = half ? psym_mount_rename(&store->perf_archive, half) : NULL;
+	if (!whole)
+		psym_note_out_of_memory(store->diag);
+	return whole;
+}
+
 static void warn_with_archive_names(void *context, const char *message)
 {
 	const struct psym_store *store = context;
-	AUTO_FREE char *half = psym_mount_rename(&store->input, message);
-	AUTO_FREE char *whole = half ? psym_mount_rename(&store->perf_archive, half) : NULL;
-	psym_warn(store->outer_diag, "%s", whole ? whole : message);
+	AUTO_FREE char *renamed = with_archive_names(store, message);
+	if (renamed)
+		psym_warn(store->outer_diag, "%s", renamed);
 }
 
 struct psym_error *psym_store_create(const struct psym_store_options *options,
@@ -125,6 +134,7 @@ void psym_store_destroy(struct psym_store *store)
 	vector_free(&store->module_trees);
 	vector_free(&store->caches);
 	psym_debuginfod_free(&store->debuginfod);
+	psym_intern_free(&store->shown.paths);
 	psym_mount_close(&store->input);
 	psym_mount_close(&store->perf_archive);
 	psym_arena_free(&store->strings);
@@ -218,10 +228,20 @@ void psym_store_set_origin(struct psym_store *store, const struct psym_origin *o
 
 const char *psym_store_shown_path(const struct psym_store *store, const char *path)
 {
-	const char *original = psym_mount_original(&store->input, path);
-	if (!original)
-		original = psym_mount_original(&store->perf_archive, path);
-	return original ? original : path;
+	const char *shown = psym_mount_original(&store->input, path);
+	if (shown || (shown = psym_mount_member_name(&store->input, path)) ||
+	    (shown = psym_mount_member_name(&store->perf_archive, path)))
+		return shown;
+	if (!store->input.folder && !store->perf_archive.folder)
+		return path;
+	AUTO_FREE char *renamed = with_archive_names(store, path);
+	struct psym_shown_paths *kept = (struct psym_shown_paths *)&store->shown; // only a cache
+	pthread_mutex_lock(&kept->lock);
+	shown = renamed ? psym_intern_string(&kept->paths, renamed) : NULL;
+	pthread_mutex_unlock(&kept->lock);
+	if (!shown)
+		psym_note_out_of_memory(store->diag);
+	return shown ? shown : path;
 }
 
 const struct psym_store_options *psym_store_options(const struct psym_store *store)

@@ -75,7 +75,8 @@ struct psym_error *psym_store_open_input(struct psym_store *store, const char *i
 // Call it before any search.
 void psym_store_set_origin(struct psym_store *store, const struct psym_origin *origin);
 
-// For output: where a file that was unpacked from the archive used to be. Else `path` itself.
+// For output: where a file that was unpacked used to be, or its place in its archive. Any other
+// `path` is given back.
 const char *psym_store_shown_path(const struct psym_store *store, const char *path);
 
 const struct psym_store_options *psym_store_options(const struct psym_store *store);

@@ -296,5 +296,5 @@ def test_a_dash_is_standard_output(perfsym, tmp_path):
 def test_refusals(perfsym, tmp_path):
     write_scene(perfsym, tmp_path)
     assert "No space left" in perfsym.run("archive", "-o", "/dev/full", status=1).stderr
-    assert "both the input and the output" in perfsym.run("archive", "-o", "perf.data", status=2).stderr
+    assert "would replace an input" in perfsym.run("archive", "-o", "perf.data", status=2).stderr
     assert "to a file first" in perfsym.run("archive", "-i", "-", status=2).stderr
