@@ -103,11 +103,13 @@ bool psym_dw_abbrevs_read(struct dw_abbrevs *table, struct psym_cursor *cur,
 			return false;
 		abbrev.attributes = psym_arena_copy(&table->arena, attributes,
 						    abbrev.attribute_count * sizeof(*attributes));
-		if (!abbrev.attributes || !vector_push(&table->by_code, abbrev))
+		table->out_of_memory = !abbrev.attributes || !vector_push(&table->by_code, abbrev);
+		if (table->out_of_memory)
 			return false;
 	}
-	return psym_sort_by_key(table->by_code.data, table->by_code.count,
-				sizeof(struct dw_abbrev));
+	table->out_of_memory = !psym_sort_by_key(table->by_code.data, table->by_code.count,
+						 sizeof(struct dw_abbrev));
+	return !table->out_of_memory;
 }
 
 void psym_dw_abbrevs_free(struct dw_abbrevs *table)

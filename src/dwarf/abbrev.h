@@ -59,6 +59,7 @@ struct dw_abbrev {
 struct dw_abbrevs {
 	VECTOR(struct dw_abbrev) by_code;
 	struct psym_arena arena;
+	bool out_of_memory; // which is why reading failed
 };
 
 // False if it is damaged, or without memory.

@@ -44,8 +44,7 @@ static void read_index(struct function_index *index, struct dw_unit *unit, bool 
 		if (!everywhere && !holds_functions(&walk))
 			walk_leap(&walk);
 	}
-	if (!psym_dw_range_map_build(&index->map, &list, DW_LOWEST_WINS))
-		psym_dw_damaged(unit->file, "unit", unit->offset);
+	check_memory(unit->file, psym_dw_range_map_build(&index->map, &list, DW_LOWEST_WINS));
 }
 
 static struct function_index *get_index(struct dw_unit *unit, bool everywhere)
@@ -54,7 +53,7 @@ static struct function_index *get_index(struct dw_unit *unit, bool everywhere)
 		unit->functions = calloc(1, sizeof(*unit->functions));
 		once_end(&unit->functions_once);
 	}
-	if (!unit->functions)
+	if (!check_memory(unit->file, unit->functions))
 		return NULL;
 	struct function_index *index = everywhere ? &unit->functions->all : &unit->functions->outer;
 	if (once_begin(&index->once)) {
@@ -124,8 +123,8 @@ static void read_calls(struct function *function, struct dw_unit *unit)
 		}
 	}
 	// A call comes after its caller, so the last at an address is the innermost.
-	if (!psym_dw_range_map_build(&function->call_map, &list, DW_HIGHEST_WINS))
-		psym_dw_damaged(unit->file, "entry", function->die_offset);
+	check_memory(unit->file,
+		     psym_dw_range_map_build(&function->call_map, &list, DW_HIGHEST_WINS));
 }
 
 struct dw_call *psym_dw_call_at(struct dw_unit *unit, uint64_t addr)

@@ -2,13 +2,20 @@
 
 #include "dwarf/die.h"
 
+static bool add_entry(struct dw_line_program *program, __typeof__(program->files) *table,
+		      const char *name, uint64_t directory)
+{
+	return check_memory(program->unit->file,
+			    vector_push(table, (struct dw_source_file){ name, directory }));
+}
+
 static bool read_old_file(struct dw_line_program *program, struct psym_cursor *cur,
 			  const char *name)
 {
 	uint64_t directory = cursor_uleb(cur);
 	cursor_uleb(cur); // its time
 	cursor_uleb(cur); // its size
-	return vector_push(&program->files, (struct dw_source_file){ name, directory });
+	return add_entry(program, &program->files, name, directory);
 }
 
 // Before DWARF 5 a program could also name files as it went, as those of `perf inject` do. They are
@@ -35,11 +42,11 @@ static bool read_defined_files(struct dw_line_program *program)
 static bool read_old_tables(struct dw_line_program *program, struct psym_cursor *cur,
 			    const char *comp_dir)
 {
-	if (!vector_push(&program->directories, (struct dw_source_file){ comp_dir }) ||
-	    !vector_push(&program->files, (struct dw_source_file){ 0 }))
+	if (!add_entry(program, &program->directories, comp_dir, 0) ||
+	    !add_entry(program, &program->files, NULL, 0))
 		return false;
 	for (const char *name; *(name = cursor_string(cur));)
-		if (!vector_push(&program->directories, (struct dw_source_file){ name }))
+		if (!add_entry(program, &program->directories, name, 0))
 			return false;
 	for (const char *name; *(name = cursor_string(cur));)
 		if (!read_old_file(program, cur, name))
@@ -59,7 +66,8 @@ static bool read_table(struct dw_line_program *program, struct psym_cursor *cur,
 		forms[i] = cursor_uleb(cur);
 	}
 	uint64_t count = cursor_uleb(cur);
-	if (count > cursor_left(cur) || !vector_reserve(table, count))
+	if (count > cursor_left(cur) ||
+	    !check_memory(program->unit->file, vector_reserve(table, count)))
 		return false;
 	while (table->count < count && !cur->failed) {
 		struct dw_source_file *entry = &table->data[table->count++];
@@ -153,9 +161,11 @@ static inline void add_row(struct machine *machine)
 		// Only an overflow can make the address fall here.
 		if (vector_last(rows)->addr > machine->row.addr)
 			machine->row.addr = vector_last(rows)->addr;
-		rows->count -= !machine->keep_empty && vector_last(rows)->addr == machine->row.addr;
+		rows->count -= !machine->keep_empty && rows->count > machine->sequence_start + 1 &&
+			       vector_last(rows)->addr == machine->row.addr;
 	}
-	if (!machine->discarding && !vector_push(rows, machine->row))
+	if (!machine->discarding &&
+	    !check_memory(machine->program->unit->file, vector_push(rows, machine->row)))
 		cursor_fail(&machine->cur);
 	machine->row.discriminator = 0;
 }

@@ -39,6 +39,7 @@ bool psym_dw_line_program_read(struct dw_line_program *program, struct dw_unit *
 void psym_dw_line_program_free(struct dw_line_program *program);
 
 // Appends the rows of each whole sequence of live code; within one, addresses never fall. Of the
-// rows at one address, only the last is kept unless `keep_empty`.
+// rows at one address, only the last is kept unless `keep_empty`. A sequence's first is always
+// kept.
 void psym_dw_line_program_run(const struct dw_line_program *program, bool keep_empty,
 			      struct dw_rows *rows);

@@ -150,6 +150,14 @@ static inline bool section_spend(struct dw_file *file, enum dw_section_id id, ui
 // Warns, once for each file, that `what` cannot be read.
 void psym_dw_damaged(struct dw_file *file, const char *what, uint64_t offset);
 
+// Gives back `enough`, after noting want of memory if it is false.
+static inline bool check_memory(const struct dw_file *file, bool enough)
+{
+	if (!enough)
+		psym_note_out_of_memory(file->dwarf->main.elf->diag);
+	return enough;
+}
+
 // A copy of the buffer's text that lasts as long as `dwarf`. NULL without memory.
 const char *psym_dw_keep(struct psym_dwarf *dwarf, const struct psym_buf *text);
 

@@ -73,6 +73,7 @@ static bool go_to_scope(struct dw_die *die)
 		unit->scopes = calloc(1, sizeof(*unit->scopes));
 		if (unit->scopes && !read_scopes(unit->scopes, unit))
 			psym_dw_scopes_free(take_ptr(unit->scopes));
+		check_memory(unit->file, unit->scopes);
 		once_end(&unit->scopes_once);
 	}
 	uint32_t scope = unit->scopes ? range_map_find(&unit->scopes->map, die->offset) :

@@ -76,11 +76,12 @@ void psym_dw_damaged(struct dw_file *file, const char *what, uint64_t offset)
 
 const char *psym_dw_keep(struct psym_dwarf *dwarf, const struct psym_buf *text)
 {
-	if (text->failed || !text->size)
+	if (!check_memory(&dwarf->main, !text->failed) || !text->size)
 		return NULL;
 	pthread_mutex_lock(&dwarf->lock);
 	uint32_t id = psym_intern(&dwarf->strings, text->data, text->size);
 	const uint8_t *copy = id == PSYM_NO_ID ? NULL : dwarf->strings.items.data[id].data;
 	pthread_mutex_unlock(&dwarf->lock);
+	check_memory(&dwarf->main, copy);
 	return (const char *)copy;
 }

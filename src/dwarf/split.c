@@ -73,13 +73,13 @@ static struct dw_file *add_split_file(struct dw_unit *skeleton, const struct psy
 {
 	struct psym_dwarf *dwarf = skeleton->file->dwarf;
 	AUTO_FREE struct dw_file *file = malloc(sizeof(*file));
-	if (!file)
+	if (!check_memory(skeleton->file, file))
 		return NULL;
 	*file = (struct dw_file){ .dwarf = dwarf, .elf = elf, .skeleton = skeleton };
 	pthread_mutex_lock(&dwarf->lock);
 	bool added = vector_push(&dwarf->split_files, file);
 	pthread_mutex_unlock(&dwarf->lock);
-	return added ? take_ptr(file) : NULL;
+	return check_memory(skeleton->file, added) ? take_ptr(file) : NULL;
 }
 
 static void warn_of_other_build(const struct psym_dwarf *dwarf, const struct psym_elf *other)

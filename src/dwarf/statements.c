@@ -27,24 +27,17 @@ static const char *given_path_of(struct dw_unit *unit, uint64_t number, const ch
 	return path + (*path == '/');
 }
 
-// The function's own first line. A definition states only what differs from its declaration.
+// The function's own first line.
 static bool find_definition(struct dw_unit *unit, uint64_t offset, struct psym_statement *ret)
 {
 	*ret = (struct psym_statement){ psym_dw_function_name(unit, offset, DW_NAME_QUALIFIED) };
-	struct dw_die die;
-	bool more = ret->function && psym_dw_die_read(unit, offset, &die);
-	for (int steps = 0; more && steps < DW_MAX_NAME_STEPS; steps++) {
-		if (!ret->function_line)
-			ret->line = ret->function_line = (uint32_t)die_number(&die, SLOT_DECL_LINE);
-		uint64_t file = die_number(&die, SLOT_DECL_FILE);
-		if (!ret->path && die_has(&die, SLOT_DECL_FILE) &&
-		    (ret->path = path_of(die.unit, file)))
-			ret->given_path = given_path_of(die.unit, file, ret->path);
-		if (ret->path && ret->function_line)
-			return true;
-		more = psym_dw_die_follow(&die);
-	}
-	return false;
+	struct dw_definition definition;
+	if (!ret->function || !psym_dw_definition_line(unit, offset, &definition))
+		return false;
+	ret->line = ret->function_line = definition.line;
+	ret->path = definition.path;
+	ret->given_path = given_path_of(definition.unit, definition.file, definition.path);
+	return true;
 }
 
 static bool enters_at(struct dw_unit *unit, const struct dw_call *call, uint64_t addr)
@@ -59,6 +52,7 @@ static bool enters_at(struct dw_unit *unit, const struct dw_call *call, uint64_t
 	psym_dw_die_ranges(&die, &list, 0);
 	bool enters = list.items.count &&
 		      list.items.data[0].start + die_number(&die, SLOT_ENTRY_PC) == addr;
+	check_memory(unit->file, !list.failed);
 	vector_free(&list.items);
 	return enters;
 }
@@ -254,7 +248,8 @@ static bool search_unit(const struct psym_statement_search *search, struct dw_un
 	struct copies copies = { 0 };
 	find_copies(search, unit, &copies);
 	struct dw_range_map code = { 0 };
-	bool going = psym_dw_range_map_build(&code, &copies.code, DW_HIGHEST_WINS);
+	bool going = check_memory(unit->file,
+				  psym_dw_range_map_build(&code, &copies.code, DW_HIGHEST_WINS));
 	struct dw_rows rows = { 0 };
 	if (code.steps.count) {
 		read_all_rows(unit, &rows);

@@ -19,6 +19,7 @@ static void *find_or_add(struct dw_file *file, struct psym_table *table, uint64_
 			item = NULL;
 	}
 	pthread_mutex_unlock(&file->dwarf->lock);
+	check_memory(file, item);
 	return item;
 }
 
@@ -42,6 +43,7 @@ static const struct dw_abbrevs *abbrevs_at(struct dw_file *file, uint64_t offset
 		struct psym_cursor cur = section_cursor(file, DEBUG_ABBREV, offset);
 		shared->usable = section_spend(file, DEBUG_ABBREV, 0) &&
 				 psym_dw_abbrevs_read(&shared->table, &cur, format);
+		check_memory(file, !shared->table.out_of_memory);
 		section_spend(file, DEBUG_ABBREV, (uint64_t)(cur.pos - section.data) - offset);
 		once_end(&shared->once);
 	}
@@ -135,7 +137,7 @@ static void read_directory(struct dw_file *file)
 		if (!cur.failed && !cursor_left(&contents))
 			continue; // padding
 		entry.unit = cur.failed ? NULL : psym_dw_unit_at(file, entry.offset);
-		if (!entry.unit || !vector_push(&file->directory, entry)) {
+		if (!entry.unit || !check_memory(file, vector_push(&file->directory, entry))) {
 			psym_dw_damaged(file, "unit", entry.offset);
 			return;
 		}

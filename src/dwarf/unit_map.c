@@ -5,8 +5,9 @@
 
 static uint32_t add_unit(struct dw_unit_map *map, struct dw_unit *unit)
 {
-	return unit && vector_push(&map->units, unit) ? (uint32_t)map->units.count - 1 :
-							DW_NO_VALUE;
+	return unit && check_memory(unit->file, vector_push(&map->units, unit)) ?
+		       (uint32_t)map->units.count - 1 :
+		       DW_NO_VALUE;
 }
 
 static bool read_arange_set(struct psym_dwarf *dwarf, struct psym_cursor *section,
@@ -72,8 +73,8 @@ static struct dw_unit *find_in(struct psym_dwarf *dwarf, struct dw_unit_map *map
 	if (once_begin(&map->once)) {
 		struct dw_range_list list = { 0 };
 		read(dwarf, &list);
-		if (!psym_dw_range_map_build(&map->map, &list, DW_LOWEST_WINS))
-			psym_dw_damaged(&dwarf->main, "address table", 0);
+		check_memory(&dwarf->main,
+			     psym_dw_range_map_build(&map->map, &list, DW_LOWEST_WINS));
 		once_end(&map->once);
 	}
 	uint32_t index = range_map_find(&map->map, addr);
