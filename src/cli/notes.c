@@ -1,56 +1,83 @@
+// The lines on standard error that follow a profile.
 #include "cli/notes.h"
 
 #include <inttypes.h>
 
 #include "cli/message.h"
-#include "views/doctor/doctor.h"
+#include "views/advice/advice.h"
 
 #define WORTH_A_NOTE 0.01
 
-static void print_remedy(struct psym_buf *out, const struct psym_run_stats *stats,
-			 enum psym_stack_end end)
+static void say(const struct psym_session *session, struct psym_buf *line)
 {
-	if (end == PSYM_STACK_OBJECT_MISSING) {
-		buf_string(out, "an object's file is missing; `perfsym doctor` says which");
-	} else if (end == PSYM_STACK_NO_UNWIND_DATA) {
-		buf_string(
-			out,
-			"code has no unwind tables; build it with -fasynchronous-unwind-tables, or install its debug file");
-	} else if (!stats->copy_needed) {
-		buf_string(out,
-			   "the kernel could not copy the stack, as during exec or a fault on it");
-	} else if (psym_better_copy_size(stats)) {
-		psym_buf_printf(out,
-				"the stack copy ran out; record with --call-graph dwarf,%" PRIu64,
-				psym_better_copy_size(stats));
-	} else {
-		buf_string(
-			out,
-			"they are deeper than the largest stack copy; record with --call-graph fp");
-	}
+	cli_message("%s: %s", session->header->path, psym_buf_text(line));
+}
+
+static void note_lost_samples(const struct psym_session *session)
+{
+	AUTO_ADVICE advice = { 0 };
+	if (!psym_advise_recording(&advice, session, PSYM_RECORDING_LOST_SAMPLES))
+		return;
+	uint64_t lost = psym_lost_samples(session);
+	uint64_t kept = psym_reader_stats(session->reader)->records[PERF_RECORD_SAMPLE];
+	AUTO_BUF line = { 0 };
+	psym_buf_printf(&line, "%" PRIu64 " %s lost (", lost,
+			lost == 1 ? "sample was" : "samples were");
+	psym_print_share(&line, (double)lost / ((double)lost + (double)kept), 0);
+	buf_string(&line, "). ");
+	psym_advice_print_line(&advice, &line);
+	say(session, &line);
+}
+
+static void note_map_timeouts(const struct psym_session *session)
+{
+	AUTO_ADVICE advice = { 0 };
+	if (!psym_advise_recording(&advice, session, PSYM_RECORDING_MAPS_TIMED_OUT))
+		return;
+	AUTO_BUF line = { 0 };
+	psym_advice_print_line(&advice, &line);
+	say(session, &line);
 }
 
 static void note_cut_stacks(const struct psym_session *session)
 {
 	const struct psym_run_stats *stats = &session->stats;
-	uint64_t cut = stats->unwound_stacks - stats->stack_ends[PSYM_STACK_WHOLE];
-	if ((double)cut <= WORTH_A_NOTE * (double)stats->unwound_stacks)
-		return;
-	enum psym_stack_end commonest = PSYM_STACK_COPY_EXHAUSTED;
-	for (enum psym_stack_end end = commonest; end < PSYM_STACK_END_COUNT; end++)
+	uint64_t stacks = stats->unwound_stacks + stats->chains;
+	uint64_t cut = 0;
+	enum psym_stack_end commonest = PSYM_STACK_WHOLE + 1;
+	for (enum psym_stack_end end = commonest; end < PSYM_STACK_END_COUNT; end++) {
+		cut += stats->stack_ends[end];
 		if (stats->stack_ends[end] > stats->stack_ends[commonest])
 			commonest = end;
-	AUTO_BUF remedy = { 0 };
-	print_remedy(&remedy, stats, commonest);
-	cli_message("%s: %.1f%% of the stacks are cut short, %sbecause %s", session->options.input,
-		    100.0 * (double)cut / (double)stats->unwound_stacks,
-		    stats->stack_ends[commonest] < cut ? "mostly " : "", psym_buf_text(&remedy));
+	}
+	if ((double)cut <= WORTH_A_NOTE * (double)stacks)
+		return;
+	AUTO_ADVICE advice = { 0 };
+	psym_advise_stack_end(&advice, session, commonest, NULL);
+	AUTO_BUF line = { 0 };
+	psym_print_share(&line, (double)cut / (double)stacks, 0);
+	psym_buf_printf(&line, " of the stacks are cut short (%s%s). ",
+			stats->stack_ends[commonest] < cut ? "most often: " : "", advice.problem);
+	psym_advice_print_line(&advice, &line);
+	say(session, &line);
+}
+
+static void note_unnamed_weight(const struct psym_session *session)
+{
+	if (session->stats.unnamed_share <= WORTH_A_NOTE || session->options.frames.no_names)
+		return;
+	AUTO_BUF line = { 0 };
+	psym_print_share(&line, session->stats.unnamed_share, 0);
+	buf_string(&line, " of the weight has no name; `perfsym doctor` says why");
+	say(session, &line);
 }
 
 void cli_print_notes(const struct psym_session *session)
 {
+	if (!session->stats.samples)
+		return;
+	note_lost_samples(session);
+	note_map_timeouts(session);
 	note_cut_stacks(session);
-	if (session->stats.unnamed_share > WORTH_A_NOTE && !session->options.frames.no_names)
-		cli_message("%s: %.1f%% of the weight has no name; `perfsym doctor` says why",
-			    session->options.input, 100 * session->stats.unnamed_share);
+	note_unnamed_weight(session);
 }

@@ -3,5 +3,6 @@
 
 #include "profile/session.h"
 
-// One line each, on standard error, if over 1% of the stacks are cut or of the weight is unnamed.
+// One line each, on standard error: if samples were lost, if perf timed out on a process's maps,
+// and if over 1% of the stacks are cut or of the weight has no name.
 void cli_print_notes(const struct psym_session *session);

@@ -23,7 +23,7 @@ struct psym_machine {
 	struct psym_table threads; // by tid
 	struct psym_intern comms;
 	struct psym_arena arena;
-	bool sampling, saw_damage;
+	bool sampling, saw_damage, maps_timed_out;
 };
 
 static struct thread *find_thread(const struct psym_machine *machine, int32_t tid)
@@ -201,6 +201,7 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 		if (!psym_decode_mmap(machine->header, record, &mmap))
 			return skip_damaged(machine, record);
 		machine->inventory.now = record->time;
+		machine->maps_timed_out |= (record->misc & PERF_MISC_MMAP_PARSE_TIMEOUT) != 0;
 		return apply_map(machine, record_cpumode(record), &mmap);
 	case PERF_RECORD_COMM:
 		if (!psym_decode_comm(machine->header, record, &comm))
@@ -267,6 +268,11 @@ const struct psym_thread *psym_machine_find_thread(const struct psym_machine *ma
 {
 	const struct thread *thread = find_thread(machine, tid);
 	return thread ? &thread->public : NULL;
+}
+
+bool psym_machine_maps_timed_out(const struct psym_machine *machine)
+{
+	return machine->maps_timed_out;
 }
 
 struct psym_kernel *psym_machine_kernel(const struct psym_machine *machine)

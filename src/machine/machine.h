@@ -44,6 +44,9 @@ const struct psym_thread *psym_machine_sampled(struct psym_machine *machine,
 // NULL if no record has told of it.
 const struct psym_thread *psym_machine_find_thread(const struct psym_machine *machine, int32_t tid);
 
+// Whether perf gave up reading the maps of some process that was already running.
+bool psym_machine_maps_timed_out(const struct psym_machine *machine);
+
 struct psym_kernel *psym_machine_kernel(const struct psym_machine *machine);
 struct psym_space_pool *psym_machine_pool(struct psym_machine *machine);
 

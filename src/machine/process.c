@@ -10,6 +10,7 @@ struct psym_process *psym_process_create(int32_t pid, const struct psym_process 
 	if (parent) {
 		process->space = psym_space_snapshot(&parent->space);
 		process->program = parent->program;
+		process->runtime = parent->runtime;
 		process->jit = process->origin.parent = parent->jit;
 		process->program_text = psym_space_snapshot(&parent->program_text);
 	}
@@ -41,6 +42,7 @@ void psym_process_exec(struct psym_space_pool *pool, struct psym_process *proces
 	psym_process_ran(pool, process);
 	psym_space_release(pool, &process->program_text);
 	process->program = process->jit = NULL;
+	process->runtime = PSYM_RUNTIME_UNKNOWN;
 	process->origin = (struct psym_jit_process){ .pid = process->pid, .start_time = time };
 	process->phase = PROCESS_IN_EXEC;
 }
@@ -75,12 +77,30 @@ bool psym_maps_a_file(const struct psym_mmap *mmap)
 	return mmap->path[0] != '[' && !is_anonymous(mmap) && !is_jitdump(mmap->path);
 }
 
+static void start_jit(struct psym_inventory *inventory, struct psym_process *process,
+		      const char *dump_path)
+{
+	process->jit = psym_inventory_new_jit(inventory, &process->origin, dump_path);
+	if (process->jit)
+		process->jit->runtime = process->runtime;
+}
+
+// perf lists a running process's maps by address, so a runtime's file may follow its code.
+static void note_runtime(struct psym_process *process, const char *path)
+{
+	if (process->runtime != PSYM_RUNTIME_UNKNOWN)
+		return;
+	process->runtime = psym_runtime_of(path);
+	if (process->jit)
+		process->jit->runtime = process->runtime;
+}
+
 // Generated code is named by its address.
 static struct psym_map jit_map(struct psym_inventory *inventory, struct psym_process *process,
 			       const struct psym_map *range)
 {
 	if (!process->jit)
-		process->jit = psym_inventory_new_jit(inventory, &process->origin, NULL);
+		start_jit(inventory, process, NULL);
 	return (struct psym_map){ range->start, range->end, { process->jit, range->start } };
 }
 
@@ -110,7 +130,7 @@ static bool replace_jit(struct psym_space_pool *pool, struct psym_inventory *inv
 			struct psym_process *process, const char *path)
 {
 	struct psym_object *old = process->jit;
-	process->jit = psym_inventory_new_jit(inventory, &process->origin, path);
+	start_jit(inventory, process, path);
 	bool good = process->jit;
 	struct psym_space before = psym_space_snapshot(&process->space);
 	space_for_each(map, &before) {
@@ -157,6 +177,7 @@ static bool map_file(struct psym_space_pool *pool, struct psym_inventory *invent
 		return false;
 	if (!mmap->executable)
 		return insert(pool, process, &map);
+	note_runtime(process, mmap->path);
 	if (!process->program)
 		process->program = map.place.object;
 	if (process->program == map.place.object &&

@@ -8,6 +8,7 @@
 
 #include "dwarf/cfi.h"
 #include "dwarf/info.h"
+#include "object/runtime.h"
 #include "store/store.h"
 #include "symbols/demangle.h"
 #include "symbols/symtab.h"
@@ -105,6 +106,10 @@ struct psym_object {
 	const char *short_name; // as `perf report` prints it
 	struct psym_identity identity;
 	struct psym_trail trail;
+	_Atomic enum psym_runtime runtime; // that generated a JIT object's code
+	struct {
+		_Atomic uint64_t without_file, without_rules;
+	} cut_stacks; // that have ended in it
 	bool doubted; // made ahead of its map, which may well get another object
 };
 

@@ -45,6 +45,7 @@ enum { PERF_RECORD_HEADER_SIZE = 8 };
 
 // The meaning of a flag depends on the record's type.
 enum {
+	PERF_MISC_MMAP_PARSE_TIMEOUT = 1 << 12,
 	PERF_MISC_MMAP_DATA = 1 << 13,
 	PERF_MISC_COMM_EXEC = 1 << 13,
 	PERF_MISC_FORK_SYNTHESIZED = 1 << 13,

@@ -60,25 +60,56 @@ static struct psym_stack_entry own_entry(struct psym_resolver *resolver,
 	return own;
 }
 
+static void count_cut(struct psym_run_stats *stats, const struct psym_resolved *resolved)
+{
+	const struct psym_stack *stack = &resolved->stack;
+	struct psym_object *last = stack->entries[stack->count - 1].frame->place.object;
+	stats->stack_ends[stack->end]++;
+	if (stack->end == PSYM_STACK_COPY_EXHAUSTED) {
+		stats->copy_asked =
+			max_u64(stats->copy_asked, resolved->sample.event->sample_stack_user);
+		stats->copy_size = max_u64(stats->copy_size, resolved->sample.stack_limit);
+		stats->copy_needed = max_u64(stats->copy_needed, stack->copy_needed);
+	} else if (last && stack->end == PSYM_STACK_OBJECT_MISSING) {
+		last->cut_stacks.without_file++;
+	} else if (last && (stack->end == PSYM_STACK_NO_UNWIND_DATA ||
+			    stack->end == PSYM_STACK_GENERATED_CODE)) {
+		last->cut_stacks.without_rules++;
+	}
+}
+
+static void count_stack(struct psym_run_stats *stats, const struct psym_resolved *resolved)
+{
+	bool has_copy = resolved->sample.stack_limit;
+	stats->unwound_stacks += has_copy;
+	stats->chains += !has_copy && resolved->sample.chain.count;
+	if (resolved->stack.end != PSYM_STACK_WHOLE)
+		count_cut(stats, resolved);
+	else
+		stats->stack_ends[PSYM_STACK_WHOLE] += has_copy;
+}
+
+static void add_weight(struct psym_sampled_weight *sum, struct psym_sampled_weight part)
+{
+	sum->samples += part.samples;
+	sum->period = add_saturated(sum->period, part.period);
+}
+
 static void count(struct psym_sampler *sampler)
 {
 	const struct psym_resolved *resolved = &sampler->resolved;
+	const struct psym_sample *sample = &resolved->sample;
 	struct psym_run_stats *stats = &sampler->counts.stats;
-	struct psym_event_weight *weight = &sampler->counts.weights[resolved->sample.event->index];
+	struct psym_event_weight *weight = &sampler->counts.weights[sample->event->index];
 	stats->samples++;
-	weight->total += resolved->sample.period;
+	add_weight(&weight->total, (struct psym_sampled_weight){ 1, sample->period });
 	if (!resolved->own.frame->function) {
-		stats->unnamed_samples++;
-		weight->unnamed += resolved->sample.period;
+		add_weight(&weight->unnamed, (struct psym_sampled_weight){ 1, sample->period });
+		stats->samples_without_maps += sample->cpumode == PERF_CPUMODE_USER &&
+					       !sampler->resolver.moment.user.root;
 	}
-	if (sampler->wants_stacks && resolved->sample.stack.size) {
-		stats->unwound_stacks++;
-		stats->stack_ends[resolved->stack.end]++;
-		stats->copy_size = max_u64(stats->copy_size, resolved->sample.stack_limit);
-		if (resolved->stack.end == PSYM_STACK_COPY_EXHAUSTED)
-			stats->copy_needed =
-				max_u64(stats->copy_needed, resolved->stack.copy_needed);
-	}
+	if (sampler->wants_stacks)
+		count_stack(stats, resolved);
 }
 
 static const struct psym_resolver_entry *entry_of(const struct psym_sampler *sampler,
@@ -176,30 +207,41 @@ void psym_sampler_merge(struct psym_sampler *sampler, const struct psym_sampler 
 	struct psym_run_stats *sum = &sampler->counts.stats;
 	const struct psym_run_stats *part = &other->counts.stats;
 	sum->samples += part->samples;
-	sum->unnamed_samples += part->unnamed_samples;
+	sum->samples_without_maps += part->samples_without_maps;
+	sum->chains += part->chains;
 	sum->unwound_stacks += part->unwound_stacks;
 	for (size_t end = 0; end < PSYM_STACK_END_COUNT; end++)
 		sum->stack_ends[end] += part->stack_ends[end];
+	sum->copy_asked = max_u64(sum->copy_asked, part->copy_asked);
 	sum->copy_size = max_u64(sum->copy_size, part->copy_size);
 	sum->copy_needed = max_u64(sum->copy_needed, part->copy_needed);
 	sampler->counts.damaged_samples += other->counts.damaged_samples;
 	sampler->counts.unknown_abi_samples += other->counts.unknown_abi_samples;
 	for (size_t i = 0; i < sampler->session->header->events.count; i++) {
-		sampler->counts.weights[i].total += other->counts.weights[i].total;
-		sampler->counts.weights[i].unnamed += other->counts.weights[i].unnamed;
+		add_weight(&sampler->counts.weights[i].total, other->counts.weights[i].total);
+		add_weight(&sampler->counts.weights[i].unnamed, other->counts.weights[i].unnamed);
 	}
+}
+
+static double unnamed_share(const struct psym_sampler *sampler)
+{
+	double samples = 0;
+	for (size_t i = 0; i < sampler->session->header->events.count; i++) {
+		const struct psym_event_weight *weight = &sampler->counts.weights[i];
+		if (weight->total.period)
+			samples += (double)weight->unnamed.period / (double)weight->total.period *
+				   (double)weight->total.samples;
+		else
+			samples += (double)weight->unnamed.samples;
+	}
+	return samples > 0 ? samples / (double)sampler->counts.stats.samples : 0;
 }
 
 void psym_sampler_finish(const struct psym_sampler *sampler)
 {
 	struct psym_session *session = sampler->session;
 	session->stats = sampler->counts.stats;
-	for (size_t i = 0; i < session->header->events.count; i++) {
-		const struct psym_event_weight *weight = &sampler->counts.weights[i];
-		double share = weight->total ? (double)weight->unnamed / (double)weight->total : 0;
-		if (share > session->stats.unnamed_share)
-			session->stats.unnamed_share = share;
-	}
+	session->stats.unnamed_share = unnamed_share(sampler);
 	if (sampler->counts.damaged_samples)
 		psym_warn(&session->options.diag, "%s: skipped %" PRIu64 " damaged samples",
 			  session->header->path, sampler->counts.damaged_samples);

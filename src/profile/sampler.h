@@ -9,7 +9,9 @@
 enum { PREFETCH_STEP = 2, SAMPLES_AHEAD = 4 * PREFETCH_STEP };
 
 struct psym_event_weight {
-	uint64_t total, unnamed;
+	struct psym_sampled_weight {
+		uint64_t samples, period;
+	} total, unnamed;
 };
 
 // What one sampler has seen. Sums of them are the same however the samples were shared out.

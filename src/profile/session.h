@@ -31,11 +31,17 @@ struct psym_session_options {
 // What a run has seen, over the samples that passed the filter.
 struct psym_run_stats {
 	uint64_t samples;
-	uint64_t unnamed_samples; // whose own address has no name
-	double unnamed_share; // of the weight, for the event where it is largest
+	uint64_t samples_without_maps; // of a process that has none at all
 	uint64_t unwound_stacks; // samples with a stack copy
-	uint64_t stack_ends[PSYM_STACK_END_COUNT]; // of those
-	uint64_t copy_size, copy_needed; // the largest of each
+	uint64_t chains; // samples with only the kernel's call chain
+
+	// A chain counts only if it is cut, since nothing shows that one is whole.
+	uint64_t stack_ends[PSYM_STACK_END_COUNT];
+	uint64_t copy_asked, copy_size, copy_needed; // the largest of each, among full copies
+
+	// Of the weight, by each sample's own address. Weights of different events cannot be added,
+	// so each event counts by its share of the samples.
+	double unnamed_share;
 };
 
 struct psym_session {

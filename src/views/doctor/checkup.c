@@ -1,27 +1,16 @@
+// Weighs what the frames of each object lack.
 #include "views/doctor/checkup.h"
 
 #include "base/table.h"
 #include "profile/tally.h"
+#include "views/names.h"
 
 // Weights are whole numbers, so that their sums do not depend on the order of the rows.
 #define TOTAL_WEIGHT 0x1p48
 
-_Static_assert(PSYM_UNNAMED_NO_SYMBOL - PSYM_UNNAMED_UNMAPPED == LACK_NO_SYMBOL,
-	       "the first lacks are the reasons for having no name");
-
-const char *psym_lack_text(enum lack lack)
-{
-	static const char *const texts[LACK_COUNT] = {
-		[LACK_UNWIND_DATA] = "no unwind data", [LACK_CERTAINTY] = "uncertain",
-		[LACK_PROOF] = "unverified",	       [LACK_LINES] = "no lines",
-		[LACK_INLINES] = "no inlines",
-	};
-	return lack_is_of_name(lack) ? psym_naming_text(PSYM_UNNAMED_UNMAPPED + (int)lack) :
-				       texts[lack];
-}
-
 struct census {
 	struct checkup *checkup;
+	const struct psym_tally *tally;
 	struct psym_table places; // from an object to its place among the patients, plus 1
 	bool failed;
 };
@@ -40,10 +29,11 @@ static void admit(void *context, struct psym_object *object)
 {
 	struct census *census = context;
 	struct checkup *checkup = census->checkup;
-	struct patient patient = { object, .order = checkup->patients.count,
-				   .unverified = is_unverified(object),
-				   .lacks_parts = object &&
-						  psym_trail_lacks_dwarf_parts(&object->trail) };
+	struct patient patient = {
+		object, .where = object ? 0 : (enum psym_unmapped)checkup->patients.count,
+		.order = checkup->patients.count, .unverified = is_unverified(object),
+		.lacks_parts = object && psym_trail_lacks_dwarf_parts(&object->trail)
+	};
 	census->failed |=
 		!vector_push(&checkup->patients, patient) ||
 		!psym_table_set_number(&census->places, (uintptr_t)object, checkup->patients.count);
@@ -53,11 +43,11 @@ static void admit(void *context, struct psym_object *object)
 static unsigned int lacks_of(const struct psym_frame *frame, const struct patient *patient)
 {
 	if (!naming_has_name(frame->naming))
-		return 1U << (frame->naming - PSYM_UNNAMED_UNMAPPED);
-	return (unsigned int)(frame->naming == PSYM_NAMED_UNCERTAIN) << LACK_CERTAINTY |
-	       (unsigned int)patient->unverified << LACK_PROOF |
-	       (unsigned int)!frame->levels[0].line << LACK_LINES |
-	       (unsigned int)patient->lacks_parts << LACK_INLINES;
+		return 1U << problem_of_naming(frame->naming);
+	return (unsigned int)(frame->naming == PSYM_NAMED_UNCERTAIN) << PSYM_PROBLEM_UNCERTAIN |
+	       (unsigned int)patient->unverified << PSYM_PROBLEM_UNVERIFIED |
+	       (unsigned int)!frame->levels[0].line << PSYM_PROBLEM_NO_LINES |
+	       (unsigned int)patient->lacks_parts << PSYM_PROBLEM_NO_INLINES;
 }
 
 struct visit {
@@ -75,15 +65,36 @@ static void extend(struct extent *extent, const struct visit *visit)
 
 static void count_lacks(struct patient *patient, unsigned int lacks, const struct visit *visit)
 {
-	for (int lack = 0; lack < LACK_COUNT; lack++) {
+	for (int lack = 0; lack < PSYM_OBJECT_PROBLEM_COUNT; lack++) {
 		if (!(lacks >> lack & 1))
 			continue;
 		extend(&patient->lacks[lack], visit);
-		if (lack_is_of_name(lack))
+		if (problem_is_of_name(lack))
 			extend(&patient->unnamed, visit);
 	}
 	if (lacks)
 		extend(&patient->lacking, visit);
+}
+
+// The first patients stand for the addresses without a map.
+static struct patient *patient_of(const struct census *census, const struct psym_tally_row *row,
+				  const struct psym_spot *spot)
+{
+	struct patient *patients = census->checkup->patients.data;
+	const struct psym_object *object = spot->frame->place.object;
+	uint64_t place = object ? table_number(&census->places, (uintptr_t)object) : 0;
+	if (place)
+		return &patients[place - 1];
+	if (row->cpumode >= PERF_CPUMODE_HYPERVISOR)
+		return &patients[PSYM_UNMAPPED_GUEST];
+	return &patients[spot->in_kernel ? PSYM_UNMAPPED_KERNEL : PSYM_UNMAPPED_USER];
+}
+
+static struct psym_spot spot_by_id(const struct census *census, uint32_t id)
+{
+	if (id & PSYM_SPOT_BIT)
+		return census->tally->spots.data[id & ~PSYM_SPOT_BIT];
+	return (struct psym_spot){ psym_frames_by_id(census->checkup->session->frames, id) };
 }
 
 static void count_row(struct census *census, const struct psym_tally_row *row, struct visit visit)
@@ -91,21 +102,22 @@ static void count_row(struct census *census, const struct psym_tally_row *row, s
 	struct checkup *checkup = census->checkup;
 	checkup->weight += visit.weight;
 	for (uint32_t i = 0; i < row->frame_count; i++) {
-		const struct psym_frame *frame =
-			psym_frames_by_id(checkup->session->frames, row->frames[i]);
-		uint64_t place = table_number(&census->places, (uintptr_t)frame->place.object);
-		struct patient *patient = &checkup->patients.data[place ? place - 1 : 0];
+		struct psym_spot spot = spot_by_id(census, row->frames[i]);
+		const struct psym_frame *frame = spot.frame;
+		struct patient *patient = patient_of(census, row, &spot);
 		unsigned int lacks = lacks_of(frame, patient);
 		bool named = naming_has_name(frame->naming);
-		if (named && i + 1 == row->frame_count && row->end == PSYM_STACK_NO_UNWIND_DATA)
-			lacks |= 1U << LACK_UNWIND_DATA;
+		if (i + 1 == row->frame_count &&
+		    (row->end == PSYM_STACK_NO_UNWIND_DATA ||
+		     row->end == PSYM_STACK_GENERATED_CODE) &&
+		    frame->place.object)
+			lacks |= 1U << PSYM_PROBLEM_NO_UNWIND_DATA;
 		visit.is_leaf = i == 0;
 		count_lacks(patient, lacks, &visit);
 		checkup->frames += row->samples;
-		checkup->named_weight += named && visit.is_leaf ? visit.weight : 0;
 		checkup->named_frames += named * row->samples;
-		checkup->uncertain_frames += (lacks >> LACK_CERTAINTY & 1) * row->samples;
-		checkup->unverified_frames += (lacks >> LACK_PROOF & 1) * row->samples;
+		checkup->uncertain_frames += (lacks >> PSYM_PROBLEM_UNCERTAIN & 1) * row->samples;
+		checkup->unverified_frames += (lacks >> PSYM_PROBLEM_UNVERIFIED & 1) * row->samples;
 		checkup->frames_with_lines += (frame->levels[0].line != 0) * row->samples;
 	}
 }
@@ -188,20 +200,46 @@ struct psym_error *psym_checkup_run(struct psym_session *session, struct checkup
 {
 	session->options.foresight = false; // the trails are shown
 	CLEANUP(psym_tally_destroy_guard) struct psym_tally *tally = NULL;
-	struct psym_error *err =
-		psym_tally_create(session, &(struct psym_tally_options){ .stacks = true }, &tally);
+	struct psym_error *err = psym_tally_create(
+		session, &(struct psym_tally_options){ .stacks = true, .spots = true }, &tally);
 	if (err)
 		return err;
-	const struct psym_reader_stats *stats = psym_reader_stats(session->reader);
 	checkup->session = session;
-	// The recorder ends with a count of lost samples, which are among the lost records.
-	checkup->lost_samples = max_u64(stats->lost_samples, stats->lost_records);
-	struct census census = { checkup };
-	admit(&census, NULL);
+	struct census census = { checkup, tally };
+	for (int where = 0; where < PSYM_UNMAPPED_COUNT; where++)
+		admit(&census, NULL);
 	psym_machine_each_object(session->machine, admit, &census);
 	bool counted = !census.failed && count_rows(&census, tally) && rank_patients(checkup);
 	psym_table_free(&census.places);
 	return counted ? NULL : psym_out_of_memory();
+}
+
+bool psym_checkup_advise(struct psym_advice *advice, const struct checkup *checkup, int number)
+{
+	if (number < PSYM_RECORDING_PROBLEM_COUNT)
+		return psym_advise_recording(advice, checkup->session, number);
+	enum psym_stack_end end = number - PSYM_RECORDING_PROBLEM_COUNT;
+	// Stacks that end for want of rules are a problem of the objects that they end in.
+	if (end == PSYM_STACK_WHOLE || end == PSYM_STACK_NO_UNWIND_DATA ||
+	    end == PSYM_STACK_GENERATED_CODE || !checkup->session->stats.stack_ends[end])
+		return false;
+	psym_advise_stack_end(advice, checkup->session, end, NULL);
+	return true;
+}
+
+void psym_checkup_advise_patient(struct psym_advice *advice, const struct checkup *checkup,
+				 const struct patient *patient, enum psym_object_problem lack)
+{
+	if (patient->object)
+		psym_advise_object(advice, checkup->session, patient->object, lack);
+	else
+		psym_advise_unmapped(advice, checkup->session, patient->where,
+				     !patient->unnamed.self);
+}
+
+const char *psym_patient_name(const struct patient *patient)
+{
+	return patient->object ? patient->object->name : PSYM_UNKNOWN;
 }
 
 void psym_checkup_free(struct checkup *checkup)

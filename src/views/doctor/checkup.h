@@ -4,30 +4,7 @@
 // its share of the samples.
 #pragma once
 
-#include "base/buf.h"
-#include "profile/session.h"
-
-// What a frame can lack, worst first. The first ones are the reasons of psym_naming.
-enum lack {
-	LACK_UNMAPPED,
-	LACK_FILE_MISSING,
-	LACK_FILE_DIFFERS,
-	LACK_FILE_DAMAGED,
-	LACK_HIDDEN,
-	LACK_STRIPPED,
-	LACK_NO_SYMBOL,
-	LACK_UNWIND_DATA, // a stack ends in it
-	LACK_CERTAINTY,
-	LACK_PROOF, // its name is from an unverified file
-	LACK_LINES,
-	LACK_INLINES, // some of its object's debug data is in files that were not found
-	LACK_COUNT,
-};
-
-static inline bool lack_is_of_name(enum lack lack)
-{
-	return lack <= LACK_NO_SYMBOL;
-}
+#include "views/advice/advice.h"
 
 // The weight of the samples that have such a frame, and of those that were taken in one.
 struct extent {
@@ -36,8 +13,9 @@ struct extent {
 };
 
 struct patient {
-	struct psym_object *object; // NULL stands for all addresses without a map
-	struct extent lacks[LACK_COUNT];
+	struct psym_object *object; // NULL stands for the addresses that no map holds
+	enum psym_unmapped where; // those lie
+	struct extent lacks[PSYM_OBJECT_PROBLEM_COUNT];
 	struct extent unnamed, lacking; // for any reason
 	size_t order; // in the recording
 	bool unverified, lacks_parts;
@@ -46,8 +24,7 @@ struct patient {
 
 struct checkup {
 	const struct psym_session *session;
-	uint64_t lost_samples;
-	uint64_t weight, named_weight; // by each sample's own address
+	uint64_t weight;
 	uint64_t frames, named_frames, uncertain_frames, unverified_frames, frames_with_lines;
 	VECTOR(struct patient) patients; // only those that lack something, worst first
 };
@@ -55,8 +32,16 @@ struct checkup {
 struct psym_error *psym_checkup_run(struct psym_session *session, struct checkup *checkup);
 void psym_checkup_free(struct checkup *checkup);
 
-// A few words, such as "file missing".
-const char *psym_lack_text(enum lack lack);
+// The problems of the recording as a whole, numbered below PSYM_CHECKUP_PROBLEMS. False if it does
+// not have that one.
+enum { PSYM_CHECKUP_PROBLEMS = PSYM_RECORDING_PROBLEM_COUNT + PSYM_STACK_END_COUNT };
+bool psym_checkup_advise(struct psym_advice *advice, const struct checkup *checkup, int number);
+
+void psym_checkup_advise_patient(struct psym_advice *advice, const struct checkup *checkup,
+				 const struct patient *patient, enum psym_object_problem lack);
+
+// As output shows it.
+const char *psym_patient_name(const struct patient *patient);
 
 static inline double share_of(uint64_t part, uint64_t whole)
 {

@@ -1,20 +1,7 @@
+// Examines a session, and prints the result.
 #include "views/doctor/doctor.h"
 
 #include "views/doctor/checkup.h"
-
-// The kernel's limit, as a record's size has 16 bits.
-enum { LARGEST_COPY = 65528 };
-
-uint64_t psym_better_copy_size(const struct psym_run_stats *stats)
-{
-	if (stats->copy_size >= LARGEST_COPY)
-		return 0;
-	// All that is known is where the next frame lay, so leave room for more.
-	uint64_t size = 2 * max_u64(stats->copy_size, 1024);
-	while (size < min_u64(stats->copy_needed, LARGEST_COPY))
-		size *= 2;
-	return min_u64(size, LARGEST_COPY);
-}
 
 struct psym_error *psym_view_doctor(struct psym_session *session,
 				    const struct psym_doctor_options *options,

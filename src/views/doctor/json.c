@@ -1,7 +1,6 @@
 // The checkup, for programs. docs/finding-files.md lists the members.
 #include "base/escape.h"
-#include "views/doctor/advice.h"
-#include "views/names.h"
+#include "views/doctor/checkup.h"
 
 enum { JSON_VERSION = 1 };
 
@@ -59,10 +58,15 @@ static void print_summary(const struct checkup *checkup, struct psym_buf *out)
 	};
 	const struct psym_run_stats *stats = &checkup->session->stats;
 	print_count(out, "samples", stats->samples);
-	print_count(out, "lost_samples", checkup->lost_samples);
-	print_share(out, "named_weight_share", checkup->named_weight, checkup->weight);
+	print_count(out, "lost_samples", psym_lost_samples(checkup->session));
+	start(out, "named_weight_share");
+	if (stats->samples)
+		psym_buf_printf(out, "%.6f", 1 - stats->unnamed_share);
+	else
+		buf_string(out, "null");
 	open_with(out, "stacks", '{');
 	print_count(out, "unwound", stats->unwound_stacks);
+	print_count(out, "chains", stats->chains);
 	for (size_t end = 0; end < ARRAY_SIZE(ends); end++)
 		print_count(out, ends[end], stats->stack_ends[end]);
 	print_share(out, "whole_share", stats->stack_ends[PSYM_STACK_WHOLE], stats->unwound_stacks);
@@ -78,10 +82,10 @@ static void print_summary(const struct checkup *checkup, struct psym_buf *out)
 	buf_char(out, '}');
 }
 
-static void print_advice(const struct advice *advice, const char *problem, struct psym_buf *out)
+static void print_advice(const struct psym_advice *advice, struct psym_buf *out)
 {
 	out->failed |= advice->failed;
-	print_string(out, "problem", problem);
+	print_string(out, "problem", advice->problem);
 	print_string(out, "why", advice->why);
 	open_with(out, "remedies", '[');
 	for (size_t i = 0; i < advice->remedy_count; i++) {
@@ -96,12 +100,12 @@ static void print_advice(const struct advice *advice, const char *problem, struc
 static void print_flaws(const struct checkup *checkup, struct psym_buf *out)
 {
 	open_with(out, "problems", '[');
-	for (int flaw = 0; flaw < FLAW_COUNT; flaw++) {
+	for (int number = 0; number < PSYM_CHECKUP_PROBLEMS; number++) {
 		AUTO_ADVICE advice = { 0 };
-		if (!psym_advise_recording(&advice, checkup, flaw))
+		if (!psym_checkup_advise(&advice, checkup, number))
 			continue;
 		open_with(out, NULL, '{');
-		print_advice(&advice, psym_flaw_text(flaw), out);
+		print_advice(&advice, out);
 		buf_char(out, '}');
 	}
 	buf_char(out, ']');
@@ -111,19 +115,27 @@ static void print_lacks(const struct checkup *checkup, const struct patient *pat
 			struct psym_buf *out)
 {
 	open_with(out, "problems", '[');
-	for (int lack = 0; lack < LACK_COUNT; lack++) {
+	for (int lack = 0; lack < PSYM_OBJECT_PROBLEM_COUNT; lack++) {
 		const struct extent *extent = &patient->lacks[lack];
 		if (!extent->anywhere)
 			continue;
 		AUTO_ADVICE advice = { 0 };
-		psym_advise_patient(&advice, checkup, patient, lack);
+		psym_checkup_advise_patient(&advice, checkup, patient, lack);
 		open_with(out, NULL, '{');
-		print_advice(&advice, psym_lack_text(lack), out);
+		print_advice(&advice, out);
 		print_share(out, "share", extent->anywhere, checkup->weight);
 		print_share(out, "self_share", extent->self, checkup->weight);
 		buf_char(out, '}');
 	}
 	buf_char(out, ']');
+}
+
+static const char *kind_of(const struct patient *patient)
+{
+	if (patient->object)
+		return psym_object_kind_name(patient->object->kind);
+	return patient->where == PSYM_UNMAPPED_KERNEL ? psym_object_kind_name(PSYM_OBJECT_KERNEL) :
+							NULL;
 }
 
 static void print_patient(const struct checkup *checkup, const struct patient *patient,
@@ -133,8 +145,8 @@ static void print_patient(const struct checkup *checkup, const struct patient *p
 	char id[PSYM_BUILD_ID_TEXT];
 	bool has_id = object && *psym_build_id_format(&object->identity.build_id, id);
 	open_with(out, NULL, '{');
-	print_string(out, "name", object ? object->name : PSYM_UNKNOWN);
-	print_string(out, "kind", object ? psym_object_kind_name(object->kind) : NULL);
+	print_string(out, "name", psym_patient_name(patient));
+	print_string(out, "kind", kind_of(patient));
 	print_string(out, "build_id", has_id ? id : NULL);
 	print_share(out, "unnamed_share", patient->unnamed.anywhere, checkup->weight);
 	print_lacks(checkup, patient, out);

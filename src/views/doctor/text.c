@@ -1,41 +1,33 @@
 // The checkup, for people.
+#include <stdio.h>
+
 #include "base/escape.h"
-#include "views/doctor/advice.h"
-#include "views/names.h"
+#include "views/doctor/checkup.h"
 
 enum { PATHS_SHOWN = 12 };
-
-// Never rounds a part to none or to all.
-static void print_percent(struct psym_buf *out, uint64_t part, uint64_t whole, int width)
-{
-	double percent = 100 * share_of(part, whole);
-	if (part && percent < 0.05)
-		psym_buf_printf(out, "%*s%%", width, "<0.1");
-	else
-		psym_buf_printf(out, "%*.1f%%", width,
-				part < whole && percent > 99.9 ? 99.9 : percent);
-}
 
 static void print_measure(struct psym_buf *out, const char *name, uint64_t part, uint64_t whole)
 {
 	psym_buf_printf(out, "%-22s", name);
-	print_percent(out, part, whole, 5);
+	psym_print_share(out, share_of(part, whole), 5);
 	psym_buf_printf(out, "  %ju of %ju\n", (uintmax_t)part, (uintmax_t)whole);
 }
 
 static void print_stacks(const struct psym_run_stats *stats, struct psym_buf *out)
 {
-	if (!stats->unwound_stacks) {
+	if (stats->unwound_stacks)
+		print_measure(out, "Whole stacks", stats->stack_ends[PSYM_STACK_WHOLE],
+			      stats->unwound_stacks);
+	else
 		psym_buf_printf(out, "%-22s%6s  only stack copies show where a stack ends\n",
 				"Whole stacks", "-");
-		return;
-	}
-	print_measure(out, "Whole stacks", stats->stack_ends[PSYM_STACK_WHOLE],
-		      stats->unwound_stacks);
 	for (int end = PSYM_STACK_WHOLE + 1; end < PSYM_STACK_END_COUNT; end++) {
-		AUTO_FREE char *name = psym_format("  %s", psym_stack_end_text(end));
-		if (name && stats->stack_ends[end])
-			print_measure(out, name, stats->stack_ends[end], stats->unwound_stacks);
+		char name[32];
+		snprintf(name, sizeof(name), "  %s", psym_stack_end_text(end));
+		if (stats->stack_ends[end])
+			print_measure(out, name, stats->stack_ends[end],
+				      end == PSYM_STACK_CHAIN_LIMIT ? stats->chains :
+								      stats->unwound_stacks);
 	}
 }
 
@@ -43,8 +35,8 @@ static void print_summary(const struct checkup *checkup, struct psym_buf *out)
 {
 	const struct psym_run_stats *stats = &checkup->session->stats;
 	psym_buf_printf(out, "%-22s%6ju\n", "Samples", (uintmax_t)stats->samples);
-	print_measure(out, "Lost samples", checkup->lost_samples,
-		      add_saturated(stats->samples, checkup->lost_samples));
+	print_measure(out, "Lost samples", psym_lost_samples(checkup->session),
+		      add_saturated(stats->samples, psym_lost_samples(checkup->session)));
 	print_stacks(stats, out);
 	print_measure(out, "Named frames", checkup->named_frames, checkup->frames);
 	if (checkup->uncertain_frames)
@@ -53,11 +45,11 @@ static void print_summary(const struct checkup *checkup, struct psym_buf *out)
 		print_measure(out, "  unverified", checkup->unverified_frames, checkup->frames);
 	print_measure(out, "Frames with lines", checkup->frames_with_lines, checkup->frames);
 	psym_buf_printf(out, "%-22s", "Named weight");
-	print_percent(out, checkup->named_weight, checkup->weight, 5);
+	psym_print_share(out, stats->samples ? 1 - stats->unnamed_share : 0, 5);
 	buf_string(out, "  by each sample's own address\n");
 }
 
-static void print_why(const struct advice *advice, struct psym_buf *out)
+static void print_why(const struct psym_advice *advice, struct psym_buf *out)
 {
 	out->failed |= advice->failed;
 	buf_string(out, "    ");
@@ -65,10 +57,10 @@ static void print_why(const struct advice *advice, struct psym_buf *out)
 	buf_char(out, '\n');
 }
 
-static void print_remedies(const struct advice *advice, struct psym_buf *out)
+static void print_remedies(const struct psym_advice *advice, struct psym_buf *out)
 {
 	for (size_t i = 0; i < advice->remedy_count; i++) {
-		const struct remedy *remedy = &advice->remedies[i];
+		const struct psym_remedy *remedy = &advice->remedies[i];
 		buf_string(out, "    - ");
 		psym_escape_text(out, remedy->text);
 		buf_string(out, remedy->command ? ":\n        " : ".");
@@ -100,11 +92,15 @@ static void print_attempts(const struct patient *patient, bool every_path, struc
 		psym_buf_printf(out, "    and %zu more, which -v lists\n", hidden);
 }
 
-static void print_title(const struct psym_object *object, struct psym_buf *out)
+static void print_title(const struct patient *patient, struct psym_buf *out)
 {
+	const struct psym_object *object = patient->object;
 	char id[PSYM_BUILD_ID_TEXT];
 	buf_char(out, '\n');
-	psym_escape_text(out, object ? object->name : PSYM_UNKNOWN);
+	psym_escape_text(out, psym_patient_name(patient));
+	if (!object && patient->where != PSYM_UNMAPPED_USER)
+		buf_string(out, patient->where == PSYM_UNMAPPED_KERNEL ? " in the kernel" :
+									 " in a guest");
 	if (object && object->identity.build_id.size)
 		psym_buf_printf(out, " (build id %s)",
 				psym_build_id_format(&object->identity.build_id, id));
@@ -114,25 +110,28 @@ static void print_title(const struct psym_object *object, struct psym_buf *out)
 static void print_lacks(const struct checkup *checkup, const struct patient *patient,
 			struct psym_buf *out)
 {
-	const char *last_remedy = NULL;
-	for (int lack = 0; lack < LACK_COUNT; lack++) {
+	AUTO_BUF last_remedy = { 0 };
+	for (int lack = 0; lack < PSYM_OBJECT_PROBLEM_COUNT; lack++) {
 		const struct extent *extent = &patient->lacks[lack];
 		if (!extent->anywhere)
 			continue;
-		psym_buf_printf(out, "  %s%s: in ", lack_is_of_name(lack) ? "no name, " : "",
-				psym_lack_text(lack));
-		print_percent(out, extent->anywhere, checkup->weight, 0);
-		buf_string(out, " of the weight, ");
-		print_percent(out, extent->self, checkup->weight, 0);
-		buf_string(out, " self\n");
 		AUTO_ADVICE advice = { 0 };
-		psym_advise_patient(&advice, checkup, patient, lack);
+		psym_checkup_advise_patient(&advice, checkup, patient, lack);
+		psym_buf_printf(out, "  %s%s: in ", problem_is_of_name(lack) ? "no name, " : "",
+				advice.problem);
+		psym_print_share(out, share_of(extent->anywhere, checkup->weight), 0);
+		buf_string(out, " of the weight, ");
+		psym_print_share(out, share_of(extent->self, checkup->weight), 0);
+		buf_string(out, " self\n");
 		print_why(&advice, out);
 		// A missing debug file costs both names and lines.
-		if (advice.remedies[0].text != last_remedy)
-			print_remedies(&advice, out);
-		if (advice.remedy_count)
-			last_remedy = advice.remedies[0].text;
+		if (!advice.remedy_count ||
+		    strcmp(advice.remedies[0].text, psym_buf_text(&last_remedy)) == 0)
+			continue;
+		print_remedies(&advice, out);
+		last_remedy.size = 0;
+		buf_string(&last_remedy, advice.remedies[0].text);
+		out->failed |= last_remedy.failed;
 	}
 }
 
@@ -140,18 +139,17 @@ void psym_checkup_print_text(const struct checkup *checkup, bool every_path, str
 {
 	print_summary(checkup, out);
 	bool flawed = false;
-	for (int flaw = 0; flaw < FLAW_COUNT; flaw++) {
+	for (int number = 0; number < PSYM_CHECKUP_PROBLEMS; number++) {
 		AUTO_ADVICE advice = { 0 };
-		if (!psym_advise_recording(&advice, checkup, flaw))
+		if (!psym_checkup_advise(&advice, checkup, number))
 			continue;
-		psym_buf_printf(out, "%s  %s\n", flawed ? "" : "\nThe recording\n",
-				psym_flaw_text(flaw));
+		psym_buf_printf(out, "%s  %s\n", flawed ? "" : "\nThe recording\n", advice.problem);
 		print_why(&advice, out);
 		print_remedies(&advice, out);
 		flawed = true;
 	}
 	vector_for_each(patient, &checkup->patients) {
-		print_title(patient->object, out);
+		print_title(patient, out);
 		print_lacks(checkup, patient, out);
 		print_attempts(patient, every_path, out);
 	}
