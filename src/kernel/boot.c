@@ -186,7 +186,8 @@ static void judge(struct psym_boot *boot, const struct psym_kernel_facts *facts,
 	}
 	boot->verdict = build_verified ? PSYM_VERIFIED : PSYM_UNVERIFIED;
 	if (!boot->same)
-		boot->detail = "it is of another boot";
+		boot->detail = boot->slide ? "it is of another boot" :
+					     "some modules lie elsewhere in it";
 	else if (!build_verified)
 		boot->detail = "no build id vouches for it";
 }
