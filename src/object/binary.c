@@ -62,7 +62,7 @@ void psym_binary_close(struct psym_binary *binary)
 	if (!binary)
 		return;
 	psym_elf_symbols_free(&binary->symbols);
-	psym_table_free(&binary->by_name);
+	psym_name_index_free(&binary->names);
 	psym_debug_data_free(&binary->debug_data);
 	psym_trail_free(&binary->object.trail);
 	psym_elf_close(binary->opened);
@@ -78,6 +78,14 @@ bool psym_binary_symbol(struct psym_binary *binary, uint64_t elf_addr, struct ps
 	return psym_elf_symbols_find(&binary->symbols, elf_addr, ret);
 }
 
+bool psym_binary_is_folded(struct psym_binary *binary, uint64_t elf_addr)
+{
+	struct psym_symbol_match match;
+	return psym_binary_symbol(binary, elf_addr, &match.symbol) &&
+	       psym_elf_symbols_match(&binary->symbols, elf_addr, PSYM_DEMANGLE_NAME, &match) &&
+	       match.folded;
+}
+
 const struct psym_elf *psym_binary_symbol_file(const struct psym_binary *binary)
 {
 	return binary->debug && !psym_elf_section_of_type(binary->elf, SHT_SYMTAB) ? binary->debug :
@@ -91,41 +99,19 @@ uint64_t psym_binary_addr_of(const struct psym_elf *elf, const struct psym_raw_s
 	return elf->type == ET_REL ? relocatable_addr(symbol->section, value) : value;
 }
 
-static uint64_t hash_name(const char *name)
+size_t psym_binary_symbol_addr(struct psym_binary *binary, const char *name, uint64_t size,
+			       uint64_t *ret)
 {
-	return hash_bytes(name, strlen(name));
-}
-
-static void index_names(struct psym_binary *binary)
-{
-	const struct psym_elf *elf = psym_binary_symbol_file(binary);
-	struct psym_symbol_section *table = &binary->named;
-	*table = psym_symbol_section_by_type(elf, SHT_SYMTAB);
-	if (!table->count)
-		*table = psym_symbol_section_by_type(binary->elf, SHT_DYNSYM);
-	table->elf = table->count ? table->elf : elf;
-	for (size_t i = 1; i < table->count; i++) {
-		struct psym_raw_symbol symbol = raw_symbol_at(table, i);
-		if (symbol.section == SHN_UNDEF || symbol.type == STT_FILE)
-			continue;
-		uint64_t hash = hash_name(raw_symbol_name(table, &symbol));
-		uint64_t earlier = table_number(&binary->by_name, hash);
-		if ((!earlier || symbol.value < raw_symbol_at(table, earlier).value) &&
-		    !psym_table_set_number(&binary->by_name, hash, i))
-			return;
+	if (!binary->names_loaded) {
+		struct psym_symbol_section table =
+			psym_symbol_section_by_type(psym_binary_symbol_file(binary), SHT_SYMTAB);
+		if (!table.count)
+			table = psym_symbol_section_by_type(binary->elf, SHT_DYNSYM);
+		if (!psym_name_index_load(&binary->names, table))
+			psym_note_out_of_memory(binary->elf->diag);
 	}
-}
-
-bool psym_binary_symbol_addr(struct psym_binary *binary, const char *name, uint64_t *ret)
-{
-	if (!binary->named.elf)
-		index_names(binary);
-	uint64_t index = table_number(&binary->by_name, hash_name(name));
-	if (!index)
-		return false;
-	struct psym_raw_symbol symbol = raw_symbol_at(&binary->named, index);
-	*ret = psym_binary_addr_of(binary->named.elf, &symbol);
-	return strcmp(raw_symbol_name(&binary->named, &symbol), name) == 0;
+	binary->names_loaded = true;
+	return psym_name_index_find(&binary->names, name, size, ret);
 }
 
 const struct psym_file *psym_binary_source(struct psym_binary *binary, struct psym_store *store,

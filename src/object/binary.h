@@ -2,10 +2,10 @@
 // Not thread-safe.
 #pragma once
 
-#include "base/table.h"
 #include "elf/tables.h"
 #include "object/debug_data.h"
 #include "symbols/elf_symbols.h"
+#include "symbols/name_index.h"
 
 struct psym_binary {
 	// The file whose addresses are meant. For a relocatable one, that is its debug file.
@@ -19,8 +19,8 @@ struct psym_binary {
 	struct psym_debug_data debug_data;
 	bool symbols_loaded;
 	struct psym_elf_symbols symbols;
-	struct psym_table by_name; // from a name's hash to its index in `named`
-	struct psym_symbol_section named;
+	bool names_loaded;
+	struct psym_name_index names;
 	char path[];
 };
 
@@ -38,8 +38,12 @@ DEFINE_GUARD(struct psym_binary, psym_binary_close)
 // As psym_elf_symbols_find(). The first call loads the symbols.
 bool psym_binary_symbol(struct psym_binary *binary, uint64_t elf_addr, struct psym_symbol *ret);
 
-// The lowest address that has that name, be it an alias. The first call indexes the names.
-bool psym_binary_symbol_addr(struct psym_binary *binary, const char *name, uint64_t *ret);
+// Whether several functions seem to share the code at `elf_addr`.
+bool psym_binary_is_folded(struct psym_binary *binary, uint64_t elf_addr);
+
+// As psym_name_index_find(). The first call indexes the names.
+size_t psym_binary_symbol_addr(struct psym_binary *binary, const char *name, uint64_t size,
+			       uint64_t *ret);
 
 // The file that has the fullest symbol table.
 const struct psym_elf *psym_binary_symbol_file(const struct psym_binary *binary);

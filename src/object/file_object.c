@@ -175,16 +175,43 @@ static bool find_stub(struct file_object *file, uint64_t elf_addr, struct psym_s
 }
 
 static bool find_symbol(struct file_object *file, uint64_t elf_addr, enum psym_demangling style,
-			struct psym_symbol *ret)
+			struct psym_symbol_match *ret)
 {
-	bool found = psym_elf_symbols_find_shown(load_symbols(file, &file->symbols), elf_addr,
-						 style, ret);
+	bool found =
+		psym_elf_symbols_match(load_symbols(file, &file->symbols), elf_addr, style, ret);
 	// Linkers mark a whole PLT with labels of their own, and ppc64's stubs one by one.
-	if (found && (!file->binary || file->binary->machine == EM_PPC64))
+	struct psym_symbol stub;
+	if (file->binary && !(found && file->binary->machine == EM_PPC64) &&
+	    find_stub(file, elf_addr, &stub)) {
+		*ret = (struct psym_symbol_match){ stub };
 		return true;
-	return find_stub(file, elf_addr, ret) || found ||
-	       psym_elf_symbols_find_shown(load_symbols(file, &file->spare_symbols), elf_addr,
-					   style, ret);
+	}
+	return (found && !ret->may_end_before) ||
+	       psym_elf_symbols_match(load_symbols(file, &file->spare_symbols), elf_addr, style,
+				      ret) ||
+	       found;
+}
+
+static struct psym_dwarf *dwarf_of(struct file_object *file)
+{
+	if (once_begin(&file->dwarf_file_once)) {
+		file->dwarf_file = psym_has_debug_data(binary_of(file)) ? file->binary :
+									  debug_of(file);
+		once_end(&file->dwarf_file_once);
+	}
+	return psym_debug_data_get(&file->debug_data, file->store, &file->base, file->dwarf_file);
+}
+
+// Of the functions that share a body, the name must be the one whose inlines and lines are shown.
+static void take_name_from_dwarf(struct file_object *file, uint64_t elf_addr,
+				 struct psym_symbol *symbol)
+{
+	struct psym_dwarf *dwarf = dwarf_of(file);
+	struct psym_position positions[PSYM_MAX_INLINE_DEPTH];
+	size_t count = dwarf ? psym_dwarf_lookup(dwarf, elf_addr, PSYM_DETAIL_INLINES, positions) :
+			       0;
+	if (count && positions[count - 1].function)
+		symbol->name = positions[count - 1].function;
 }
 
 static enum psym_naming why_no_file(struct file_object *file)
@@ -206,31 +233,24 @@ static enum psym_naming file_symbol_shown(struct psym_object *object, uint64_t o
 	uint64_t elf_addr;
 	if (!elf_addr_of(file, offset, &elf_addr))
 		return file->binary ? PSYM_UNNAMED_NO_SYMBOL : why_no_file(file);
-	struct psym_symbol symbol;
-	if (!find_symbol(file, elf_addr, style, &symbol))
+	struct psym_symbol_match match;
+	if (!find_symbol(file, elf_addr, style, &match))
 		return file->symbols.symbols.complete ? PSYM_UNNAMED_NO_SYMBOL :
 							PSYM_UNNAMED_STRIPPED;
+	struct psym_symbol symbol = match.symbol;
+	if (match.folded)
+		take_name_from_dwarf(file, elf_addr, &symbol);
 	if (elf_addr - symbol.start > offset) // it would start before the file does
 		return PSYM_UNNAMED_NO_SYMBOL;
 	*ret = (struct psym_symbol){ offset - (elf_addr - symbol.start),
 				     add_saturated(offset, symbol.end - elf_addr), symbol.name };
-	return PSYM_NAMED;
+	return match.folded || match.may_end_before ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
 }
 
 static enum psym_naming file_symbol(struct psym_object *object, uint64_t offset,
 				    struct psym_symbol *ret)
 {
 	return file_symbol_shown(object, offset, PSYM_DEMANGLE_NAME, ret);
-}
-
-static struct psym_dwarf *dwarf_of(struct file_object *file)
-{
-	if (once_begin(&file->dwarf_file_once)) {
-		file->dwarf_file = psym_has_debug_data(binary_of(file)) ? file->binary :
-									  debug_of(file);
-		once_end(&file->dwarf_file_once);
-	}
-	return psym_debug_data_get(&file->debug_data, file->store, &file->base, file->dwarf_file);
 }
 
 static size_t file_positions(struct psym_object *object, uint64_t offset, unsigned int detail,

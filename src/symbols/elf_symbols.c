@@ -1,5 +1,7 @@
 #include "symbols/elf_symbols.h"
 
+#include "symbols/folding.h"
+
 enum {
 	// These bound the work of one lookup. Linkers that fold identical code make many aliases,
 	// any of which is right.
@@ -106,6 +108,7 @@ static bool add_source(struct loader *loader, unsigned int number)
 	for (uint32_t i = 1; i < count; i++) {
 		struct psym_raw_symbol raw = raw_symbol_at(loader->source, i);
 		const struct psym_section *section = raw_symbol_section(loader->source, &raw);
+		symbols->has_static_functions |= raw.type == STT_FUNC && raw.binding == STB_LOCAL;
 		uint64_t start;
 		if (names_a_place(loader, &raw, section) && start_of(loader, &raw, section, &start))
 			symbols->entries.data[symbols->entries.count++] =
@@ -192,6 +195,7 @@ static bool load_entries(struct psym_elf_symbols *symbols, const struct psym_elf
 			      sizeof(struct psym_symbol_entry)))
 		return false;
 	link_groups(symbols);
+	symbols->linker_can_fold = psym_linker_can_fold(elf);
 	return true;
 }
 
@@ -248,8 +252,8 @@ static enum psym_demangling usual_style(const struct psym_elf_symbols *symbols)
 	return symbols->flags & PSYM_SYMBOLS_KERNEL ? PSYM_DEMANGLE_NONE : PSYM_DEMANGLE_NAME;
 }
 
-static bool is_better(const struct alias *alias, const struct alias *rival,
-		      enum psym_demangling style)
+static bool is_better(const struct psym_elf_symbols *symbols, const struct alias *alias,
+		      const struct alias *rival, enum psym_demangling style)
 {
 	if (alias->rank != rival->rank)
 		return alias->rank > rival->rank;
@@ -262,7 +266,10 @@ static bool is_better(const struct alias *alias, const struct alias *rival,
 	AUTO_BUF theirs = { 0 };
 	psym_demangle(&ours, alias->name, style);
 	psym_demangle(&theirs, rival->name, style);
-	return reads_better(psym_buf_text(&ours), psym_buf_text(&theirs));
+	bool better = reads_better(psym_buf_text(&ours), psym_buf_text(&theirs));
+	if (ours.failed || theirs.failed)
+		psym_note_out_of_memory(symbols->diag);
+	return better;
 }
 
 // Extents
@@ -289,32 +296,56 @@ static uint64_t section_end(const struct psym_elf_symbols *symbols, size_t index
 	return add_saturated(section->elf_addr, section->size);
 }
 
-// The first function after `elf_addr` that has call-frame information, which stripping leaves.
-static uint64_t next_function(const struct psym_elf *elf, uint64_t elf_addr)
+// What call-frame information, which stripping leaves, says of the functions around an address.
+struct unwind_entries {
+	uint64_t size; // of the one that starts there, or 0
+	uint64_t next_start; // or UINT64_MAX
+};
+
+static uint64_t add_offset(uint64_t base, uint32_t offset)
+{
+	return base + (uint64_t)(int64_t)(int32_t)offset;
+}
+
+// Of the function at `start` whose entry is at `entry_addr`. 0 unless it has the usual encoding.
+static uint64_t unwind_entry_size(const struct psym_elf *elf, uint64_t entry_addr, uint64_t start)
+{
+	enum { START_FIELD = 8 };
+	struct psym_cursor cur =
+		cursor_at(psym_elf_bytes_at(elf, entry_addr), START_FIELD, elf->swap);
+	return add_offset(entry_addr + START_FIELD, cursor_u32(&cur)) == start ? cursor_u32(&cur) :
+										 0;
+}
+
+static struct unwind_entries unwind_entries_at(const struct psym_elf *elf, uint64_t elf_addr)
 {
 	// Version 1, a 4-byte pointer, a 4-byte count, and pairs of offsets from this header.
 	static const uint8_t usual_header[] = { 1, 0x1b, 0x03, 0x3b };
+	struct unwind_entries entries = { .next_start = UINT64_MAX };
 	struct psym_section *section = elf ? psym_elf_section(elf, ".eh_frame_hdr") : NULL;
 	if (!section)
-		return UINT64_MAX;
+		return entries;
 	struct psym_cursor cur = cursor_of(psym_elf_section_data(elf, section), elf->swap);
 	const uint8_t *header = cursor_take(&cur, 8);
 	struct psym_span pairs = cursor_array(&cur, cursor_u32(&cur), 8);
 	if (cur.failed || memcmp(header, usual_header, sizeof(usual_header)) != 0)
-		return UINT64_MAX;
-	uint64_t next = UINT64_MAX;
+		return entries;
 	for (size_t low = 0, high = pairs.size / 8; low < high;) {
 		size_t middle = low + (high - low) / 2;
-		int32_t distance = (int32_t)load_u32(pairs.data + middle * 8, elf->swap);
-		uint64_t start = section->elf_addr + (uint64_t)(int64_t)distance;
+		const uint8_t *pair = pairs.data + middle * 8;
+		uint64_t start = add_offset(section->elf_addr, load_u32(pair, elf->swap));
+		if (start == elf_addr)
+			entries.size = unwind_entry_size(
+				elf, add_offset(section->elf_addr, load_u32(pair + 4, elf->swap)),
+				start);
 		if (start > elf_addr) {
-			next = start;
+			entries.next_start = start;
 			high = middle;
 		} else {
 			low = middle + 1;
 		}
 	}
-	return next;
+	return entries;
 }
 
 static uint64_t largest_size(const struct psym_elf_symbols *symbols, size_t group)
@@ -340,7 +371,7 @@ static uint64_t implied_end(const struct psym_elf_symbols *symbols, size_t group
 			       add_saturated(entries[outer].start, largest_size(symbols, outer)));
 	if (symbols->flags & PSYM_SYMBOLS_KERNEL)
 		return end;
-	return min_u64(end, next_function(symbols->binary, start));
+	return min_u64(end, unwind_entries_at(symbols->binary, start).next_start);
 }
 
 // Lookup
@@ -357,7 +388,7 @@ static bool choose(const struct psym_elf_symbols *symbols, size_t group, uint64_
 			implied = implied_end(symbols, group);
 		uint64_t end = alias.raw.size ? add_saturated(start, alias.raw.size) : implied;
 		end = min_u64(end, section_end(symbols, i));
-		if (elf_addr < end && (!best.name || is_better(&alias, &best, style))) {
+		if (elf_addr < end && (!best.name || is_better(symbols, &alias, &best, style))) {
 			best = alias;
 			*ret = (struct psym_symbol){ start, end, alias.name };
 		}
@@ -391,13 +422,45 @@ static size_t group_at(const struct psym_elf_symbols *symbols, uint64_t elf_addr
 bool psym_elf_symbols_find(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
 			   struct psym_symbol *ret)
 {
-	return psym_elf_symbols_find_shown(symbols, elf_addr, usual_style(symbols), ret);
+	return choose_outwards(symbols, group_at(symbols, elf_addr), elf_addr, usual_style(symbols),
+			       ret);
 }
 
-bool psym_elf_symbols_find_shown(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
-				 enum psym_demangling style, struct psym_symbol *ret)
+// After stripping, what follows a symbol without a size may be functions that have lost theirs.
+static bool may_end_before(const struct psym_elf_symbols *symbols, size_t group, uint64_t elf_addr)
 {
-	return choose_outwards(symbols, group_at(symbols, elf_addr), elf_addr, style, ret);
+	const struct psym_symbol_entry *entry = &symbols->entries.data[group];
+	return !symbols->has_static_functions && elf_addr != entry->start &&
+	       entry->outer == NO_GROUP && !largest_size(symbols, group) &&
+	       elf_addr - entry->start >= unwind_entries_at(symbols->binary, entry->start).size;
+}
+
+static bool is_folded(const struct psym_elf_symbols *symbols, size_t group,
+		      const struct psym_symbol *chosen)
+{
+	bool folded = false;
+	for (size_t i = group, end = group_end(symbols, group); i < end && end > group + 1; i++) {
+		struct alias alias = alias_at(symbols, i, end);
+		if (psym_shows_plain_aliases(&alias.raw, alias.name, symbols->linker_can_fold))
+			return false;
+		folded = folded || (alias.raw.size == chosen->end - chosen->start &&
+				    psym_may_be_folded(&alias.raw, alias.name, chosen->name,
+						       symbols->linker_can_fold));
+	}
+	return folded;
+}
+
+bool psym_elf_symbols_match(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
+			    enum psym_demangling style, struct psym_symbol_match *ret)
+{
+	size_t group = group_at(symbols, elf_addr);
+	if (!choose_outwards(symbols, group, elf_addr, style, &ret->symbol))
+		return false;
+	while (symbols->entries.data[group].start != ret->symbol.start)
+		group = symbols->entries.data[group].outer;
+	ret->may_end_before = may_end_before(symbols, group, elf_addr);
+	ret->folded = is_folded(symbols, group, &ret->symbol);
+	return true;
 }
 
 const char *psym_elf_symbols_ifunc(const struct psym_elf_symbols *symbols, uint64_t elf_addr)
@@ -410,7 +473,7 @@ const char *psym_elf_symbols_ifunc(const struct psym_elf_symbols *symbols, uint6
 	for (size_t i = group, end = group_end(symbols, group); i < end; i++) {
 		struct alias alias = alias_at(symbols, i, end);
 		if (alias.raw.type == STT_GNU_IFUNC &&
-		    (!best.name || is_better(&alias, &best, usual_style(symbols))))
+		    (!best.name || is_better(symbols, &alias, &best, usual_style(symbols))))
 			best = alias;
 	}
 	return best.name;
@@ -456,6 +519,7 @@ struct psym_error *psym_elf_symbols_load(const struct psym_elf *binary,
 					 struct psym_elf_symbols *ret)
 {
 	struct psym_elf_symbols symbols = { .flags = flags, .binary = binary };
+	symbols.diag = binary ? binary->diag : debug ? debug->diag : NULL;
 	choose_sources(&symbols, debug);
 	if (((binary || debug) && !load_entries(&symbols, binary ? binary : debug)) ||
 	    ((flags & PSYM_SYMBOLS_KERNEL) && !fill_table(&symbols))) {

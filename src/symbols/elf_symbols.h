@@ -24,6 +24,8 @@ struct psym_elf_symbols {
 
 	// Private.
 	unsigned int flags;
+	bool has_static_functions, linker_can_fold;
+	const struct psym_diag *diag;
 	const struct psym_elf *binary;
 	struct psym_elf *embedded; // from .gnu_debugdata
 	struct psym_symbol_section sources[2];
@@ -42,9 +44,15 @@ void psym_elf_symbols_free(struct psym_elf_symbols *symbols);
 bool psym_elf_symbols_find(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
 			   struct psym_symbol *ret);
 
-// The same for names that will be shown in `style`. Among aliases, how they read breaks a tie.
-bool psym_elf_symbols_find_shown(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
-				 enum psym_demangling style, struct psym_symbol *ret);
+struct psym_symbol_match {
+	struct psym_symbol symbol;
+	bool may_end_before; // it states no size, and the code after it may have been stripped
+	bool folded; // other functions seem to share its body; see folding.h
+};
+
+// The same, and what speaks against it. Among aliases, how they read in `style` breaks a tie.
+bool psym_elf_symbols_match(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
+			    enum psym_demangling style, struct psym_symbol_match *ret);
 
 // The name of the indirect function whose resolver starts at `elf_addr`, or NULL.
 const char *psym_elf_symbols_ifunc(const struct psym_elf_symbols *symbols, uint64_t elf_addr);

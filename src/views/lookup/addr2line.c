@@ -117,7 +117,8 @@ static bool complete_from_symbols(struct printer *printer, uint64_t elf_addr,
 	if ((position->function && !may_lack_mangling) ||
 	    !psym_binary_symbol(binary, elf_addr, &symbol))
 		return false;
-	if (!position->function || is_mangled(symbol.name))
+	if (!position->function ||
+	    (is_mangled(symbol.name) && !psym_binary_is_folded(binary, elf_addr)))
 		position->function = symbol.name;
 	if (!position->file && !printer->local_files_loaded)
 		load_local_files(printer);
@@ -165,16 +166,28 @@ struct query {
 	bool in_file;
 };
 
-// "SYMBOL" or "SYMBOL+OFFSET".
+// "SYMBOL", "SYMBOL+OFFSET" or "SYMBOL+OFFSET/SIZE".
 static struct query parse_symbolic(struct printer *printer, struct psym_text word)
 {
 	printer->scratch.size = 0;
 	buf_bytes(&printer->scratch, word.pos, text_length(word));
-	char *plus = strchr(psym_buf_text(&printer->scratch), '+');
-	uint64_t offset = plus ? strtoull(plus + 1, NULL, 0) : 0, addr;
-	if (plus)
+	const char *name = psym_buf_text(&printer->scratch);
+	printer->out.failed |= printer->scratch.failed;
+	char *plus = strchr(name, '+'), *rest;
+	uint64_t offset = 0, size = 0, addr;
+	if (plus) {
 		*plus = '\0';
-	if (!psym_binary_symbol_addr(printer->binary, psym_buf_text(&printer->scratch), &addr))
+		offset = strtoull(plus + 1, &rest, 0);
+		// A return address may lie just past its function.
+		if (*rest == '/' && (!(size = strtoull(rest + 1, NULL, 0)) || offset > size))
+			return (struct query){ 0 };
+	}
+	size_t count = psym_binary_symbol_addr(printer->binary, name, size, &addr);
+	if (size && count > 1)
+		psym_warn(printer->binary->elf->diag,
+			  "%s: several functions are called %s and have that size; give an address",
+			  printer->binary->elf->path, name);
+	if (!count || (size && count > 1))
 		return (struct query){ 0 };
 	addr += offset;
 	return (struct query){ printer->binary->elf->type == ET_REL ? (uint32_t)addr : addr, addr,

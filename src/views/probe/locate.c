@@ -34,7 +34,7 @@ static void locate_without_kallsyms(struct psym_probe_files *files, struct psym_
 {
 	struct psym_binary *binary = site->object ? psym_probe_module(files, site->object) :
 						    psym_probe_vmlinux(files);
-	if (binary && psym_binary_symbol_addr(binary, site->symbol, &site->elf_addr)) {
+	if (binary && psym_binary_symbol_addr(binary, site->symbol, 0, &site->elf_addr)) {
 		site->binary = binary;
 		site->elf_addr += site->offset;
 		name_from_binary(site);
