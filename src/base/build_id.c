@@ -24,7 +24,7 @@ static struct psym_span take_padded(struct psym_cursor *cur, uint32_t size)
 	return bytes;
 }
 
-struct psym_build_id psym_build_id_from_notes(struct psym_span notes, bool swap)
+struct psym_span psym_whole_build_id(struct psym_span notes, bool swap)
 {
 	for (struct psym_cursor cur = cursor_of(notes, swap); cursor_left(&cur);) {
 		uint32_t name_size = cursor_u32(&cur), size = cursor_u32(&cur);
@@ -32,20 +32,36 @@ struct psym_build_id psym_build_id_from_notes(struct psym_span notes, bool swap)
 		struct psym_span name = take_padded(&cur, name_size);
 		struct psym_span content = take_padded(&cur, size);
 		if (type == NT_GNU_BUILD_ID && name.size == 4 && memcmp(name.data, "GNU", 4) == 0)
-			return psym_build_id_from(content);
+			return content;
 	}
-	return (struct psym_build_id){ 0 };
+	return (struct psym_span){ 0 };
+}
+
+struct psym_build_id psym_build_id_from_notes(struct psym_span notes, bool swap)
+{
+	return psym_build_id_from(psym_whole_build_id(notes, swap));
+}
+
+static char *write_hex(struct psym_span bytes, char *text)
+{
+	char *end = text;
+	for (size_t i = 0; i < bytes.size; i++) {
+		*end++ = "0123456789abcdef"[bytes.data[i] >> 4];
+		*end++ = "0123456789abcdef"[bytes.data[i] & 15];
+	}
+	*end = '\0';
+	return text;
+}
+
+char *psym_hex_string(struct psym_span bytes)
+{
+	char *text = malloc(2 * bytes.size + 1);
+	return text ? write_hex(bytes, text) : NULL;
 }
 
 char *psym_build_id_format(const struct psym_build_id *id, char text[PSYM_BUILD_ID_TEXT])
 {
-	char *end = text;
-	for (size_t i = 0; i < id->size; i++) {
-		*end++ = "0123456789abcdef"[id->bytes[i] >> 4];
-		*end++ = "0123456789abcdef"[id->bytes[i] & 15];
-	}
-	*end = '\0';
-	return text;
+	return write_hex((struct psym_span){ id->bytes, id->size }, text);
 }
 
 bool psym_build_id_parse(const char *text, struct psym_build_id *ret)

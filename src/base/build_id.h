@@ -16,6 +16,12 @@ struct psym_build_id psym_build_id_from(struct psym_span bytes);
 // The id in a sequence of ELF notes, or none.
 struct psym_build_id psym_build_id_from_notes(struct psym_span notes, bool swap);
 
+// All the bytes of that id, however many.
+struct psym_span psym_whole_build_id(struct psym_span notes, bool swap);
+
+// In lower-case hexadecimal, for the caller to free. NULL without memory.
+char *psym_hex_string(struct psym_span bytes);
+
 // False if either is absent. Old recordings pad short ids with zeros, so sizes may differ.
 static inline bool build_id_equal(const struct psym_build_id *a, const struct psym_build_id *b)
 {

@@ -106,7 +106,8 @@ int main(int argc, char **argv)
 		.options = { .frames.inlines = true,
 			     .foresight = true,
 			     .diag = { .warn = cli_warn, .out_of_memory = &out_of_memory },
-			     .store.scratch_made = cli_remove_on_signal },
+			     .store.scratch_made = cli_remove_on_signal,
+			     .store.download_progress = cli_download_progress },
 		.out = { STDOUT_FILENO, "standard output" },
 	};
 	if (isatty(STDERR_FILENO))

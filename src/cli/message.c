@@ -17,6 +17,7 @@ enum { QUIET_MS = 1000, REFRESH_MS = 100 };
 static struct {
 	pthread_mutex_t lock;
 	uint64_t next_ms; // when to draw next; 0 before a run
+	uint64_t next_download_ms; // the same for a download
 	bool shown;
 } progress = { PTHREAD_MUTEX_INITIALIZER };
 
@@ -88,4 +89,39 @@ void cli_progress(const struct psym_reader_stats *stats, bool finished)
 		progress.next_ms = now + REFRESH_MS;
 	}
 	pthread_mutex_unlock(&progress.lock);
+}
+
+static void draw_download(const char *name, uint64_t done, uint64_t total)
+{
+	AUTO_BUF shown = { 0 };
+	psym_escape_text(&shown, base_name(name));
+	fprintf(stderr, ERASE_LINE "perfsym: %s debuginfod for %.24s",
+		total ? "downloading from" : "asking", psym_buf_text(&shown));
+	if (total)
+		fprintf(stderr, ": %.0f%% of %.1f MB", 100.0 * (double)done / (double)total,
+			(double)total / (1 << 20));
+	progress.shown = true;
+}
+
+void cli_download_progress(const char *name, uint64_t done, uint64_t total, bool finished)
+{
+	uint64_t now = now_ms();
+	bool announce = false;
+	pthread_mutex_lock(&progress.lock);
+	if (finished) {
+		erase_progress();
+		progress.next_download_ms = 0;
+	} else if (!progress.next_download_ms) {
+		progress.next_download_ms = now + QUIET_MS;
+	} else if (now >= progress.next_download_ms && isatty(STDERR_FILENO)) {
+		draw_download(name, done, total);
+		progress.next_download_ms = now + REFRESH_MS;
+	} else if (now >= progress.next_download_ms && total) {
+		announce = true;
+		progress.next_download_ms = UINT64_MAX;
+	}
+	pthread_mutex_unlock(&progress.lock);
+	if (announce)
+		cli_message("downloading %.1f MB from debuginfod for %s", (double)total / (1 << 20),
+			    name);
 }

@@ -7,13 +7,13 @@
 // What the header's table says of one path.
 struct psym_listed_path {
 	struct psym_build_id id; // none if it lists several: nothing says which map is which
-	bool warned;
+	struct psym_last_write last_write;
 };
 
 struct psym_object_slot {
 	struct psym_object *object;
-	// Without a build id a file is judged by its earliest map. This is made from the first that
-	// was foreseen, and becomes the object only if that proves to be the one.
+	// A file is judged by its earliest map. This is made from the first that was foreseen, and
+	// becomes the object only if that proves to be the one.
 	struct psym_object *guess;
 };
 
@@ -116,19 +116,28 @@ static bool inode_was_reused(const struct psym_identity *a, const struct psym_id
 	       a->inode_generation != b->inode_generation;
 }
 
-static bool was_replaced(const struct psym_identity *a, const struct psym_identity *b)
+// The same code at another offset, in another process: patchelf moves code and keeps the id.
+static bool code_has_moved(const struct psym_identity *a, const struct psym_identity *b)
 {
-	return a->has_inode && b->has_inode && a->major == b->major && a->minor == b->minor &&
-	       (a->inode != b->inode || inode_was_reused(a, b));
+	return !a->has_inode && a->build_id.size && a->executable && a->pid != b->pid &&
+	       a->map_size == b->map_size && a->map_offset != b->map_offset;
 }
 
-// `listed` may be NULL.
-static struct psym_identity identity_of(const struct psym_mmap *mmap,
-					const struct psym_listed_path *listed, uint64_t time)
+// For two identities of one slot.
+static bool is_another_file(const struct psym_identity *a, const struct psym_identity *b)
 {
-	return (struct psym_identity){
+	return inode_was_reused(a, b) || code_has_moved(a, b);
+}
+
+static struct psym_identity identity_of(struct psym_inventory *inventory,
+					const struct psym_mmap *mmap)
+{
+	struct psym_listed_path *listed = mmap->build_id.size ? NULL :
+								find_listed(inventory, mmap->path);
+	struct psym_identity identity = {
 		.path = mmap->path,
 		.build_id = listed ? listed->id : mmap->build_id,
+		.id_from_header = listed && listed->id.size,
 		.has_inode = mmap->has_inode,
 		.major = mmap->major,
 		.minor = mmap->minor,
@@ -138,34 +147,44 @@ static struct psym_identity identity_of(const struct psym_mmap *mmap,
 		.map_start = mmap->start,
 		.map_offset = mmap->offset,
 		.map_size = mmap->size,
-		.map_time = time,
+		.map_time = inventory->now,
 		.executable = mmap->executable,
 	};
+	if (identity.id_from_header)
+		identity.overwritten = psym_store_was_overwritten(inventory->store, &identity,
+								  &listed->last_write);
+	return identity;
 }
 
-static struct psym_listed_path *listed_for(const struct psym_inventory *inventory,
-					   const struct psym_mmap *mmap)
-{
-	return mmap->build_id.size ? NULL : find_listed(inventory, mmap->path);
-}
-
+// Maps of code and of data get an object each, since only the first kind says anything about the
+// file, and the second comes before it.
 static struct psym_object_slot *slot_of_file(struct psym_inventory *inventory,
 					     const struct psym_identity *identity)
 {
-	if (identity->build_id.size)
-		return slot_for(inventory, identity->path, identity->build_id.bytes,
-				PSYM_BUILD_ID_MAX);
-	uint64_t inode[] = { (uint64_t)identity->major << 32 | identity->minor, identity->inode };
-	return slot_for(inventory, identity->path, inode, sizeof(inode));
+	struct {
+		uint64_t inode;
+		uint32_t major, minor;
+		uint8_t id[PSYM_BUILD_ID_MAX];
+		uint16_t executable, overwritten;
+	} key = { identity->inode, .executable = identity->executable,
+		  .overwritten = identity->overwritten };
+	memcpy(key.id, identity->build_id.bytes, sizeof(key.id));
+	// On btrfs and overlayfs one file can show two devices.
+	if (!identity->build_id.size) {
+		key.major = identity->major;
+		key.minor = identity->minor;
+	}
+	return slot_for(inventory, identity->path, &key, sizeof(key));
 }
 
-// For two identities of one slot.
+// Whether a file would be judged alike by either of two identities of one slot.
 static bool is_same_map(const struct psym_identity *a, const struct psym_identity *b)
 {
-	return a->has_inode == b->has_inode && a->inode_generation == b->inode_generation &&
-	       a->pid == b->pid && a->map_start == b->map_start && a->map_offset == b->map_offset &&
-	       a->map_size == b->map_size && a->map_time == b->map_time &&
-	       a->executable == b->executable;
+	if (a->inode_generation != b->inode_generation || a->map_offset != b->map_offset ||
+	    a->map_size != b->map_size)
+		return false;
+	return a->build_id.size ||
+	       (a->pid == b->pid && a->map_start == b->map_start && a->map_time == b->map_time);
 }
 
 static struct psym_object *confirm_or_create(struct psym_inventory *inventory,
@@ -179,42 +198,23 @@ static struct psym_object *confirm_or_create(struct psym_inventory *inventory,
 		       psym_file_object_create(inventory->store, identity);
 }
 
-static struct psym_object *object_of_file(struct psym_inventory *inventory,
-					  const struct psym_identity *identity,
-					  struct psym_listed_path *listed)
-{
-	struct psym_object_slot *slot = slot_of_file(inventory, identity);
-	// With room, adopt() cannot destroy a guess that a worker is loading.
-	if (!slot || !vector_reserve(&inventory->objects, 1))
-		return NULL;
-	if (!slot->object ||
-	    (!identity->build_id.size && inode_was_reused(&slot->object->identity, identity))) {
-		slot->object = adopt(inventory, confirm_or_create(inventory, slot, identity));
-	} else if (listed && !listed->warned && was_replaced(&slot->object->identity, identity)) {
-		listed->warned = true;
-		psym_warn(
-			psym_store_diag(inventory->store),
-			"%s: replaced during the recording, which has only the last build id; record with --buildid-mmap to tell the builds apart",
-			identity->path);
-	}
-	return slot->object;
-}
-
 struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
 					const struct psym_mmap *mmap)
 {
-	struct psym_listed_path *listed = listed_for(inventory, mmap);
-	struct psym_identity identity = identity_of(mmap, listed, inventory->now);
-	return object_of_file(inventory, &identity, listed);
+	struct psym_identity identity = identity_of(inventory, mmap);
+	struct psym_object_slot *slot = slot_of_file(inventory, &identity);
+	// With room, adopt() cannot destroy a guess that a worker is loading.
+	if (!slot || !vector_reserve(&inventory->objects, 1))
+		return NULL;
+	if (!slot->object || is_another_file(&slot->object->identity, &identity))
+		slot->object = adopt(inventory, confirm_or_create(inventory, slot, &identity));
+	return slot->object;
 }
 
 bool psym_inventory_foresee(struct psym_inventory *inventory, const struct psym_mmap *mmap,
 			    struct psym_object **ret)
 {
-	struct psym_listed_path *listed = listed_for(inventory, mmap);
-	struct psym_identity identity = identity_of(mmap, listed, inventory->now);
-	if (identity.build_id.size)
-		return (*ret = object_of_file(inventory, &identity, listed));
+	struct psym_identity identity = identity_of(inventory, mmap);
 	struct psym_object_slot *slot = slot_of_file(inventory, &identity);
 	if (!slot)
 		return false;
@@ -223,10 +223,10 @@ bool psym_inventory_foresee(struct psym_inventory *inventory, const struct psym_
 		return false;
 	struct psym_object *object = slot->object ? slot->object : slot->guess;
 	// Where several processes map a file, the first is likely on a CPU that is yet to be read.
-	if (!slot->object &&
+	if (!slot->object && !identity.build_id.size &&
 	    (identity.pid != object->identity.pid || identity.map_time < object->identity.map_time))
 		object->doubted = true;
-	*ret = inode_was_reused(&object->identity, &identity) ? NULL : object;
+	*ret = is_another_file(&object->identity, &identity) ? NULL : object;
 	return true;
 }
 

@@ -12,6 +12,8 @@ static struct psym_origin origin_of(const struct psym_header *header)
 		.kcore_dir = header->kcore_dir,
 		.machine = header->arch ? header->arch->machine : EM_NONE,
 		.recorded_ns = header->modified_ns,
+		.written_ns = header->modified_ns,
+		.first_sample_time = header->first_sample_time,
 		.last_sample_time = header->last_sample_time,
 	};
 	// A copy has a later modification time, so the recording's own clock is better.
@@ -31,7 +33,8 @@ static struct psym_error *open_recording(struct psym_session *session)
 					   &session->options.diag, &session->reader)))
 		return err;
 	session->header = psym_reader_header(session->reader);
-	return NULL;
+	session->map_history = psym_map_history_create(found.path, &session->options.diag);
+	return session->map_history ? NULL : psym_out_of_memory();
 }
 
 struct psym_error *psym_session_open(const struct psym_session_options *options,
@@ -49,6 +52,8 @@ struct psym_error *psym_session_open(const struct psym_session_options *options,
 	if (err || (options->input && (err = open_recording(session))))
 		return err;
 	struct psym_origin origin = origin_of(session->header);
+	origin.has_successor = session->map_history ? psym_map_history_has_successor : NULL;
+	origin.context = session->map_history;
 	psym_store_set_origin(session->store, &origin);
 	if ((err = psym_machine_create(session->store, session->header, &session->machine)) ||
 	    (session->reader &&
@@ -66,6 +71,7 @@ void psym_session_close(struct psym_session *session)
 		return;
 	psym_frames_destroy(session->frames);
 	psym_machine_destroy(session->machine);
+	psym_map_history_destroy(session->map_history);
 	if (session->reader)
 		psym_reader_close(session->reader);
 	if (session->store)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "machine/machine.h"
+#include "machine/map_history.h"
 #include "object/frame.h"
 #include "perfdata/reader.h"
 #include "unwind/stack.h"
@@ -49,6 +50,7 @@ struct psym_session {
 	struct psym_store *store;
 	struct psym_reader *reader; // NULL for the running system, like `header`
 	const struct psym_header *header;
+	struct psym_map_history *map_history; // NULL for the running system
 	struct psym_machine *machine;
 	struct psym_frames *frames;
 	struct psym_run_stats stats;

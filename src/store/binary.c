@@ -1,22 +1,66 @@
 // The search for the file that was mapped.
 #include <inttypes.h>
+#include <stdio.h>
 
+#include "base/path.h"
 #include "store/folder.h"
+#include "store/header_id.h"
 #include "store/identity.h"
 #include "store/search.h"
+
+// The first cache is the user's own, unless --buildid-dir has named it or an archive dropped it.
+static bool is_named_cache(const struct psym_store *store, size_t index)
+{
+	return index || store->options.buildid_dir || store->input.recording;
+}
+
+// Whether the user has said to look where `path` is.
+static bool is_in_named_place(const struct psym_store *store, const char *path)
+{
+	if (store->options.symfs && (!*store->root || psym_path_lies_in(path, store->root)))
+		return true;
+	vector_for_each(tree, &store->trees)
+		if (!*tree->root || psym_path_lies_in(path, tree->root))
+			return true;
+	for (size_t i = 0; i < store->caches.count; i++)
+		if (is_named_cache(store, i) && psym_path_lies_in(path, store->caches.data[i]))
+			return true;
+	return false;
+}
+
+// Why a file that no build id vouches for is not used, or NULL.
+static const char *conflict_without_id(const struct psym_search *search, const struct psym_elf *elf,
+				       bool same_inode)
+{
+	const struct psym_origin *origin = &search->store->origin;
+	const struct psym_identity *identity = search->identity;
+	if (!same_inode && build_id_equal(&identity->build_id, &elf->build_id))
+		return PSYM_REPLACED_WHILE_RECORDING;
+	const char *conflict = search->site != PSYM_SITE_ELSEWHERE ?
+				       psym_inode_conflict(origin, identity, elf) :
+				       NULL;
+	if (conflict)
+		return conflict;
+	if (search->site == PSYM_SITE_PROCESS && !same_inode)
+		return "it may belong to a later process with the same pid";
+	if (!(same_inode && psym_host_of(origin) == PSYM_HOST_OWN) &&
+	    (conflict = psym_contents_conflict(origin, identity, elf)))
+		return conflict;
+	if (psym_recorded_elsewhere(origin, identity, elf) &&
+	    !is_in_named_place(search->store, elf->path))
+		return search->site == PSYM_SITE_RECORDED || identity->pid == -1 ?
+			       "the recording is from another host, and has no build id for it (--symfs / uses it anyway)" :
+			       "the recording is from another host, and has no build id for it (--buildid-dir with this cache uses it anyway)";
+	return NULL;
+}
 
 static struct psym_judgement judge_without_id(const struct psym_search *search,
 					      const struct psym_elf *elf)
 {
-	const struct psym_origin *origin = &search->store->origin;
-	const struct psym_identity *identity = search->identity;
-	bool in_place = search->site != PSYM_SITE_ELSEWHERE;
-	bool same_inode = in_place && psym_has_recorded_inode(identity, elf);
-	const char *conflict = in_place ? psym_inode_conflict(origin, identity, elf) : NULL;
-	if (!conflict && search->site == PSYM_SITE_PROCESS && !same_inode)
-		conflict = "it may belong to a later process with the same pid";
-	if (!conflict && !(same_inode && psym_host_of(origin) == PSYM_HOST_OWN))
-		conflict = psym_contents_conflict(origin, identity, elf);
+	bool same_inode = search->site != PSYM_SITE_ELSEWHERE &&
+			  psym_match_inode(&search->store->origin, search->identity, elf) ==
+				  PSYM_INODE_SAME;
+	const char *conflict = conflict_without_id(search, elf, same_inode);
 	if (conflict)
 		return (struct psym_judgement){ PSYM_CONTRADICTED, conflict };
 	return (struct psym_judgement){ PSYM_UNVERIFIED,
@@ -30,8 +74,16 @@ static struct psym_judgement judge_binary(struct psym_search *search, const stru
 		return (struct psym_judgement){ PSYM_ABSENT, "it holds only debug data" };
 	if (!search->id.size)
 		return judge_without_id(search, elf);
+	const char *conflict = psym_layout_conflict(search->identity, elf);
+	if (conflict)
+		return (struct psym_judgement){ PSYM_CONTRADICTED, conflict };
 	if (psym_elf_is_cut_short(elf))
 		return (struct psym_judgement){ PSYM_VERIFIED, "it is incomplete", true };
+	// Files of one id can differ. One that was cached earlier is likelier to be what ran.
+	if (search->site == PSYM_SITE_RECORDED &&
+	    (psym_recorded_elsewhere(&search->store->origin, search->identity, elf) ||
+	     psym_inode_conflict(&search->store->origin, search->identity, elf)))
+		return (struct psym_judgement){ PSYM_VERIFIED, NULL, true };
 	return (struct psym_judgement){ PSYM_VERIFIED };
 }
 
@@ -72,7 +124,7 @@ static bool may_have_run(const struct psym_search *search, const struct psym_elf
 	return elf->build_id.size && strstr(entry, psym_build_id_format(&elf->build_id, id)) &&
 	       !psym_elf_lacks_its_code(elf) &&
 	       (psym_host_of(origin) == PSYM_HOST_OTHER ||
-		(psym_has_recorded_inode(search->identity, elf) &&
+		(psym_match_inode(origin, search->identity, elf) == PSYM_INODE_SAME &&
 		 !psym_inode_conflict(origin, search->identity, elf))) &&
 	       !psym_contents_conflict(origin, search->identity, elf);
 }
@@ -102,10 +154,33 @@ static bool search_cached_builds(struct psym_search *search, const char *cache, 
 	return match && psym_search_try(search, "%s", match);
 }
 
+static bool search_cache_by_path(struct psym_search *search, const char *cache, const char *path)
+{
+	if (!search->id.size)
+		return search_cached_builds(search, cache, path);
+	char id[PSYM_BUILD_ID_TEXT], entry[sizeof(id) + sizeof("//elf")];
+	snprintf(entry, sizeof(entry), "/%s/elf", psym_build_id_format(&search->id, id));
+	search->long_shot = true;
+	bool over = psym_search_below(search, cache, path, entry);
+	search->long_shot = false;
+	return over;
+}
+
 static bool search_caches_by_path(struct psym_search *search, const char *path)
 {
 	vector_for_each(cache, &search->store->caches)
-		if (*path == '/' && !search->id.size && search_cached_builds(search, *cache, path))
+		if (*path == '/' && search_cache_by_path(search, *cache, path))
+			return true;
+	return false;
+}
+
+// On its own host, a file of the recorded name may as well be a later build.
+static bool search_by_name_alone(struct psym_search *search, const char *path)
+{
+	if (search->id.size || psym_host_of(&search->store->origin) == PSYM_HOST_OWN)
+		return false;
+	vector_for_each(tree, &search->store->trees)
+		if (psym_search_below(search, tree->root, base_name(path), ""))
 			return true;
 	return false;
 }
@@ -121,6 +196,12 @@ static bool search_by_path(struct psym_search *search, const char *path)
 	       (!cache_first && search_caches_by_path(search, path));
 }
 
+// A file of the recorded id that was kept in case no likelier one is in a cache.
+static bool has_whole_file(const struct psym_search *search)
+{
+	return search->answer->elf && !psym_elf_is_cut_short(search->answer->elf);
+}
+
 static bool search_binary(struct psym_search *search)
 {
 	const struct psym_identity *identity = search->identity;
@@ -128,13 +209,25 @@ static bool search_binary(struct psym_search *search)
 		return psym_search_caches(search, "vdso") || psym_search_vdso(search) ||
 		       search_by_id(search, NULL);
 	AUTO_FREE char *path = psym_path_undeleted(identity->path);
-	if (!path || psym_search_caches(search, "elf") ||
-	    (*path != '[' && search_by_path(search, path)))
+	if (!path)
+		psym_note_out_of_memory(search->store->diag);
+	// A cache has one link for each id, but there may be several files of that id.
+	if (!path || (*path != '[' && search_by_path(search, path)) ||
+	    psym_search_caches(search, "elf") || has_whole_file(search))
 		return true;
 	if (identity->pid == -1)
 		return psym_search_modules(search) || search_by_id(search, NULL);
 	return psym_search_process_root(search, path, "") || search_open_files(search) ||
-	       search_by_id(search, base_name(path));
+	       search_by_id(search, base_name(path)) || search_by_name_alone(search, path);
+}
+
+// An archive may have said so.
+static bool is_noted_as_replaced(const struct psym_search *search)
+{
+	vector_for_each(step, &search->answer->steps)
+		if (step->detail && strcmp(step->detail, PSYM_REPLACED_WHILE_RECORDING) == 0)
+			return true;
+	return false;
 }
 
 const struct psym_elf *psym_store_binary(struct psym_store *store, struct psym_trail *trail,
@@ -146,7 +239,13 @@ const struct psym_elf *psym_store_binary(struct psym_store *store, struct psym_t
 				      .identity = identity,
 				      .id = identity->build_id,
 				      .judge = judge_binary };
-	if (psym_search_begin_object(&search))
-		search_binary(&search);
+	if (!psym_search_begin_object(&search))
+		return psym_search_end(&search)->elf;
+	if (psym_id_is_of_successor(store, identity) || is_noted_as_replaced(&search)) {
+		psym_search_note(&search, identity->path, PSYM_CONTRADICTED,
+				 PSYM_REPLACED_WHILE_RECORDING);
+		search.id = (struct psym_build_id){ 0 };
+	}
+	search_binary(&search);
 	return psym_search_end(&search)->elf;
 }

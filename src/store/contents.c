@@ -23,6 +23,35 @@ bool psym_elf_lacks_its_code(const struct psym_elf *elf)
 	return lacks;
 }
 
+struct psym_span psym_elf_whole_id(const struct psym_elf *elf)
+{
+	for (size_t i = 0; i < elf->section_count; i++) {
+		if (elf->sections[i].type != SHT_NOTE)
+			continue;
+		struct psym_span id = psym_whole_build_id(
+			psym_elf_section_data(elf, &elf->sections[i]), elf->swap);
+		if (id.size > PSYM_BUILD_ID_MAX)
+			return id;
+	}
+	return (struct psym_span){ elf->build_id.bytes, elf->build_id.size };
+}
+
+// Also where it has no contents, as in a debug file.
+static const struct psym_section *text_section(const struct psym_elf *elf)
+{
+	for (size_t i = 0; i < elf->section_count; i++)
+		if (strcmp(elf->sections[i].name, ".text") == 0)
+			return &elf->sections[i];
+	return NULL;
+}
+
+bool psym_elf_same_text(const struct psym_elf *a, const struct psym_elf *b)
+{
+	const struct psym_section *text_a = text_section(a), *text_b = text_section(b);
+	return !text_a || !text_b ||
+	       (text_a->elf_addr == text_b->elf_addr && text_a->size == text_b->size);
+}
+
 // Linkers put the section headers last.
 bool psym_elf_is_cut_short(const struct psym_elf *elf)
 {

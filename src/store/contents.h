@@ -13,5 +13,12 @@ enum psym_richness psym_elf_richness(const struct psym_elf *elf);
 // A debug file keeps the headers of its program's code, but not the bytes.
 bool psym_elf_lacks_its_code(const struct psym_elf *elf);
 
+// Its build id with the bytes past the 20 that perf keeps. Debug files are filed under all of them.
+struct psym_span psym_elf_whole_id(const struct psym_elf *elf);
+
+// Whether two files of one build id have their code at the same addresses. An id can be set by
+// hand, and then stands for many builds.
+bool psym_elf_same_text(const struct psym_elf *a, const struct psym_elf *b);
+
 // A build id comes early in a file, so one that has lost its end may still show it.
 bool psym_elf_is_cut_short(const struct psym_elf *elf);

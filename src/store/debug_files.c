@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "base/path.h"
+#include "store/header_id.h"
 #include "store/search.h"
 
 struct debug_link {
@@ -31,6 +32,9 @@ static struct psym_judgement judge_debug_file(struct psym_search *search,
 	    libdeflate_crc32(0, elf->bytes.data, elf->bytes.size) != debug_link_of(binary).crc)
 		return (struct psym_judgement){ PSYM_CONTRADICTED,
 						"its checksum is not that of the debug link" };
+	if (binary && binary->type != ET_REL && !psym_elf_same_text(binary, elf))
+		return (struct psym_judgement){ PSYM_CONTRADICTED,
+						"it has the build id, but describes other code" };
 	enum psym_richness richness = psym_elf_richness(elf);
 	if (richness == PSYM_HAS_DWARF)
 		return (struct psym_judgement){ PSYM_VERIFIED };
@@ -109,6 +113,13 @@ static bool search_debug_file(struct psym_search *search)
 	return over || psym_search_servers(search, PSYM_DOWNLOAD_DEBUG, NULL);
 }
 
+// Whether the search for the binary has shown that the recorded id is of another file.
+static bool was_replaced(struct psym_trail *trail, const struct psym_identity *identity)
+{
+	const char *detail = psym_trail_find(trail, PSYM_ROLE_BINARY, identity->path).detail;
+	return detail && strcmp(detail, PSYM_REPLACED_WHILE_RECORDING) == 0;
+}
+
 const struct psym_elf *psym_store_debug_file(struct psym_store *store, struct psym_trail *trail,
 					     const struct psym_identity *identity,
 					     const struct psym_elf *binary)
@@ -120,6 +131,10 @@ const struct psym_elf *psym_store_debug_file(struct psym_store *store, struct ps
 				      .owner = binary,
 				      .id = binary ? binary->build_id : identity->build_id,
 				      .judge = judge_debug_file };
+	if (binary)
+		search.whole_id = psym_elf_whole_id(binary);
+	else if (was_replaced(trail, identity))
+		return NULL;
 	if (psym_search_begin_object(&search))
 		search_debug_file(&search);
 	return psym_search_end(&search)->elf;
@@ -221,16 +236,16 @@ const struct psym_elf *psym_store_supplement(struct psym_store *store, struct ps
 	return psym_search_end(&search)->elf;
 }
 
-// The build id of the object whose files the trail has found.
-static struct psym_build_id id_in_trail(struct psym_trail *trail)
+// The binary or debug file that the trail has found, or NULL.
+static const struct psym_elf *file_in_trail(struct psym_trail *trail)
 {
-	struct psym_build_id id = { 0 };
+	const struct psym_elf *elf = NULL;
 	pthread_mutex_lock(&trail->lock);
 	vector_for_each(answer, &trail->answers)
 		if ((*answer)->role <= PSYM_ROLE_DEBUG && (*answer)->elf)
-			id = (*answer)->elf->build_id;
+			elf = (*answer)->elf;
 	pthread_mutex_unlock(&trail->lock);
-	return id;
+	return elf;
 }
 
 // Such debug data is another's word, and must not lead to the files of this machine.
@@ -258,7 +273,9 @@ static bool search_source(struct psym_search *search, const char *path, const ch
 	if (((!confined || search->store->options.symfs) && psym_search_roots(search, path, "")) ||
 	    (!confined && psym_search_try(search, "%s", path)))
 		return true;
-	search->id = id_in_trail(search->trail);
+	const struct psym_elf *elf = file_in_trail(search->trail);
+	if (elf)
+		search->whole_id = psym_elf_whole_id(elf);
 	return *path == '/' && psym_search_servers(search, PSYM_DOWNLOAD_SOURCE, path);
 }
 

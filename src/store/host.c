@@ -8,9 +8,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-// The samples' clock is not steered by NTP, which may correct one part in 2000.
-enum { CLOCK_DRIFT = 2000 };
-
 enum psym_host psym_host_of(const struct psym_origin *origin)
 {
 	if (origin->live)
@@ -85,7 +82,7 @@ int64_t psym_host_latest_time(const struct psym_origin *origin, uint64_t sample_
 	// one at the latest.
 	int64_t elapsed = (int64_t)sample_time;
 	int64_t by_clock =
-		epoch_of(CLOCK_MONOTONIC) + elapsed + elapsed / CLOCK_DRIFT + NS_PER_SECOND;
+		epoch_of(CLOCK_MONOTONIC) + elapsed + elapsed / PSYM_CLOCK_DRIFT + NS_PER_SECOND;
 	return by_clock < latest ? by_clock : latest;
 }
 

@@ -3,6 +3,9 @@
 
 #include "store/store.h"
 
+// The samples' clock is not steered by NTP, which may correct one part in 2000.
+enum { PSYM_CLOCK_DRIFT = 2000 };
+
 enum psym_host {
 	PSYM_HOST_OTHER,
 	PSYM_HOST_UNKNOWN, // the recording does not say

@@ -38,9 +38,15 @@ bool psym_search_replay(struct psym_search *search)
 	struct psym_answer *answer = search->answer;
 	const struct psym_answer *packed = psym_trail_recall(
 		&search->store->input.manifest.searches, search->role, answer->question);
+	if (!packed && search->plain_question)
+		packed = psym_trail_recall(&search->store->input.manifest.searches, search->role,
+					   search->plain_question);
 	for (size_t i = 0; packed && i < packed->steps.count; i++) {
 		const struct psym_step *step = &packed->steps.data[i];
 		struct psym_error *err = NULL;
+		// The recorded id was found to be that of another file.
+		if (step->verdict == PSYM_UNVERIFIED && search->role == PSYM_ROLE_BINARY)
+			search->id = (struct psym_build_id){ 0 };
 		if (verdict_is_usable(step->verdict)) {
 			if (answer->elf || answer->file)
 				continue;

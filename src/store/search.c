@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/path.h"
+#include "store/folder.h"
 #include "store/recognize.h"
 
 static char *format_list(const char *format, va_list arguments)
@@ -48,17 +49,50 @@ bool psym_search_begin(struct psym_search *search, const char *question, ...)
 	return search->answer && !(store_is_sealed(search->store) && psym_search_replay(search));
 }
 
-bool psym_search_begin_object(struct psym_search *search)
+static char *plain_question(const struct psym_identity *identity)
 {
-	const struct psym_identity *identity = search->identity;
 	char id[PSYM_BUILD_ID_TEXT];
 	if (identity->build_id.size)
-		return psym_search_begin(search, "%s %s",
-					 psym_build_id_format(&identity->build_id, id),
-					 identity->path);
-	return psym_search_begin(search, "%x:%x:%" PRIu64 ":%" PRIu64 " %s", identity->major,
-				 identity->minor, identity->inode, identity->inode_generation,
-				 identity->path);
+		return psym_format("%s %s", psym_build_id_format(&identity->build_id, id),
+				   identity->path);
+	return psym_format("%x:%x:%" PRIu64 ":%" PRIu64 " %s", identity->major, identity->minor,
+			   identity->inode, identity->inode_generation, identity->path);
+}
+
+// One build id at one path can stand for several files, which their maps tell apart.
+static char *full_question(const struct psym_identity *identity)
+{
+	AUTO_FREE char *plain = plain_question(identity);
+	if (!plain || identity->pid <= 0 || *identity->path == '[')
+		return take_ptr(plain);
+	if (!identity->executable)
+		return psym_format("%s @data:%" PRIu64, plain, identity->inode);
+	return psym_format("%s @%" PRIx64 ":%" PRIu64 ":%" PRIu64 "%s", plain, identity->map_offset,
+			   identity->inode, identity->inode_generation,
+			   identity->overwritten ? ":overwritten" : "");
+}
+
+bool psym_search_begin_object(struct psym_search *search)
+{
+	AUTO_FREE char *plain = plain_question(search->identity);
+	AUTO_FREE char *full = full_question(search->identity);
+	if (!plain || !full) {
+		psym_note_out_of_memory(search->store->diag);
+		return false;
+	}
+	search->plain_question = plain;
+	bool begun = psym_search_begin(search, "%s", full);
+	search->plain_question = NULL;
+	return begun;
+}
+
+bool psym_archive_knows_binary(struct psym_store *store, const struct psym_identity *identity)
+{
+	AUTO_FREE char *question = full_question(identity);
+	if (!question)
+		psym_note_out_of_memory(store->diag);
+	return question &&
+	       psym_trail_recall(&store->input.manifest.searches, PSYM_ROLE_BINARY, question);
 }
 
 // A process maps locales, databases and the like. That they are no programs is no fault.
@@ -255,18 +289,58 @@ bool psym_search_caches(struct psym_search *search, const char *name)
 	return false;
 }
 
+static struct psym_span whole_id_of(const struct psym_search *search)
+{
+	return search->whole_id.size ? search->whole_id :
+				       (struct psym_span){ search->id.bytes, search->id.size };
+}
+
+// perf cuts an id after 20 bytes, and a file is filed under all of it.
+static bool search_longer_ids(struct psym_search *search, const char *root, const char *folder,
+			      const char *id, const char *suffix)
+{
+	AUTO_FREE char *parent = psym_format("%s%s/.build-id/%.2s", root, folder, id);
+	AUTO_FREE char *pattern = psym_format("%s[0-9a-f]*%s", id + 2, suffix);
+	if (!parent || !pattern) {
+		psym_note_out_of_memory(search->store->diag);
+		return true;
+	}
+	AUTO_GLOB links = { 0 };
+	psym_glob_below(parent, pattern, &links);
+	for (size_t i = 0; i < links.gl_pathc; i++)
+		if (try_path(search, links.gl_pathv[i]))
+			return true;
+	return false;
+}
+
+static bool search_links_by_prefix(struct psym_search *search, const char *id, const char *suffix)
+{
+	vector_for_each(tree, &search->store->trees)
+		if (search_longer_ids(search, tree->root, "", id, suffix) ||
+		    search_longer_ids(search, tree->root, PSYM_DEBUG_FOLDER, id, suffix))
+			return true;
+	return search_longer_ids(search, search->store->root, PSYM_DEBUG_FOLDER, id, suffix);
+}
+
 bool psym_search_id_links(struct psym_search *search, const char *suffix)
 {
-	char id[PSYM_BUILD_ID_TEXT], link[sizeof(PSYM_DEBUG_FOLDER "/.build-id/") + sizeof(id)];
-	if (!*psym_build_id_format(&search->id, id))
+	if (!search->id.size)
 		return false;
-	snprintf(link, sizeof(link), PSYM_DEBUG_FOLDER "/.build-id/%.2s/%s", id, id + 2);
+	AUTO_FREE char *id = psym_hex_string(whole_id_of(search));
+	AUTO_FREE char *link =
+		id ? psym_format(PSYM_DEBUG_FOLDER "/.build-id/%.2s/%s", id, id + 2) : NULL;
+	if (!link) {
+		psym_note_out_of_memory(search->store->diag);
+		return true;
+	}
 	vector_for_each(tree, &search->store->trees)
 		if (psym_search_try(search, "%s%s%s", tree->root, link + strlen(PSYM_DEBUG_FOLDER),
 				    suffix))
 			return true;
+	bool may_be_cut = !search->whole_id.size && search->id.size == PSYM_BUILD_ID_MAX;
 	return psym_search_roots(search, link, suffix) ||
-	       psym_search_process_root(search, link, suffix);
+	       psym_search_process_root(search, link, suffix) ||
+	       (may_be_cut && search_links_by_prefix(search, id, suffix));
 }
 
 bool psym_search_roots(struct psym_search *search, const char *path, const char *suffix)
@@ -339,10 +413,17 @@ bool psym_search_servers(struct psym_search *search, enum psym_download what, co
 	struct psym_store *store = search->store;
 	if (store_is_sealed(store))
 		return false;
+	const char *name = search->identity ? search->identity->path :
+			   search->owner    ? search->owner->path :
+					      "the kernel";
+	struct psym_download_request request = { what, whole_id_of(search),
+						 source ? source : name };
 	AUTO_FREE char *path = NULL;
 	CLEANUP(psym_error_free_guard)
-	struct psym_error *err = psym_debuginfod_find(&store->debuginfod, store->diag, what,
-						      &search->id, source, &path);
+	struct psym_error *err =
+		psym_debuginfod_find(&store->debuginfod, store->diag, &request, &path);
+	if (err && err->code == PSYM_ERROR_MEMORY)
+		psym_note_out_of_memory(store->diag);
 	if (err)
 		psym_search_note(search, "debuginfod", PSYM_ABSENT,
 				 err->errnum == ENOENT ? NULL : "the servers did not answer");

@@ -61,6 +61,7 @@ struct psym_search {
 	const struct psym_identity *identity; // may be NULL
 	const struct psym_elf *owner; // the file that the one sought belongs to; may be NULL
 	struct psym_build_id id; // which an ELF file must have, unless it is empty
+	struct psym_span whole_id; // where a file has shown it, as it may be longer than `id`
 
 	const char *named; // a further file or folder that the user gave, or NULL
 
@@ -77,6 +78,7 @@ struct psym_search {
 	// Private.
 	struct psym_answer *answer;
 	const struct psym_answer *known;
+	const char *plain_question; // as an older archive has it, where that differs
 	size_t chosen; // the step that gave the answer's file
 };
 
@@ -85,6 +87,9 @@ bool psym_search_begin(struct psym_search *search, const char *question, ...) PR
 
 // The same, for a question about search->identity.
 bool psym_search_begin_object(struct psym_search *search);
+
+// Whether the mounted archive has an answer on the binary of just this identity.
+bool psym_archive_knows_binary(struct psym_store *store, const struct psym_identity *identity);
 
 // Never NULL. It belongs to the trail.
 const struct psym_answer *psym_search_end(struct psym_search *search);

@@ -113,6 +113,7 @@ struct psym_error *psym_store_create(const struct psym_store_options *options,
 	store->renaming = (struct psym_diag){ warn_with_archive_names, store,
 					      diag ? diag->out_of_memory : NULL };
 	store->diag = &store->renaming;
+	store->debuginfod.progress = options->download_progress;
 	if (!add_folders(store))
 		return psym_out_of_memory();
 	struct psym_error *err = options->perf_archive ? add_perf_archive(store) : NULL;

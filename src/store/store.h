@@ -12,11 +12,13 @@
 struct psym_identity {
 	const char *path; // as recorded: perhaps "[vdso]", "[ext4]" or "/bin/x (deleted)"
 	struct psym_build_id build_id;
+	bool id_from_header; // which perf read by path when it ended
+	bool overwritten; // see psym_store_was_overwritten()
 	bool has_inode;
 	uint32_t major, minor;
 	uint64_t inode, inode_generation;
 
-	// Its first mapping, which a file without a recorded build id must be able to explain.
+	// Its first mapping, which its file must be able to explain.
 	int32_t pid; // -1 for the kernel
 	uint64_t map_start, map_offset, map_size;
 	uint64_t map_time; // of its record; 0 if it has none, as for a map older than the recording
@@ -36,6 +38,9 @@ struct psym_store_options {
 	// Told of each temporary file or folder. The store removes it, but a command that a signal
 	// ends can call psym_remove_tree() on a copy of the path.
 	void (*scratch_made)(const char *path);
+
+	// See psym_download_progress.
+	void (*download_progress)(const char *name, uint64_t done, uint64_t total, bool finished);
 };
 
 // Where and when the recording was made. Strings may be NULL, and must outlive the store.
@@ -45,7 +50,12 @@ struct psym_origin {
 	const char *hostname, *os_release, *kcore_dir;
 	uint16_t machine; // EM_*, or EM_NONE
 	int64_t recorded_ns; // when it ended, since the epoch; 0 if unknown
-	uint64_t last_sample_time; // by the samples' clock; 0 if unknown
+	int64_t written_ns; // when its header was written; 0 if unknown
+	uint64_t first_sample_time, last_sample_time; // by the samples' clock; 0 if unknown
+
+	// Whether the recording shows that another file took the identity's path. May be NULL.
+	bool (*has_successor)(void *context, const struct psym_identity *identity);
+	void *context;
 };
 
 struct psym_store;
@@ -82,6 +92,16 @@ const char *psym_store_shown_path(const struct psym_store *store, const char *pa
 const struct psym_store_options *psym_store_options(const struct psym_store *store);
 const struct psym_origin *psym_store_origin(const struct psym_store *store);
 const struct psym_diag *psym_store_diag(const struct psym_store *store);
+
+// What psym_store_was_overwritten() remembers of one path. All zeros at first.
+struct psym_last_write {
+	uint64_t inode;
+	int64_t time;
+};
+
+// Whether the mapped inode was written to between this map and the end of the recording.
+bool psym_store_was_overwritten(struct psym_store *store, const struct psym_identity *identity,
+				struct psym_last_write *last_write);
 
 // The file that was mapped: a program, a library, the vdso or a kernel module.
 const struct psym_elf *psym_store_binary(struct psym_store *store, struct psym_trail *trail,

@@ -138,10 +138,10 @@ def test_another_inode_is_refused_whatever_the_dates(perfsym, tmp_path, app, dat
 
 
 def test_another_host_has_other_inodes(perfsym, app, data):
-    recording_of(app, inode=1, device=(8, 1), generation=7).write(data)
+    recording_of(app, hostname="elsewhere", inode=1, device=(8, 1), generation=7).write(data)
     set_date(data, -3600)
-    assert script(perfsym) == (RIGHT, "")
-    assert doctor(perfsym)["frames"]["unverified"] == 1
+    assert script(perfsym, "--debug-dir", app.parent) == (RIGHT, "")
+    assert doctor(perfsym, "--debug-dir", app.parent)["frames"]["unverified"] == 1
 
 
 @pytest.mark.parametrize("keeps_date", [False, True], ids=["cp", "cp -p"])
@@ -180,12 +180,12 @@ def test_contents_that_contradict_the_map(perfsym, tmp_path, data, other, size):
 
 def test_cached_by_path_if_one_build_fits(perfsym, data):
     cache = perfsym.home / ".debug"
-    recording_of(GONE).write(data)
+    recording_of(GONE, hostname="elsewhere").write(data)
     program(cache_entry(cache, GONE))
     program(cache_entry(cache, GONE, build_id=OTHER_ID), "wrong", OTHER_ID, size=0x3000)
-    assert script(perfsym) == (RIGHT, "")
+    assert script(perfsym, "--buildid-dir", cache) == (RIGHT, "")
     program(link_of(cache, OTHER_ID) / "elf", "wrong", OTHER_ID)
-    assert script(perfsym)[0] == NONE
+    assert script(perfsym, "--buildid-dir", cache)[0] == NONE
 
 
 def test_cached_by_path_on_its_own_host_needs_the_inode(perfsym, app, data):
@@ -219,6 +219,7 @@ def split_off(folder, target):
 def test_debug_link(perfsym, tmp_path, link_flag, place):
     record_spin(tmp_path, link_flag)
     split_off(tmp_path, tmp_path / place)
+    set_date(tmp_path / "perf.data", 1)
     (tmp_path / "tree").mkdir(exist_ok=True)
     assert {"spin", "step"} <= {name.split()[0] for name in script(perfsym, "--debug-dir", "tree")[0]}
     compile_spin(tmp_path, link_flag, "-O1", output=place)

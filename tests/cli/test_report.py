@@ -2,6 +2,7 @@
 import json
 import os
 import pty
+import socket
 import subprocess
 
 import pytest
@@ -298,8 +299,8 @@ def test_header_and_lost_samples(perfsym, toy):
     toy.recording.lost_samples(7)
     toy.write()
     header, text = perfsym("report", "--header-only"), perfsym("report", "--header")
-    assert "# hostname : test\n" in header and "Children" not in header
-    assert "# hostname : test\n" in text and "# Total Lost Samples: 7\n" in text
+    assert f"# hostname : {socket.gethostname()}\n" in header and "Children" not in header
+    assert f"# hostname : {socket.gethostname()}\n" in text and "# Total Lost Samples: 7\n" in text
 
 
 def test_stats(perfsym, toy):

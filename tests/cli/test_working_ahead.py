@@ -57,7 +57,7 @@ def test_file_without_an_id_is_foreseen_if_its_first_map_seems_known(perfsym, re
     for index, (name, pid, time, generation) in enumerate([
             ("/alone", 1, 3, 1), ("/shared", 2, 3, 1), ("/mapped-earlier", 1, 1, 1), ("/rewritten", 1, 3, 2)]):
         start = BASE + index * 0x2000
-        rec.mmap(1, start, 0x1000, name, inode=7, generation=1, prot="r--", time=2)
+        rec.mmap(1, start, 0x1000, name, inode=7, generation=1, time=2)
         rec.mmap(pid, start + 0x1000, 0x1000, name, 0x1000, inode=7, generation=generation, time=time)
         rec.sample(pid, start + 0x1010, raw=LARGE, time=5)
     assert foreseen(perfsym, rec) == [["/alone", "0", "0x1010"]]
@@ -73,7 +73,7 @@ def test_file_without_an_id_is_judged_by_its_earliest_map(perfsym, tmp_path, rec
         for _ in range(2000):
             rec.sample(NO_PID + pid, BASE + 0x10, raw=LARGE)
     rec.write(tmp_path / "perf.data")
-    done = perfsym.run("script", "-F", "ip,sym", "--jobs", jobs)
+    done = perfsym.run("script", "-F", "ip,sym", "--jobs", jobs, "--symfs", "/")
     assert names(done.stdout) == ["right" if 1 in fitting else "[unknown]"] * 4000
     if len(fitting) != 1:
         assert done.stderr.count("app is not used") == (not fitting)

@@ -77,7 +77,7 @@ def inode_of(path):
                 generation=generation)
 
 
-def recording_of(path, pid=NO_PID, hostname="elsewhere", offset=0x1000, size=0x1000, at=0x10, **identity):
+def recording_of(path, pid=NO_PID, hostname=HOST, offset=0x1000, size=0x1000, at=0x10, **identity):
     """One sample, `at` bytes into a map of `path` that is made now."""
     rec = Recording(hostname=hostname)
     rec.time = time.monotonic_ns()
