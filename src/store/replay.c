@@ -22,6 +22,8 @@ static struct psym_error *open_elf(struct psym_search *search, const char *copy,
 static struct psym_error *open_copy(struct psym_search *search, const char *path)
 {
 	AUTO_FREE char *copy = psym_mount_locate(&search->store->input, path);
+	if (!copy && psym_manifest_member(&search->store->input.manifest, path))
+		return psym_out_of_memory();
 	if (!copy)
 		return psym_errorf(PSYM_ERROR_FORMAT, "the archive has no copy of it");
 	if (role_is_elf(search->role))
@@ -56,7 +58,7 @@ bool psym_search_replay(struct psym_search *search)
 		if (err)
 			psym_search_note_error(search, step->path, err);
 		else if (!psym_answer_add(answer, step))
-			return true;
+			psym_note_out_of_memory(search->store->diag);
 	}
 	// A debug file with symbols alone may still be bettered.
 	return answer->file || (answer->elf && (search->role != PSYM_ROLE_DEBUG ||

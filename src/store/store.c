@@ -63,7 +63,7 @@ static bool add_folders(struct psym_store *store)
 	for (size_t i = 0; i < options->debug_dir_count; i++) {
 		const char *folder = options->debug_dirs[i];
 		psym_warn_error(store->diag, check_folder("--debug-dir", folder));
-		struct psym_tree tree = { keep_folder(store, folder) };
+		struct psym_tree tree = tree_at(keep_folder(store, folder), store->diag);
 		if (!tree.root || !vector_push(&store->trees, tree))
 			return false;
 	}
@@ -204,9 +204,10 @@ static void add_module_trees(struct psym_store *store, const char *release)
 {
 	static const char *const parents[] = { "", PSYM_DEBUG_FOLDER, PSYM_DEBUG_FOLDER "/usr" };
 	for (size_t i = 0; i < ARRAY_SIZE(parents); i++) {
-		struct psym_tree tree = { keep(store,
-					       psym_format("%s%s/lib/modules/%s", store->root,
-							   parents[i], release)) };
+		struct psym_tree tree =
+			tree_at(keep(store, psym_format("%s%s/lib/modules/%s", store->root,
+							parents[i], release)),
+				store->diag);
 		if (!tree.root || !vector_push(&store->module_trees, tree))
 			return;
 	}

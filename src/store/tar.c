@@ -26,12 +26,14 @@ struct psym_error *psym_tar_read(struct psym_tar *tar, int fd, const char *name)
 	if (!tar->archive)
 		return psym_out_of_memory();
 	// Not every filter: for some, libarchive would start a program.
-	tar->archive_read_support_filter_bzip2(tar->archive);
-	tar->archive_read_support_filter_gzip(tar->archive);
-	tar->archive_read_support_filter_xz(tar->archive);
-	tar->archive_read_support_filter_zstd(tar->archive);
-	tar->archive_read_support_format_tar(tar->archive);
-	tar->archive_read_support_format_raw(tar->archive);
+	if (tar->archive_read_support_filter_bzip2(tar->archive) < ARCHIVE_WARN ||
+	    tar->archive_read_support_filter_gzip(tar->archive) < ARCHIVE_WARN ||
+	    tar->archive_read_support_filter_xz(tar->archive) < ARCHIVE_WARN ||
+	    tar->archive_read_support_filter_zstd(tar->archive) < ARCHIVE_WARN ||
+	    tar->archive_read_support_format_tar(tar->archive) ||
+	    tar->archive_read_support_format_raw(tar->archive))
+		return psym_out_of_memory();
+	errno = 0;
 	return tar->archive_read_open_fd(tar->archive, fd, READ_BLOCK) ? psym_tar_error(tar) : NULL;
 }
 
@@ -76,7 +78,8 @@ void psym_tar_close(struct psym_tar *tar)
 
 struct psym_error *psym_tar_error(const struct psym_tar *tar)
 {
-	int errnum = tar->archive_errno(tar->archive);
+	// Some of libarchive's decoders call it damage when they get no memory.
+	int errnum = errno == ENOMEM ? ENOMEM : tar->archive_errno(tar->archive);
 	// Its own faults are -1, EILSEQ and EINVAL.
 	if (errnum > 0 && errnum != EILSEQ && errnum != EINVAL)
 		return psym_error_system(errnum, "%s", tar->name);

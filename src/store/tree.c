@@ -1,6 +1,8 @@
+// Lists a folder once, and indexes its files by name and by build id.
 #include "store/tree.h"
 
-#include <fts.h>
+#include <dirent.h>
+#include <errno.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -27,9 +29,9 @@ static uint64_t id_key(const struct psym_build_id *id)
 	return hash_bytes(id->bytes, sizeof(id->bytes));
 }
 
-static int compare_entries(const FTSENT **a, const FTSENT **b)
+static int compare_entries(const struct dirent **a, const struct dirent **b)
 {
-	return strcmp((*a)->fts_name, (*b)->fts_name);
+	return strcmp((*a)->d_name, (*b)->d_name);
 }
 
 // A container's root has /proc and /sys in it, where reading can block or have effects.
@@ -40,38 +42,60 @@ static bool is_kernel_interface(const char *path)
 	       (status.f_type == PROC_SUPER_MAGIC || status.f_type == SYSFS_MAGIC);
 }
 
-static void sort_index(struct psym_tree_index *index)
+static void sort_index(const struct psym_tree *tree, struct psym_tree_index *index)
 {
-	if (!psym_sort_by_key(index->files.data, index->files.count, sizeof(*index->files.data)))
-		vector_free(&index->files);
+	if (psym_sort_by_key(index->files.data, index->files.count, sizeof(*index->files.data)))
+		return;
+	vector_free(&index->files);
+	psym_note_out_of_memory(tree->diag);
 }
 
-DEFINE_GUARD(FTS, fts_close)
-
-static void list_files(struct psym_tree *tree)
+static bool is_folder(const char *path, const struct dirent *entry)
 {
-	char *roots[] = { (char *)(*tree->root ? tree->root : "/"), NULL };
-	CLEANUP(fts_close_guard)
-	FTS *walk = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR | FTS_NOSTAT,
-			     compare_entries);
-	for (FTSENT *entry; walk && (entry = fts_read(walk));) {
-		if (entry->fts_info == FTS_D && is_kernel_interface(entry->fts_path))
-			fts_set(walk, entry, FTS_SKIP);
-		if (entry->fts_info != FTS_F && entry->fts_info != FTS_SL &&
-		    entry->fts_info != FTS_NSOK)
-			continue;
-		struct psym_tree_file file = { name_key(entry->fts_name),
-					       psym_arena_string(&tree->paths, entry->fts_path) };
-		if (!file.path || !vector_push(&tree->by_name.files, file))
-			break;
+	struct stat status;
+	return entry->d_type == DT_DIR ||
+	       (entry->d_type == DT_UNKNOWN && !lstat(path, &status) && S_ISDIR(status.st_mode));
+}
+
+static int is_child(const struct dirent *entry)
+{
+	return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+// Follows no link to a folder, and passes over folders that cannot be read. False without memory.
+static bool list_folder(struct psym_tree *tree, const char *folder)
+{
+	const char *path_of_folder = *folder ? folder : "/";
+	if (is_kernel_interface(path_of_folder))
+		return true;
+	struct dirent **entries;
+	int count = scandir(path_of_folder, &entries, is_child, compare_entries);
+	if (count < 0)
+		return errno != ENOMEM;
+	bool listed = true;
+	for (int i = 0; i < count; i++) {
+		AUTO_FREE struct dirent *entry = entries[i];
+		AUTO_FREE char *path = listed ? psym_format("%s/%s", folder, entry->d_name) : NULL;
+		if (!path) {
+			listed = false;
+		} else if (is_folder(path, entry)) {
+			listed = list_folder(tree, path);
+		} else {
+			struct psym_tree_file file = { name_key(entry->d_name),
+						       psym_arena_string(&tree->paths, path) };
+			listed = file.path && vector_push(&tree->by_name.files, file);
+		}
 	}
-	sort_index(&tree->by_name);
+	free(entries);
+	return listed;
 }
 
 static void need_names(struct psym_tree *tree)
 {
 	if (once_begin(&tree->by_name.once)) {
-		list_files(tree);
+		if (!list_folder(tree, tree->root))
+			psym_note_out_of_memory(tree->diag);
+		sort_index(tree, &tree->by_name);
 		once_end(&tree->by_name.once);
 	}
 }
@@ -92,13 +116,13 @@ static void read_ids(struct psym_tree *tree)
 	vector_for_each(file, &tree->by_name.files) {
 		CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
 		if (looks_like_elf(file->path))
-			psym_error_free(psym_elf_open(file->path, NULL, &elf));
+			psym_ignore_error(tree->diag, psym_elf_open(file->path, NULL, &elf));
 		if (elf && elf->build_id.size &&
 		    !vector_push(&tree->by_id.files,
 				 (struct psym_tree_file){ id_key(&elf->build_id), file->path }))
-			break;
+			psym_note_out_of_memory(tree->diag);
 	}
-	sort_index(&tree->by_id);
+	sort_index(tree, &tree->by_id);
 }
 
 static bool visit_key(const struct psym_tree_index *index, uint64_t key, psym_tree_visit *visit,

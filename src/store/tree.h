@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/build_id.h"
+#include "base/error.h"
 #include "base/once.h"
 #include "base/vector.h"
 
@@ -15,12 +16,18 @@ struct psym_tree_index {
 	}) files; // by key
 };
 
-// Set `root` alone.
 struct psym_tree {
-	const char *root; // borrowed
+	const char *root; // borrowed, like `diag`
+	const struct psym_diag *diag;
 	struct psym_tree_index by_name, by_id;
 	struct psym_arena paths;
 };
+
+// `root` has no final slash, so "" is the root of all.
+static inline struct psym_tree tree_at(const char *root, const struct psym_diag *diag)
+{
+	return (struct psym_tree){ .root = root, .diag = diag };
+}
 
 typedef bool psym_tree_visit(void *context, const char *path);
 

@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -84,10 +86,12 @@ static const char *cache_entry_of(const char *member, struct psym_build_id *ret_
 	const char *name = base_name(member);
 	if (name == member || starts_with(member, PSYM_CACHE_KCORE "/"))
 		return NULL;
-	AUTO_FREE char *parent = strndup(member, (size_t)(name - 1 - member));
-	for (size_t i = 0; parent && i < ARRAY_SIZE(names); i++)
-		if (strcmp(name, names[i]) == 0 && is_id(base_name(parent), ret_id) &&
-		    base_name(parent) != parent)
+	const char *slash = memrchr(member, '/', (size_t)(name - 1 - member));
+	char parent[NAME_MAX + 1] = "";
+	if (slash)
+		snprintf(parent, sizeof(parent), "%.*s", (int)(name - slash - 2), slash + 1);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strcmp(name, names[i]) == 0 && is_id(parent, ret_id))
 			return names[i];
 	if (!is_id(name, ret_id))
 		return NULL;

@@ -96,6 +96,7 @@ def test_piped_file_is_kept_in_tmpdir(perfsym, tmp_path, toy):
 
 
 @pytest.mark.parametrize("name, flags", [
+    ("table", ["script", "--kallsyms", "table"]),
     ("names", ["script", "--comms", "file://names"]),
     (f"perf-{NO_PID}.map", ["script", "--debug-dir", "."]),
     ("events", ["probe", "--list", "--kprobe-events", "events"]),
