@@ -303,7 +303,7 @@ struct psym_error *psym_kallsyms_open_memory(struct psym_span text, bool thumb_b
 struct psym_error *psym_kallsyms_open(const char *path, bool thumb_bit, struct psym_kallsyms **ret)
 {
 	AUTO_FILE file = { 0 };
-	struct psym_error *err = psym_file_load(path, &file);
+	struct psym_error *err = psym_file_load_text(path, &file);
 	if (err)
 		return err;
 	err = create(file.bytes, thumb_bit, file.mapped, ret);

@@ -195,3 +195,8 @@ class TestAnnotate:
         assert listing["instructions"][0]["text"].startswith("call") and not listing["patched"]
         assert listing["instructions"][1]["text"].endswith("# 351c0")
         assert "before the kernel patched it, from vmlinux" in text
+
+
+def test_a_kallsyms_in_utf_16_is_refused_with_that_cause(perfsym):
+    (perfsym.folder / "kallsyms").write_text(kallsyms(image_symbols()), encoding="utf-16")
+    assert "NUL" in perfsym.run("resolve", "--kallsyms", "kallsyms", f"{TEXT:x}", status=None).stderr
