@@ -54,6 +54,18 @@ static void suggest_true_callers(struct psym_advice *advice)
 		"perf record --call-graph dwarf COMMAND");
 }
 
+static const char *why_refused(struct psym_advice *advice, const struct psym_session *session,
+			       const struct psym_object *object)
+{
+	const struct psym_attempt *refused =
+		find_attempt(object, PSYM_ROLE_BINARY, PSYM_CONTRADICTED);
+	if (!refused || !refused->detail)
+		return "The file that was found is not the one that ran.";
+	return psym_advice_format(advice, "%s is not used: %s.",
+				  psym_store_shown_path(session->store, refused->path),
+				  refused->detail);
+}
+
 static void advise_on_file(struct psym_advice *advice, const struct psym_session *session,
 			   struct psym_object *object, enum psym_object_problem problem)
 {
@@ -91,7 +103,7 @@ static void advise_on_file(struct psym_advice *advice, const struct psym_session
 				"perf record --buildid-mmap COMMAND");
 		break;
 	case PSYM_PROBLEM_FILE_DIFFERS:
-		advice->why = "The file that was found is not the one that ran, or may not be.";
+		advice->why = why_refused(advice, session, object);
 		psym_suggest_file(advice, object);
 		break;
 	case PSYM_PROBLEM_FILE_DAMAGED:
@@ -174,6 +186,23 @@ static void advise_on_hidden_kernel(struct psym_advice *advice, const struct psy
 	suggest_kallsyms(advice);
 }
 
+static void advise_on_uncertain_kernel(struct psym_advice *advice, const struct psym_object *object)
+{
+	if (object->kind == PSYM_OBJECT_KERNEL) {
+		advice->why =
+			"Nothing says where the kernel lay, so its names hold only without KASLR.";
+		suggest_kallsyms(advice);
+		return;
+	}
+	advice->why =
+		object->kind == PSYM_OBJECT_MODULE ?
+			"Another module, or another build of this one, may have lain at these addresses: modules changed while perf recorded, or before the kallsyms was copied." :
+			"Only a kallsyms of another moment names this generated code, which comes and goes.";
+	psym_suggest(advice,
+		     "Have the recorder save the kernel's symbols, and change no module meanwhile",
+		     "perf record --kcore COMMAND");
+}
+
 static void advise_on_kernel(struct psym_advice *advice, const struct psym_session *session,
 			     const struct psym_object *object, enum psym_object_problem problem)
 {
@@ -186,9 +215,7 @@ static void advise_on_kernel(struct psym_advice *advice, const struct psym_sessi
 		advise_on_hidden_kernel(advice, session);
 		return;
 	case PSYM_PROBLEM_UNCERTAIN:
-		advice->why =
-			"A module was unloaded or replaced while perf recorded, so other code may have run at these addresses.";
-		psym_suggest(advice, "Record again, and load or unload no module meanwhile", NULL);
+		advise_on_uncertain_kernel(advice, object);
 		return;
 	case PSYM_PROBLEM_UNVERIFIED:
 		advice->why =
@@ -210,12 +237,14 @@ static void advise_on_kernel(struct psym_advice *advice, const struct psym_sessi
 	default:
 		advice->why = "No kallsyms, vmlinux or module of the recorded kernel was found.";
 	}
+	// A distribution keeps its own modules below /lib/modules/RELEASE/kernel.
+	bool out_of_tree = object->kind == PSYM_OBJECT_MODULE && !strstr(object->name, "/kernel/");
+	if (out_of_tree)
+		psym_suggest(advice, "If you have the build of the module that ran",
+			     "perfsym buildid-cache --add MODULE.ko");
 	suggest_kallsyms(advice);
 	psym_suggest_archive(advice);
-	if (object->kind == PSYM_OBJECT_MODULE && !strstr(object->name, "/kernel/"))
-		psym_suggest(advice, "Name the folder that has the module that was loaded",
-			     "perfsym doctor --debug-dir DIR");
-	else
+	if (!out_of_tree)
 		psym_suggest_kernel_package(advice, session->header);
 }
 
@@ -236,7 +265,7 @@ void psym_advise_object(struct psym_advice *advice, const struct psym_session *s
 		advise_on_file(advice, session, object, problem);
 	} else if (is_jit) {
 		advise_on_jit(advice, object, problem);
-	} else if (object->kind == PSYM_OBJECT_BPF) {
+	} else if (object->kind == PSYM_OBJECT_BPF && problem != PSYM_PROBLEM_UNCERTAIN) {
 		advice->why = "The kernel generated this code, and told only its name.";
 	} else {
 		advise_on_kernel(advice, session, object, problem);
