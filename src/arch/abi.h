@@ -1,7 +1,7 @@
 // What an unwinder must know of an architecture's user programs.
 #pragma once
 
-#include "base/util.h"
+#include "arch/instruction.h"
 
 // The unwinder keeps registers in slots. Those below 32 hold the DWARF register of that number.
 enum {
@@ -53,6 +53,7 @@ struct psym_abi {
 	uint8_t code_alignment;
 	bool signs_returns; // the top bits of a return address may hold a signature
 	bool saves_below_sp; // else a register whose place is below `sp` has been popped
+	uint64_t popped_returns; // a bit for each slot where interpreters hold a return address
 
 	const struct psym_slot_run *sampled; // by perf's register number
 	const struct psym_slot_run *signal_context; // by words
@@ -60,6 +61,7 @@ struct psym_abi {
 
 	struct psym_frame_record record;
 	psym_call_fn *decode_call;
+	const struct psym_instruction_set *instructions; // NULL if its code cannot be read
 	enum psym_chain_link chain_link;
 };
 

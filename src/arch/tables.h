@@ -11,3 +11,5 @@
 
 extern const struct psym_arch psym_arch_x86_64, psym_arch_i386, psym_arch_arm64, psym_arch_arm,
 	psym_arch_ppc64, psym_arch_s390x, psym_arch_riscv64;
+
+extern const struct psym_instruction_set psym_x86_64_instructions;

@@ -95,7 +95,7 @@ const struct psym_arch psym_arch_i386 = {
 	.abi = &abi_32,
 };
 
-enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, RIP = 16 };
+enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R13 = 13, RIP = 16 };
 
 static const struct psym_slot_run sampled_64[] = {
 	{ 0, RAX, 1 }, { 1, RBX, 1 },	       { 2, RCX, 1 }, { 3, RDX, 1 },
@@ -119,11 +119,13 @@ static const struct psym_abi abi_64 = {
 	.link = PSYM_NO_SLOT,
 	.pc_column = RIP,
 	.code_alignment = 1,
+	.popped_returns = 1 << RAX | 1 << R13, // HotSpot's, on entry and on exit
 	.sampled = sampled_64,
 	.signal_context = signal_context_64,
 	.sigreturns = sigreturns_64,
 	.record = { .base = RBP, .return_offset = 8, .end_offset = 16, .ends_frame = true },
 	.decode_call = decode_call,
+	.instructions = &psym_x86_64_instructions,
 };
 
 const struct psym_arch psym_arch_x86_64 = {

@@ -278,8 +278,7 @@ static bool search_index(struct psym_cfi_table *table, uint64_t elf_addr, struct
 {
 	if (once_begin(&table->index_once)) {
 		if (!build_index(table)) {
-			psym_warn(table->elf->diag, "%s: no memory to index its call frames",
-				  table->elf->path);
+			psym_note_out_of_memory(table->elf->diag);
 			vector_free(&table->index);
 		}
 		once_end(&table->index_once);

@@ -307,6 +307,11 @@ struct psym_frame *psym_frames_get(struct psym_frames *frames, struct psym_place
 	return &node->frame;
 }
 
+void psym_frames_fail(struct psym_frames *frames)
+{
+	frames->failed = true;
+}
+
 bool psym_frames_failed(const struct psym_frames *frames)
 {
 	return frames->failed;

@@ -41,6 +41,8 @@ struct psym_frame {
 	// Innermost first. The last is the real function, so there is at least one.
 	const struct psym_level *levels;
 	uint32_t level_count;
+
+	struct psym_frame_rule inferred_rule; // where no table has one
 };
 
 // How much to find out about each frame.
@@ -66,6 +68,9 @@ void psym_frames_configure(struct psym_frames *frames, const struct psym_frame_o
 struct psym_frame *psym_frames_get(struct psym_frames *frames, struct psym_place place,
 				   bool uncertain);
 bool psym_frames_failed(const struct psym_frames *frames);
+
+// For those who find out more about a frame, and lack the memory.
+void psym_frames_fail(struct psym_frames *frames);
 
 // One more than the largest id so far.
 uint32_t psym_frames_count(const struct psym_frames *frames);

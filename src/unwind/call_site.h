@@ -2,13 +2,13 @@
 #pragma once
 
 #include "object/space.h"
-#include "unwind/rule.h"
+#include "unwind/step.h"
 
 enum psym_call_site {
 	PSYM_SITE_NO_CALL = 1,
 	PSYM_SITE_UNREADABLE, // in a file that is missing
 	PSYM_SITE_CALL, // or a place that is returned to without one, or generated code
-	PSYM_SITE_CALLS_DESCRIBED, // a direct call of a function that has unwind rules
+	PSYM_SITE_CLOSED_CALL, // a direct call of a function that makes no tail calls
 };
 
 // `caller` is the frame of the byte before the return address.
@@ -19,5 +19,11 @@ static inline bool site_is_call(enum psym_call_site site)
 	return site >= PSYM_SITE_CALL;
 }
 
-// The address that the instruction before `return_address` calls, or 0 if it is no direct call.
-uint64_t psym_call_target(const struct psym_space *space, uint64_t return_address);
+// Whether the call that ends in `caller` names the function of `callee` as its target.
+bool psym_calls_directly(const struct psym_frame *caller, const struct psym_frame *callee);
+
+// Whether the function of `callee` can return to `caller`, as far as the call there tells.
+bool psym_call_fits(struct psym_frame *caller, const struct psym_frame *callee);
+
+// The executable segment that holds `elf_addr`, or NULL.
+const struct psym_segment *psym_code_segment(const struct psym_elf *elf, uint64_t elf_addr);

@@ -28,7 +28,7 @@ struct psym_rule {
 };
 
 // How the words of a frame's `rule` are shared out.
-enum { RULE_WORD_CALL_SITE = 3, RULE_WORD_TRAITS = 4 };
+enum { RULE_WORD_CALL_SITE = 3, RULE_WORD_TRAITS = 4, INFERRED_WORD_INTERRUPTED = 3 };
 _Static_assert(sizeof(struct psym_rule) <= RULE_WORD_CALL_SITE * sizeof(uint32_t),
 	       "no room for a rule");
 
@@ -53,6 +53,17 @@ static inline struct psym_cfi *place_cfi(struct psym_place place, uint64_t *ret_
 	if (!place.object || !place.object->ops->cfi)
 		return NULL;
 	return place.object->ops->cfi(place.object, place.offset, ret_elf_addr);
+}
+
+// Asks the object, since frames may have been made without names. An uncertain symbol is none.
+static inline bool place_symbol(struct psym_place place, struct psym_symbol *ret)
+{
+	return place.object->ops->symbol(place.object, place.offset, ret) == PSYM_NAMED;
+}
+
+static inline bool place_is_generated(struct psym_place place)
+{
+	return place.object && place.object->kind == PSYM_OBJECT_JIT;
 }
 
 // A file or generated code, as opposed to nothing, the heap or a stack.

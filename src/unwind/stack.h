@@ -34,8 +34,7 @@ struct psym_stack {
 	uint32_t count, limit; // stopping at the limit does not count as a cut
 	enum psym_stack_end end;
 
-	// With PSYM_STACK_COPY_EXHAUSTED: the least size of copy that would have gone further, or 0
-	// if none would.
+	// With PSYM_STACK_COPY_EXHAUSTED: the least size of copy that would have gone further.
 	uint64_t copy_needed;
 };
 

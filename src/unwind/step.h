@@ -6,6 +6,14 @@
 #include "dwarf/expression.h"
 #include "unwind/rule.h"
 
+// The one call of a function that a walk stands in.
+struct psym_activation {
+	uint64_t pc;
+	struct psym_frame *frame; // of `pc` if it was interrupted, else of the byte before
+	bool interrupted;
+	bool called_generated_code;
+};
+
 // The plain way, which recovers every register that it can.
 bool psym_step_by_row(struct psym_stopped_task *task, const struct psym_cfi_row *row);
 

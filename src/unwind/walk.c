@@ -1,21 +1,18 @@
 #include "unwind/walk.h"
 
 #include "unwind/call_site.h"
-#include "unwind/step.h"
+#include "unwind/frame_pointer.h"
+#include "unwind/inferred.h"
 #include "unwind/traits.h"
 
 // A frame pointer that leads further than this is taken for some other value.
 enum { LARGEST_FRAME = 1 << 20 };
 
+// The kernel's signal frame, with the largest vector registers, is smaller than this.
+enum { LARGEST_SIGNAL_FRAME = 1 << 16 };
+
 enum { MOST_FRAMELESS = 4 };
 enum { PREFETCH_DISTANCE = 768 };
-
-// The one function that the walk stands in.
-struct position {
-	uint64_t pc;
-	struct psym_frame *frame; // of `pc` if it was interrupted, else of the byte before
-	bool interrupted;
-};
 
 struct walk {
 	struct psym_resolver *resolver;
@@ -27,6 +24,7 @@ struct walk {
 	uint32_t frameless; // how many steps in a row have not moved the stack pointer
 	bool forgot_registers;
 	bool by_record; // of the last step
+	bool left_signal_stack;
 };
 
 // A signature starts above the kernel's size of addresses, which is not recorded. The widest that
@@ -44,7 +42,7 @@ uint64_t psym_strip_address(const struct psym_resolver *resolver, const struct p
 }
 
 // Where the task's registers now point.
-static inline struct position locate(struct walk *walk, bool interrupted)
+static inline struct psym_activation locate(struct walk *walk, bool interrupted)
 {
 	uint64_t pc = walk->task.registers.values[PSYM_SLOT_PC];
 	if (walk->arch->thumb_bit)
@@ -54,7 +52,7 @@ static inline struct position locate(struct walk *walk, bool interrupted)
 		pc = psym_strip_address(walk->resolver, walk->arch, pc);
 		frame = psym_resolve_user(walk->resolver, pc - !interrupted);
 	}
-	return (struct position){ pc, frame, interrupted };
+	return (struct psym_activation){ pc, frame, interrupted };
 }
 
 static enum psym_call_site find_call_site(struct walk *walk)
@@ -70,74 +68,90 @@ static NOINLINE bool step_by_table(struct walk *walk, const struct psym_frame *f
 	return cfi && psym_cfi_find(cfi, elf_addr, &row) && psym_step_by_row(&walk->task, &row);
 }
 
-static bool is_at_function_start(const struct position *at)
+// Whether the registers now point after a call that can have led to `callee`.
+static bool returns_after_fitting_call(struct walk *walk, const struct psym_activation *callee)
 {
-	const struct psym_frame *frame = at->frame;
-	return at->interrupted && frame->function && frame->function->start == frame->place.offset;
+	struct psym_frame *caller = locate(walk, false).frame;
+	// A JIT's code may be called from a file that is missing.
+	if (psym_call_site(caller) == PSYM_SITE_UNREADABLE)
+		return place_is_generated(callee->frame->place);
+	return psym_call_fits(caller, callee->frame);
+}
+
+static inline bool may_forget_registers(const struct walk *walk)
+{
+	return walk->stack->count > walk->plain_until;
+}
+
+static bool step_by_inference(struct walk *walk, const struct psym_activation *at)
+{
+	struct psym_frames *frames = walk->resolver->frames;
+	struct psym_rule rule = psym_inferred_rule(frames, walk->arch, at);
+	if (rule.kind == PSYM_RULE_NO_TABLE)
+		return false;
+	if (rule.kind == PSYM_RULE_SIMPLE && may_forget_registers(walk)) {
+		walk->forgot_registers = true;
+		return step_by_rule(&walk->task, rule);
+	}
+	struct psym_cfi_row row;
+	return psym_infer_activation(frames, walk->arch, at, &row) &&
+	       psym_step_by_row(&walk->task, &row);
 }
 
 // Tries the return address as it is when a function has just been called.
-static bool step_without_frame(struct walk *walk, const struct position *at)
+static bool step_without_frame(struct walk *walk, const struct psym_activation *at)
 {
-	bool is_at_start = is_at_function_start(at);
-	if (!at->interrupted || (!is_at_start && at->frame->place.object->kind == PSYM_OBJECT_JIT))
+	if (!at->interrupted || !psym_step_from_entry(&walk->task))
 		return false;
-	struct psym_stopped_task before = walk->task;
-	if (psym_step_from_entry(&walk->task)) {
-		if (is_at_start && site_is_call(find_call_site(walk)))
-			return true;
-		// A pushed return address is on top for as long as nothing else is. One in a
-		// register does not tell whether the stack pointer has moved.
-		uint64_t start = at->pc;
-		if (at->frame->function && walk->task.abi->link == PSYM_NO_SLOT)
-			start -= at->frame->place.offset - at->frame->function->start;
-		if (psym_call_target(&walk->resolver->moment.user,
-				     walk->task.registers.values[PSYM_SLOT_PC]) == start)
-			return true;
-	}
-	walk->task = before;
-	return false;
+	struct psym_place place = at->frame->place;
+	struct psym_symbol symbol;
+	bool has_symbol = place_symbol(place, &symbol);
+	if (has_symbol && symbol.start == place.offset)
+		return returns_after_fitting_call(walk, at);
+	// A pushed return address is on top for as long as nothing else is. One in a register does
+	// not tell whether the stack pointer has moved.
+	return (!has_symbol || walk->task.abi->link == PSYM_NO_SLOT) &&
+	       psym_calls_directly(locate(walk, false).frame, at->frame);
 }
 
-// If the function has no frame of its own, the pointer is that of one of its callers, and leads to
-// the call of that other function.
-static bool step_by_checked_record(struct walk *walk, const struct position *at)
+static bool step_by_checked_record(struct walk *walk, const struct psym_activation *at)
 {
 	struct psym_stopped_task *task = &walk->task;
 	uint64_t sp = task->registers.values[task->abi->sp];
-	if (!psym_step_by_record(task)) {
-		if (task->lacked_stack > add_saturated(sp - task->stack_addr, LARGEST_FRAME))
-			task->lacked_stack = 0;
-		return false;
-	}
-	switch (find_call_site(walk)) {
-	case PSYM_SITE_CALL:
-		return true;
-	case PSYM_SITE_CALLS_DESCRIBED:
-		return frame_rule(at->frame).kind != PSYM_RULE_NO_TABLE;
-	case PSYM_SITE_UNREADABLE:
-		return at->frame->place.object->kind == PSYM_OBJECT_JIT;
-	default:
-		return false;
-	}
+	if (psym_step_by_record(task))
+		return returns_after_fitting_call(walk, at);
+	if (task->lacked_stack > add_saturated(sp - task->stack_addr, LARGEST_FRAME))
+		task->lacked_stack = 0;
+	return false;
 }
 
-static NOINLINE bool step_without_table(struct walk *walk, const struct position *at)
+static NOINLINE bool step_without_table(struct walk *walk, const struct psym_activation *at)
 {
+	struct psym_stopped_task *task = &walk->task, callee = *task;
+	if (step_by_inference(walk, at) && returns_after_fitting_call(walk, at))
+		return true;
+	if (task->lacked_stack ||
+	    (task->lacked_register && walk->forgot_registers && may_forget_registers(walk)))
+		return false;
+	*task = callee;
 	if (step_without_frame(walk, at))
 		return true;
+	*task = callee;
 	walk->by_record = true;
-	return step_by_checked_record(walk, at);
+	if (!step_by_checked_record(walk, at))
+		return false;
+	struct psym_activation caller = locate(walk, false);
+	return psym_owns_frame_pointer(walk->resolver, walk->arch, &callee, at, &caller);
 }
 
-static inline bool step(struct walk *walk, const struct position *at, struct psym_rule rule)
+static inline bool step(struct walk *walk, const struct psym_activation *at, struct psym_rule rule)
 {
 	walk->by_record = false;
 	if (unlikely(rule.kind == PSYM_RULE_NO_TABLE))
 		return step_without_table(walk, at);
 	if (unlikely(rule.is_doubtful))
 		return step_by_table(walk, at->frame) && site_is_call(find_call_site(walk));
-	if (likely(rule.kind == PSYM_RULE_SIMPLE && walk->stack->count > walk->plain_until) &&
+	if (likely(rule.kind == PSYM_RULE_SIMPLE && may_forget_registers(walk)) &&
 	    step_by_rule(&walk->task, rule)) {
 		walk->forgot_registers = true;
 		return true;
@@ -151,7 +165,7 @@ static inline bool step(struct walk *walk, const struct position *at, struct psy
 
 // perf prints a caller as its return address minus one, unless no call was made from there.
 // False if nothing can be known of the entry's caller.
-static inline bool add_entry(struct walk *walk, struct position *at, struct psym_rule rule)
+static inline bool add_entry(struct walk *walk, struct psym_activation *at, struct psym_rule rule)
 {
 	struct psym_stack_entry entry = { at->pc - !at->interrupted, at->frame };
 	bool is_planted = !at->interrupted &&
@@ -167,7 +181,7 @@ static inline bool add_entry(struct walk *walk, struct position *at, struct psym
 	return !is_planted || rule.is_signal_frame;
 }
 
-static inline bool is_root(const struct walk *walk, const struct position *at,
+static inline bool is_root(const struct walk *walk, const struct psym_activation *at,
 			   struct psym_rule rule)
 {
 	if (likely(rule.kind != PSYM_RULE_NO_TABLE))
@@ -201,11 +215,22 @@ static inline void prefetch_stack(struct walk *walk, uint64_t sp)
 	walk->prefetched = offset;
 }
 
+static enum psym_stack_end end_without_object(struct psym_place place)
+{
+	return place_may_be_code(place) ? PSYM_STACK_OBJECT_MISSING : PSYM_STACK_UNMAPPED;
+}
+
+static enum psym_stack_end end_without_rules(const struct psym_activation *at)
+{
+	return place_is_generated(at->frame->place) ? PSYM_STACK_GENERATED_CODE :
+						      PSYM_STACK_NO_UNWIND_DATA;
+}
+
 static enum psym_stack_end walk_frames(struct walk *walk)
 {
 	struct psym_stopped_task *task = &walk->task;
 	const uint64_t *sp = &task->registers.values[task->abi->sp];
-	for (struct position at = locate(walk, true);;) {
+	for (struct psym_activation at = locate(walk, true);;) {
 		task->lacked_register = false;
 		task->lacked_stack = 0;
 		struct psym_rule rule = frame_rule(at.frame);
@@ -216,18 +241,22 @@ static enum psym_stack_end walk_frames(struct walk *walk)
 		if (walk->stack->count == walk->stack->limit || is_root(walk, &at, rule))
 			return PSYM_STACK_WHOLE;
 		if (rule.kind == PSYM_RULE_OTHER_STACK)
-			return PSYM_STACK_COPY_EXHAUSTED;
+			return PSYM_STACK_GOROUTINE;
 		if (rule.kind == PSYM_RULE_NO_OBJECT)
-			return PSYM_STACK_OBJECT_MISSING;
+			return end_without_object(at.frame->place);
 
 		uint64_t callee_sp = *sp;
 		prefetch_stack(walk, callee_sp);
 		if (!step(walk, &at, rule))
 			return task->lacked_stack ? PSYM_STACK_COPY_EXHAUSTED :
-						    PSYM_STACK_NO_UNWIND_DATA;
-		if (!rule.is_signal_frame && !went_up(walk, at.pc, callee_sp))
-			return PSYM_STACK_NO_UNWIND_DATA;
+						    end_without_rules(&at);
+		if (unlikely(rule.is_signal_frame))
+			walk->left_signal_stack |= *sp - callee_sp > LARGEST_SIGNAL_FRAME;
+		else if (!went_up(walk, at.pc, callee_sp))
+			return end_without_rules(&at);
+		bool was_generated = walk->by_record && place_is_generated(at.frame->place);
 		at = locate(walk, rule.is_signal_frame);
+		at.called_generated_code = was_generated;
 		if (unlikely(!place_may_be_code(at.frame->place)))
 			return at.pc ? PSYM_STACK_NO_UNWIND_DATA : PSYM_STACK_WHOLE;
 	}
@@ -260,9 +289,10 @@ static bool start_task(struct walk *walk, const struct psym_sample *sample)
 		.stack = sample->stack,
 	};
 	uint64_t wanted = 1ULL << PSYM_SLOT_PC | 1ULL << abi->sp | 1ULL << abi->fp |
-			  1ULL << abi->link;
+			  1ULL << abi->link | abi->popped_returns;
 	walk->forgot_registers = !walk->plain_until;
 	walk->by_record = false;
+	walk->left_signal_stack = false;
 	walk->frameless = 0;
 	load_registers(task, abi, &sample->user_regs, walk->plain_until ? UINT64_MAX : wanted);
 	// Older arm64 kernels give a 32-bit task's program counter only under their own number.
@@ -272,6 +302,20 @@ static bool start_task(struct walk *walk, const struct psym_sample *sample)
 	task->stack_addr = task->registers.values[abi->sp];
 	return register_is_known(&task->registers, PSYM_SLOT_PC) &&
 	       register_is_known(&task->registers, abi->sp);
+}
+
+// Why a word that the walk needed is not in the copy.
+static enum psym_stack_end explain_short_copy(const struct walk *walk,
+					      const struct psym_sample *sample)
+{
+	if (!sample->stack.size)
+		return PSYM_STACK_NOT_COPIED;
+	if (walk->left_signal_stack)
+		return PSYM_STACK_SIGNAL_STACK;
+	if (walk->task.lacked_stack > INT32_MAX) // the rules lead away from this stack
+		return PSYM_STACK_NO_UNWIND_DATA;
+	return sample->stack.size < sample->stack_limit ? PSYM_STACK_UNTOUCHED_PAGE :
+							  PSYM_STACK_COPY_EXHAUSTED;
 }
 
 bool psym_walk_stack(struct psym_resolver *resolver, const struct psym_sample *sample,
@@ -301,10 +345,9 @@ bool psym_walk_stack(struct psym_resolver *resolver, const struct psym_sample *s
 		walk.plain_until = walk.plain_until ? UINT32_MAX : stack->count;
 		stack->count = first;
 	}
-	// A larger copy is of no help where the kernel could not fill this one, or on another
-	// stack.
-	if (stack->end == PSYM_STACK_COPY_EXHAUSTED && sample->stack.size == sample->stack_limit &&
-	    walk.task.lacked_stack <= INT32_MAX)
+	if (stack->end == PSYM_STACK_COPY_EXHAUSTED)
+		stack->end = explain_short_copy(&walk, sample);
+	if (stack->end == PSYM_STACK_COPY_EXHAUSTED)
 		stack->copy_needed = walk.task.lacked_stack;
 	return true;
 }

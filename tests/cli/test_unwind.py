@@ -1,40 +1,15 @@
 """Stacks from registers and a stack copy, on every architecture."""
+import json
 import re
 
 import pytest
 
-from support import TOOLS
 from support.elfwriter import ET_EXEC
-from support.perfdata import KERNEL, USER
+from support.perfdata import KERNEL, USER, Recording
 from support.toolchain import run
+from support.unwinder import JIT, JIT_MAP, X86, Unwinder, arches, framed_function
 from support.unwinding import (ARCHES, DEREF, FRAME_SIZE, LOAD_ADDRESS, STACK_TOP, Program, Task, advance, block, breg,
                                cfa_expression, def_cfa, leb, saved_at, saved_at_expression)
-
-JIT = 0x30000000
-JIT_MAP = (JIT, 0x1000, "//anon", "rwx")
-X86 = ARCHES["x86-64"]
-
-
-def arches(wanted=lambda arch: True):
-    chosen = {name: arch for name, arch in ARCHES.items() if wanted(arch)}
-    return pytest.mark.parametrize("arch", chosen.values(), ids=chosen)
-
-
-class Unwinder:
-    def __init__(self, perfsym):
-        self.perfsym, self.path = perfsym, perfsym.folder / "app"
-
-    def __call__(self, task, *flags, elf=None, **options):
-        """The names of the frames, and how the stack ends. The fast and plain ways must agree."""
-        if not self.path.exists():
-            (elf or task.program.elf()).write(self.path)
-        data = task.recording(self.path, **options).write(self.perfsym.folder / "perf.data")
-        self.done = self.perfsym.run("script", "-F", "ip,sym", *flags)
-        frames = [line.split() for line in self.done.stdout.splitlines() if line.strip()]
-        self.addresses = [int(addr, 16) for addr, _ in frames]
-        counts = run(TOOLS / "compare_paces", data, env=self.perfsym.env)
-        assert "differing: 0" in counts
-        return " ".join(name for _, name in frames), "".join(re.findall(r"(.*): 1", counts))
 
 
 @pytest.fixture
@@ -240,18 +215,6 @@ def test_signed_return_addresses(unwind, signature):
     assert max(unwind.addresses) < 2 * LOAD_ADDRESS
 
 
-def framed_function(p, name):
-    """Keeps a frame pointer, and has rules."""
-    if p.arch.back_chain:
-        bias = p.arch.cfa_bias
-        return p.add(name, def_cfa(p.arch.sp, FRAME_SIZE + bias)
-                     + saved_at(p.arch.return_column, p.arch.back_chain - bias))
-    register, next_at, return_at = p.arch.record
-    word = p.arch.word
-    return p.add(name, def_cfa(p.arch.sp, FRAME_SIZE) + saved_at(p.arch.return_column, -word)
-                 + saved_at(register, next_at - return_at - word))
-
-
 @arches()
 def test_generated_code_is_passed_by_frame_pointer(unwind, arch):
     p = Program(arch)
@@ -275,37 +238,7 @@ def test_a_false_frame_pointer_adds_no_frame(unwind, fault):
     task.registers[X86.fp] = pointers.get(fault, pointer)
     task.memory[pointer + 8] = returns.get(fault, main.body)
     stack = (STACK_TOP - 0x8000, 0x8000, "[stack]", "rw-")
-    assert unwind(task, maps=[JIT_MAP, stack]) == ("[unknown]", "no unwind data")
-
-
-def call_directly(caller, callee):
-    caller.code = (b"\xe8" + (callee.start - caller.body).to_bytes(4, "little", signed=True)).rjust(32, b"\0")
-
-
-def test_the_frame_pointer_of_a_caller_skips_no_frame(unwind):
-    p = Program(X86)
-    main, framed, bare = p.function("main"), framed_function(p, "framed"), p.add("bare", None)
-    call_directly(main, framed)
-    task = Task(p).enter(p.root(), main).enter_with_record(framed.body)
-    task.call(bare.body)
-    assert unwind(task) == ("bare", "no unwind data")
-    unwind.path.unlink()
-    call_directly(framed, bare)
-    assert unwind(task) == ("bare framed main start", "whole")
-
-
-# Calls that return 32 bytes into a function, of the start of the one before it.
-@pytest.mark.parametrize("name, call", [
-    ("x86-64", "e8a0ffffff"), ("arm64", "e9ffff97"), ("riscv64", "eff05ffa"), ("riscv64", "97000000e78080fa"),
-    ("ppc64le", "a5ffff4b"), ("ppc64", "4bffffa5"), ("s390x", "c0e5ffffffd3")])
-@pytest.mark.parametrize("rules", [None, b""], ids=["bare", "described"])
-def test_a_direct_call_tells_whose_frame_it_is(unwind, name, call, rules):
-    p = Program(ARCHES[name])
-    start, _, main = p.root(), p.add("callee", rules), framed_function(p, "main")
-    main.code = bytes.fromhex(call).rjust(32, b"\0")
-    task = Task(p).enter(start).enter_with_record(main.body).enter_with_record(JIT + 0x20)
-    expected = ("[unknown] main start", "whole") if rules is None else ("[unknown]", "no unwind data")
-    assert unwind(task, maps=[JIT_MAP]) == expected
+    assert unwind(task, maps=[JIT_MAP, stack]) == ("[unknown]", "generated code")
 
 
 @pytest.mark.parametrize("root", ["entry", "__clone", "runtime.goexit.abi0", "null"])
@@ -338,7 +271,7 @@ def test_a_coroutine_is_whole_at_its_planted_return_address(unwind):
 def test_stale_frames_under_gos_system_stack_are_not_taken(unwind):
     p = Program(X86)
     task = Task(p).enter(p.root(), p.function("stale"), p.function("runtime.systemstack.abi0"), p.leaf("gc"))
-    assert unwind(task, elf=p.elf(".debug_frame")) == ("gc runtime.systemstack.abi0", "stack copy exhausted")
+    assert unwind(task, elf=p.elf(".debug_frame")) == ("gc runtime.systemstack.abi0", "goroutine stack")
 
 
 @arches()
@@ -348,7 +281,38 @@ def test_a_short_copy_says_what_would_do(unwind, arch):
 
 
 def test_an_empty_copy_still_has_its_leaf(unwind):
-    assert unwind(plain_task(X86), filled=0) == ("leaf", "stack copy exhausted")
+    assert unwind(plain_task(X86), filled=0) == ("leaf", "stack not copied")
+
+
+def test_a_copy_that_the_kernel_did_not_fill(unwind):
+    assert unwind(plain_task(X86), filled=512) == ("leaf inner sized", "untouched page")
+
+
+def test_a_handler_on_a_stack_of_its_own(unwind):
+    p = Program(X86)
+    task = interrupted_task(p)
+    trampoline = p.add("trampoline", None, code=bytes.fromhex(X86.sigreturn[0]))
+    task.signal(trampoline.start, X86.sigreturn[1:])
+    context = task.sp
+    task.enter(p.function("handler"))
+    assert unwind(task, copy=context + 512 - task.sp) == ("handler trampoline victim", "stack copy exhausted")
+    task.memory[context + X86.sigreturn[2]] += 1 << 30
+    assert unwind(task) == ("handler trampoline victim", "signal stack")
+
+
+def test_code_in_no_map_is_not_a_missing_file(unwind):
+    task = plain_task(X86)
+    task.call(0x9000)
+    assert unwind(task) == ("[unknown]", "unmapped code")
+
+
+@pytest.mark.parametrize("kernel, user, cut", [(0, 126, False), (0, 127, True), (27, 100, True), (0, 128, False)])
+def test_a_chain_as_long_as_the_kernels_limit(perfsym, kernel, user, cut):
+    rec = Recording()
+    rec.sample(7, 0x1000, [KERNEL, *[0xffffffff81000010] * kernel, USER, *[0x1000] * user])
+    rec.write(perfsym.folder / "perf.data")
+    assert ("cut" in json.loads(perfsym.run("script", "--json").stdout)) == cut
+    assert ("[truncated]" in perfsym.run("export").stdout) == cut
 
 
 def test_a_missing_object_ends_the_stack(unwind):

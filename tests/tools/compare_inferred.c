@@ -1,0 +1,155 @@
+// compare_inferred FILE bounds|stripped STRIDE: in every STRIDEth function of a file, holds the
+// rows that are inferred from the code against those of its table, at each instruction and return
+// address. With `bounds`, the inference knows where the function is. Prints how often each outcome
+// came up.
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "arch/arch.h"
+#include "dwarf/cfi_infer.h"
+#include "dwarf/cfi_program.h"
+#include "dwarf/cfi_trace.h"
+
+enum outcome { AGREE, OTHER_BASE, DECLINED, DIFFER, OUTCOME_COUNT };
+
+static const char *const outcome_names[OUTCOME_COUNT] = { "agree", "other_base", "declined",
+							  "differ" };
+
+struct comparison {
+	struct psym_cfi_table table;
+	struct psym_fde fde;
+	struct psym_code_site site;
+	uint64_t code_addr;
+	size_t counts[OUTCOME_COUNT];
+};
+
+// Around a save or a restore, the value is in both places.
+static bool recoveries_agree(const struct psym_recovery *ours, const struct psym_recovery *table)
+{
+	if (ours->kind == PSYM_RECOVER_AT_OFFSET && table->kind == PSYM_RECOVER_AT_OFFSET)
+		return ours->offset == table->offset;
+	return true;
+}
+
+static enum outcome compare_rows(const struct comparison *comparison,
+				 const struct psym_cfi_row *ours, const struct psym_cfi_row *table)
+{
+	uint8_t slot = ours->return_slot, fp = comparison->site.abi->fp;
+	if (!recoveries_agree(&ours->slots[slot], &table->slots[table->return_slot]) ||
+	    !recoveries_agree(&ours->slots[fp], &table->slots[fp]) ||
+	    (comparison->site.is_return_address && ours->slots[slot].kind == PSYM_RECOVER_SAME))
+		return DIFFER;
+	if (table->cfa.kind != PSYM_RECOVER_REGISTER || ours->cfa.slot != table->cfa.slot)
+		return OTHER_BASE;
+	return ours->cfa.offset == table->cfa.offset ? AGREE : DIFFER;
+}
+
+static bool find_row(struct comparison *comparison, uint64_t position, struct psym_cfi_row *ret)
+{
+	return psym_cfi_run(&comparison->table, &comparison->fde, comparison->site.abi,
+			    comparison->code_addr + position, ret) &&
+	       !ret->is_signal_frame && ret->slots[ret->return_slot].kind != PSYM_RECOVER_UNDEFINED;
+}
+
+static void compare_at(struct comparison *comparison, uint64_t position, bool is_return_address)
+{
+	struct psym_cfi_row ours, table;
+	if (!find_row(comparison, position - is_return_address, &table))
+		return;
+	comparison->site.position = position;
+	comparison->site.is_return_address = is_return_address;
+	enum outcome outcome = psym_infer_row(&comparison->site, &ours) == PSYM_INFERRED ?
+				       compare_rows(comparison, &ours, &table) :
+				       DECLINED;
+	comparison->counts[outcome]++;
+	if (outcome == DIFFER)
+		fprintf(stderr, "%" PRIx64 " in %" PRIx64 "%s: r%u+%" PRId64 ", not %" PRId64 "\n",
+			comparison->code_addr + position, comparison->fde.start,
+			is_return_address ? ", returning" : "", ours.cfa.slot, ours.cfa.offset,
+			table.cfa.offset);
+}
+
+static bool has_no_frame_at(struct comparison *comparison, uint64_t position)
+{
+	const struct psym_abi *abi = comparison->site.abi;
+	struct psym_cfi_row row;
+	return find_row(comparison, position, &row) && row.cfa.slot == abi->sp &&
+	       row.cfa.offset ==
+		       (abi->link == PSYM_NO_SLOT ? comparison->site.word_size : abi->cfa_bias);
+}
+
+// Some hand-written functions have an entry that says nothing of what they push, and setcontext()
+// returns into another frame than the one that its entry describes.
+static bool table_can_judge(struct comparison *comparison, uint64_t start, uint64_t end)
+{
+	const struct psym_code_site *site = &comparison->site;
+	bool moves_sp = false, has_frame = false;
+	struct psym_effect effect = { .size = 1 };
+	for (uint64_t position = start; position < end && effect.size; position += effect.size) {
+		psym_decode_effect(site->instructions, site->code, position, &effect);
+		for (size_t i = 0; effect.flow == PSYM_FLOW_NEXT && i < effect.move_count; i++) {
+			const struct psym_move *move = &effect.moves[i];
+			if (move->slot != site->abi->sp || move->kind == PSYM_MOVE_STORE)
+				continue;
+			if (move->kind == PSYM_MOVE_LOAD && move->base != site->abi->sp)
+				return false;
+			moves_sp = true;
+		}
+		has_frame |= !has_no_frame_at(comparison, position);
+	}
+	return has_frame || !moves_sp;
+}
+
+static void compare_function(struct comparison *comparison, bool has_bounds)
+{
+	struct psym_code_site *site = &comparison->site;
+	uint64_t start = comparison->fde.start - comparison->code_addr,
+		 end = start + comparison->fde.size;
+	if (!table_can_judge(comparison, start, end))
+		return;
+	if (has_bounds) {
+		site->function_start = start;
+		site->function_end = end;
+		// A symbol table tells the cold part of a function by its name.
+		site->start_is_entry = has_no_frame_at(comparison, start);
+	}
+	struct psym_effect effect;
+	for (uint64_t position = start; position < end; position += effect.size) {
+		psym_decode_effect(site->instructions, site->code, position, &effect);
+		if (!effect.size)
+			return;
+		if (!effect.is_padding)
+			compare_at(comparison, position, false);
+		if (effect.flow == PSYM_FLOW_CALL)
+			compare_at(comparison, position + effect.size, true);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
+	if (argc != 4 || psym_elf_open(argv[1], NULL, &elf))
+		return 2;
+	const struct psym_abi *abi = psym_arch_by_elf(elf->machine, elf->word_size)->abi;
+	struct psym_section *text = psym_elf_section(elf, ".text");
+	struct comparison comparison = {
+		.site = { .abi = abi,
+			  .instructions = abi->instructions,
+			  .word_size = elf->word_size,
+			  .code = psym_elf_section_data(elf, text) },
+		.code_addr = text->elf_addr,
+	};
+	psym_cfi_table_open(&comparison.table, elf, PSYM_FROM_EH_FRAME);
+	size_t stride = strtoul(argv[3], NULL, 10), function_count = 0;
+	for (uint64_t addr = text->elf_addr; addr < text->elf_addr + text->size; addr++) {
+		if (!psym_cfi_table_find(&comparison.table, addr, &comparison.fde))
+			continue;
+		if (function_count++ % stride == 0)
+			compare_function(&comparison, strcmp(argv[2], "bounds") == 0);
+		addr = comparison.fde.start + comparison.fde.size - 1;
+	}
+	for (size_t i = 0; i < OUTCOME_COUNT; i++)
+		printf("%s %zu\n", outcome_names[i], comparison.counts[i]);
+	psym_cfi_table_close(&comparison.table);
+	return 0;
+}
