@@ -291,6 +291,7 @@ def test_a_copy_that_the_kernel_did_not_fill(unwind):
 def test_a_handler_on_a_stack_of_its_own(unwind):
     p = Program(X86)
     task = interrupted_task(p)
+    p.add("padding", None)
     trampoline = p.add("trampoline", None, code=bytes.fromhex(X86.sigreturn[0]))
     task.signal(trampoline.start, X86.sigreturn[1:])
     context = task.sp

@@ -3,8 +3,6 @@
 #include "views/merged/events.h"
 #include "views/merged/locations.h"
 
-enum { KERNEL_MAX_STACK = 127 }; // the default of kernel.perf_event_max_stack
-
 // How the ids of one session become those of the whole.
 struct translation {
 	uint32_t *events; // by index in the header
@@ -77,14 +75,10 @@ static bool translate_threads(struct psym_merged *merged, struct translation *tr
 	return true;
 }
 
-// A stack that fills the user's limit, or the kernel's for call chains, has most likely lost its
-// outermost callers too.
+// A stack that fills the user's limit has most likely lost its outermost callers too.
 static bool is_cut(const struct translation *translation, const struct psym_tally_row *row)
 {
-	if (row->end != PSYM_STACK_WHOLE || row->frame_count == translation->max_stack)
-		return true;
-	uint32_t kernel_limit = row->event->sample_max_stack ?: KERNEL_MAX_STACK;
-	return !row->event->sample_stack_user && row->frame_count == kernel_limit;
+	return row->end != PSYM_STACK_WHOLE || row->frame_count == translation->max_stack;
 }
 
 static bool add_row(struct psym_merged *merged, struct translation *translation,
