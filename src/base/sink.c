@@ -58,7 +58,7 @@ static struct psym_error *start_replacement(struct psym_sink *sink, const struct
 	    fchmod(sink->fd, old->st_mode & 0777) == 0)
 		return NULL;
 	// The folder is not ours to write, or the old file's owner not ours to give.
-	if (!err) {
+	if (sink->temporary) {
 		close(sink->fd);
 		unlink(sink->temporary);
 		free(take_ptr(sink->temporary));

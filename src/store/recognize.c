@@ -12,7 +12,8 @@ static bool is_hex(struct psym_text field)
 // START SIZE NAME
 static bool is_perf_map_line(struct psym_text line)
 {
-	return is_hex(text_field(&line)) && is_hex(text_field(&line)) && text_length(line);
+	struct psym_text start = text_field(&line), size = text_field(&line);
+	return is_hex(start) && is_hex(size) && text_length(line);
 }
 
 // ADDRESS TYPE NAME; old kernels hide an address as "(null)".
