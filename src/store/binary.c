@@ -132,16 +132,14 @@ static bool may_have_run(const struct psym_search *search, const struct psym_elf
 // Takes the one build of `path` in the cache that can have given the recorded map.
 static bool search_cached_builds(struct psym_search *search, const char *cache, const char *path)
 {
-	AUTO_FREE char *folder = psym_format("%s%s", cache, path);
-	if (!folder)
-		return false;
+	const char *folder = psym_search_format(search, "%s%s", cache, path);
 	AUTO_GLOB entries = { 0 };
-	psym_glob_below(folder, "*/elf", &entries);
+	psym_search_glob(search, folder, "*/elf", &entries);
 	const char *match = NULL;
 	for (size_t i = 0; i < entries.gl_pathc; i++) {
 		const char *entry = entries.gl_pathv[i];
 		CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-		psym_error_free(psym_elf_open(entry, NULL, &elf));
+		psym_ignore_error(search->store->diag, psym_elf_open(entry, NULL, &elf));
 		if (!elf || !may_have_run(search, elf, entry))
 			continue;
 		if (match) {
@@ -208,12 +206,10 @@ static bool search_binary(struct psym_search *search)
 	if (identity->pid != -1 && starts_with(identity->path, "[vdso"))
 		return psym_search_caches(search, "vdso") || psym_search_vdso(search) ||
 		       search_by_id(search, NULL);
-	AUTO_FREE char *path = psym_path_undeleted(identity->path);
-	if (!path)
-		psym_note_out_of_memory(search->store->diag);
+	const char *path = psym_search_recorded_path(search);
 	// A cache has one link for each id, but there may be several files of that id.
-	if (!path || (*path != '[' && search_by_path(search, path)) ||
-	    psym_search_caches(search, "elf") || has_whole_file(search))
+	if ((*path != '[' && search_by_path(search, path)) || psym_search_caches(search, "elf") ||
+	    has_whole_file(search))
 		return true;
 	if (identity->pid == -1)
 		return psym_search_modules(search) || search_by_id(search, NULL);

@@ -96,12 +96,17 @@ static struct psym_error *fill_entry(const char *folder, const struct psym_elf *
 								   copy_in(elf, folder, "/debug");
 }
 
-static struct psym_error *add_installed_debug_file(const char *folder,
-						   const struct psym_build_id *id)
+static struct psym_error *add_installed_debug_file(const char *folder, const struct psym_elf *elf)
 {
-	AUTO_FREE char *installed = psym_cache_link(PSYM_DEBUG_FOLDER, id);
+	const struct psym_build_id *id = &elf->build_id;
+	AUTO_FREE char *whole_id = psym_hex_string(psym_elf_whole_id(elf));
+	AUTO_FREE char *installed = whole_id ? psym_format(PSYM_DEBUG_FOLDER "/.build-id/%.2s/%s",
+							   whole_id, whole_id + 2) :
+					       NULL;
+	if (!installed)
+		return psym_out_of_memory();
 	CLEANUP(psym_elf_close_guard)
-	struct psym_elf *debug = installed ? open_checked(installed, ".debug", id) : NULL;
+	struct psym_elf *debug = open_checked(installed, ".debug", id);
 	if (!debug || holds(folder, "/debug", id, psym_elf_richness(debug)))
 		return NULL;
 	return copy_in(debug, folder, "/debug");
@@ -168,8 +173,7 @@ struct psym_error *psym_cache_add(const char *cache, const char *path, bool repl
 	if (!folder)
 		return psym_out_of_memory();
 	if ((err = fill_entry(folder, elf, replace)) ||
-	    (err = add_installed_debug_file(folder, &elf->build_id)) ||
-	    (err = point_link(link, entry)))
+	    (err = add_installed_debug_file(folder, elf)) || (err = point_link(link, entry)))
 		return err;
 	return old && strcmp(old, entry) != 0 ? remove_entry(cache, old) : NULL;
 }

@@ -1,5 +1,7 @@
 // The searches for an object's debug data and sources.
+#include <errno.h>
 #include <libdeflate.h>
+#include <limits.h>
 
 #include "base/cursor.h"
 #include "base/path.h"
@@ -49,15 +51,25 @@ static struct psym_judgement judge_debug_file(struct psym_search *search,
 static bool search_everywhere(struct psym_search *search, const char *prefix, const char *folder,
 			      const char *name)
 {
-	AUTO_FREE char *path = psym_format("%s%s%s", prefix, folder, name);
-	return path &&
-	       (psym_search_roots(search, path, "") || psym_search_process_root(search, path, ""));
+	const char *path = psym_search_format(search, "%s%s%s", prefix, folder, name);
+	return psym_search_roots(search, path, "") || psym_search_process_root(search, path, "");
 }
 
-// With its final slash; "" if `path` has none. NULL without memory.
-static char *folder_of(const char *path)
+// With its final slash; "" if `path` has none.
+static const char *folder_of(struct psym_search *search, const char *path)
 {
-	return strndup(path, (size_t)(base_name(path) - path));
+	return psym_search_format(search, "%.*s", (int)(base_name(path) - path), path);
+}
+
+// NULL if there is no such file.
+static const char *real_path(struct psym_search *search, const char *path)
+{
+	char real[PATH_MAX];
+	if (realpath(path, real))
+		return psym_search_format(search, "%s", real);
+	if (errno == ENOMEM)
+		psym_note_out_of_memory(search->store->diag);
+	return NULL;
 }
 
 static bool search_beside(struct psym_search *search, const struct psym_elf *elf, const char *name)
@@ -70,10 +82,10 @@ static bool search_beside(struct psym_search *search, const struct psym_elf *elf
 static bool search_debug_link(struct psym_search *search, const char *path)
 {
 	const char *name = debug_link_of(search->owner).name;
-	AUTO_FREE char *folder = name ? folder_of(path) : NULL;
-	AUTO_FREE char *hidden = folder ? psym_format(".debug/%s", name) : NULL;
-	if (!hidden)
+	if (!name)
 		return false;
+	const char *folder = folder_of(search, path);
+	const char *hidden = psym_search_format(search, ".debug/%s", name);
 	// A link may have the program's own name, and then means a file in another folder.
 	return (*folder && strcmp(name, base_name(path)) != 0 &&
 		search_everywhere(search, "", folder, name)) ||
@@ -86,10 +98,10 @@ static bool search_debug_link(struct psym_search *search, const char *path)
 // Another copy of the binary may not have been stripped.
 static bool search_other_copies(struct psym_search *search, const char *path)
 {
-	AUTO_FREE char *mirrored = psym_format(PSYM_DEBUG_FOLDER "%s", path);
+	const char *mirrored = psym_search_format(search, PSYM_DEBUG_FOLDER "%s", path);
 	if (psym_search_caches(search, "elf"))
 		return true;
-	if (*path == '/' && mirrored &&
+	if (*path == '/' &&
 	    (psym_search_roots(search, mirrored, ".debug") ||
 	     psym_search_roots(search, mirrored, "") || psym_search_roots(search, path, ".debug") ||
 	     psym_search_roots(search, path, "")))
@@ -99,9 +111,9 @@ static bool search_other_copies(struct psym_search *search, const char *path)
 
 static bool search_debug_file(struct psym_search *search)
 {
-	AUTO_FREE char *path = psym_path_undeleted(search->identity->path);
-	if (!path || psym_search_caches(search, "debug") ||
-	    psym_search_id_links(search, ".debug") || search_debug_link(search, path))
+	const char *path = psym_search_recorded_path(search);
+	if (psym_search_caches(search, "debug") || psym_search_id_links(search, ".debug") ||
+	    search_debug_link(search, path))
 		return true;
 	const char *link = debug_link_of(search->owner).name;
 	search->long_shot = true;
@@ -142,10 +154,11 @@ const struct psym_elf *psym_store_debug_file(struct psym_store *store, struct ps
 
 static bool search_dwo(struct psym_search *search, const char *comp_dir, const char *name)
 {
-	AUTO_FREE char *path = *name == '/' || !*comp_dir ? strdup(name) :
-							    psym_format("%s/%s", comp_dir, name);
-	AUTO_FREE char *folder = folder_of(search->identity->path);
-	if (!path || !folder || search_everywhere(search, "", "", path))
+	const char *path = *name == '/' || !*comp_dir ?
+				   name :
+				   psym_search_format(search, "%s/%s", comp_dir, name);
+	const char *folder = folder_of(search, search->identity->path);
+	if (search_everywhere(search, "", "", path))
 		return true;
 	// The build may have moved, or have been made with relative paths.
 	return (*name != '/' && search_everywhere(search, "", folder, name)) ||
@@ -169,9 +182,9 @@ const struct psym_elf *psym_store_dwo(struct psym_store *store, struct psym_trai
 
 static bool search_dwp(struct psym_search *search)
 {
-	AUTO_FREE char *path = psym_path_undeleted(search->identity->path);
-	AUTO_FREE char *name = path ? psym_format("%s.dwp", base_name(path)) : NULL;
-	return !name || search_everywhere(search, "", path, ".dwp") ||
+	const char *path = psym_search_recorded_path(search);
+	const char *name = psym_search_format(search, "%s.dwp", base_name(path));
+	return search_everywhere(search, "", path, ".dwp") ||
 	       psym_search_try(search, "%s.dwp", search->owner->path) ||
 	       search_beside(search, search->owner, name) ||
 	       (*path == '/' && search_everywhere(search, PSYM_DEBUG_FOLDER, path, ".dwp")) ||
@@ -192,22 +205,24 @@ const struct psym_elf *psym_store_dwp(struct psym_store *store, struct psym_trai
 // A relative path starts from where the file that holds it really is, not from a link to that.
 static bool search_relative_to(struct psym_search *search, const char *file, const char *path)
 {
-	AUTO_FREE char *real = realpath(file, NULL);
-	return real && psym_search_try(search, "%.*s%s", (int)(base_name(real) - real), real, path);
+	const char *real = real_path(search, file);
+	return real && psym_search_try(search, "%s%s", folder_of(search, real), path);
 }
 
 // A copy in the cache is far from its neighbours, but the entry's path, PATH/ID/elf, tells them.
 static bool search_from_cached_path(struct psym_search *search, const char *path)
 {
-	AUTO_FREE char *real = realpath(search->owner->path, NULL);
+	const char *real = real_path(search, search->owner->path);
 	vector_for_each(cache, &search->store->caches) {
-		AUTO_FREE char *root = realpath(*cache, NULL);
+		const char *root = real_path(search, *cache);
 		if (!real || !root || !starts_with(real, root))
 			continue;
-		char *original = real + strlen(root);
-		for (int i = 0; i < 3 && strrchr(original, '/'); i++)
-			*strrchr(original, '/') = '\0';
-		return search_everywhere(search, original, "/", path);
+		const char *original = real + strlen(root), *end = original + strlen(original);
+		for (int i = 0; i < 3 && end; i++)
+			end = memrchr(original, '/', (size_t)(end - original));
+		int length = end ? (int)(end - original) : 0;
+		return search_everywhere(
+			search, psym_search_format(search, "%.*s", length, original), "/", path);
 	}
 	return false;
 }

@@ -49,7 +49,7 @@ bool psym_remove_tree(const char *path)
 	return remove_at(AT_FDCWD, path, REMOVAL_DEPTH);
 }
 
-void psym_glob_below(const char *folder, const char *pattern, glob_t *ret)
+bool psym_glob_below(const char *folder, const char *pattern, glob_t *ret)
 {
 	AUTO_BUF whole = { 0 };
 	for (const char *c = folder; *c; c++) {
@@ -58,7 +58,7 @@ void psym_glob_below(const char *folder, const char *pattern, glob_t *ret)
 		buf_char(&whole, *c);
 	}
 	psym_buf_printf(&whole, "/%s", pattern);
-	glob(psym_buf_text(&whole), 0, NULL, ret);
+	return !whole.failed && glob(psym_buf_text(&whole), 0, NULL, ret) != GLOB_NOSPACE;
 }
 
 bool psym_path_stays_below(const char *path)

@@ -12,8 +12,8 @@ struct psym_error *psym_make_parents(const char *path);
 // errno, if anything is left. A signal handler may call it.
 bool psym_remove_tree(const char *path);
 
-// glob(), sorted, for a pattern below a folder whose own name is no pattern.
-void psym_glob_below(const char *folder, const char *pattern, glob_t *ret);
+// glob(), sorted, for a pattern below a folder whose own name is no pattern. False without memory.
+bool psym_glob_below(const char *folder, const char *pattern, glob_t *ret);
 #define AUTO_GLOB CLEANUP(globfree) glob_t
 
 // Whether `path` is relative and has no ".." in it.

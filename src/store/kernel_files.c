@@ -313,5 +313,6 @@ bool psym_store_kernel_files(struct psym_store *store, struct psym_trail *trail,
 		if (!step->offered)
 			psym_trail_add(trail, role, step->path, step->verdict, step->detail);
 	psym_trail_keep_longest(trail, answer);
+	psym_arena_free(&kernel.search.scratch);
 	return accepted;
 }

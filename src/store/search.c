@@ -16,6 +16,37 @@ static char *format_list(const char *format, va_list arguments)
 	return vasprintf(&text, format, arguments) < 0 ? NULL : text;
 }
 
+static bool run_out_of_memory(const struct psym_search *search)
+{
+	psym_note_out_of_memory(search->store->diag);
+	return false;
+}
+
+const char *psym_search_format(struct psym_search *search, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	AUTO_FREE char *text = format_list(format, arguments);
+	va_end(arguments);
+	const char *kept = text ? psym_arena_string(&search->scratch, text) : NULL;
+	if (!kept)
+		run_out_of_memory(search);
+	return kept ? kept : "";
+}
+
+const char *psym_search_recorded_path(struct psym_search *search)
+{
+	static const char mark[] = " (deleted)";
+	const char *path = search->identity->path;
+	size_t length = strlen(path) - (ends_with(path, mark) ? strlen(mark) : 0);
+	return psym_search_format(search, "%.*s", (int)length, path);
+}
+
+bool psym_search_add_step(struct psym_search *search, const struct psym_step *step)
+{
+	return psym_answer_add(search->answer, step) || run_out_of_memory(search);
+}
+
 static bool lies_in(const char *path, const char *folder)
 {
 	return folder && psym_path_lies_in(path, folder);
@@ -43,10 +74,13 @@ bool psym_search_begin(struct psym_search *search, const char *question, ...)
 	va_start(arguments, question);
 	AUTO_FREE char *text = format_list(question, arguments);
 	va_end(arguments);
-	if (!text || (search->known = psym_trail_recall(search->trail, search->role, text)))
+	if (!text)
+		return run_out_of_memory(search);
+	if ((search->known = psym_trail_recall(search->trail, search->role, text)))
 		return false;
-	search->answer = psym_answer_create(search->role, text);
-	return search->answer && !(store_is_sealed(search->store) && psym_search_replay(search));
+	if (!(search->answer = psym_answer_create(search->role, text)))
+		return run_out_of_memory(search);
+	return !(store_is_sealed(search->store) && psym_search_replay(search));
 }
 
 static char *plain_question(const struct psym_identity *identity)
@@ -76,10 +110,8 @@ bool psym_search_begin_object(struct psym_search *search)
 {
 	AUTO_FREE char *plain = plain_question(search->identity);
 	AUTO_FREE char *full = full_question(search->identity);
-	if (!plain || !full) {
-		psym_note_out_of_memory(search->store->diag);
-		return false;
-	}
+	if (!plain || !full)
+		return run_out_of_memory(search);
 	search->plain_question = plain;
 	bool begun = psym_search_begin(search, "%s", full);
 	search->plain_question = NULL;
@@ -119,12 +151,14 @@ static void warn_of_refusal(const struct psym_search *search, struct psym_answer
 const struct psym_answer *psym_search_end(struct psym_search *search)
 {
 	static const struct psym_answer nothing;
+	psym_arena_free(&search->scratch);
 	struct psym_answer *answer = take_ptr(search->answer);
 	if (!answer)
 		return search->known ? search->known : &nothing;
 	vector_for_each(step, &answer->steps)
-		psym_trail_add(search->trail, search->role, step->path, step->verdict,
-			       step->detail);
+		if (!psym_trail_add(search->trail, search->role, step->path, step->verdict,
+				    step->detail))
+			run_out_of_memory(search);
 	AUTO_FREE char *question = strdup(answer->question);
 	if (psym_trail_keep(search->trail, answer)) {
 		warn_of_refusal(search, answer);
@@ -132,6 +166,8 @@ const struct psym_answer *psym_search_end(struct psym_search *search)
 	}
 	const struct psym_answer *first =
 		question ? psym_trail_recall(search->trail, search->role, question) : NULL;
+	if (!first)
+		run_out_of_memory(search);
 	return first ? first : &nothing;
 }
 
@@ -139,7 +175,7 @@ void psym_search_note(struct psym_search *search, const char *path, enum psym_ve
 		      const char *detail)
 {
 	if (verdict_is_usable(verdict) || !search->long_shot)
-		psym_answer_add(search->answer, &(struct psym_step){ verdict, path, detail });
+		psym_search_add_step(search, &(struct psym_step){ verdict, path, detail });
 }
 
 void psym_search_note_error(struct psym_search *search, const char *path, struct psym_error *err)
@@ -147,8 +183,10 @@ void psym_search_note_error(struct psym_search *search, const char *path, struct
 	const char *cause = err->message;
 	if (starts_with(cause, path) && starts_with(cause + strlen(path), ": "))
 		cause += strlen(path) + 2;
-	if (err->code == PSYM_ERROR_SYSTEM &&
-	    (err->errnum == ENOENT || err->errnum == ENOTDIR || err->errnum == ENAMETOOLONG))
+	if (err->code == PSYM_ERROR_MEMORY)
+		run_out_of_memory(search);
+	else if (err->code == PSYM_ERROR_SYSTEM &&
+		 (err->errnum == ENOENT || err->errnum == ENOTDIR || err->errnum == ENAMETOOLONG))
 		psym_search_note(search, path, PSYM_ABSENT, NULL);
 	else
 		psym_search_note(search, path, PSYM_UNREADABLE, cause);
@@ -158,8 +196,8 @@ void psym_search_note_error(struct psym_search *search, const char *path, struct
 static void note_other_id(struct psym_search *search, const char *path, const struct psym_elf *elf)
 {
 	char found[PSYM_BUILD_ID_TEXT], wanted[PSYM_BUILD_ID_TEXT];
-	AUTO_FREE char *detail = psym_format(
-		"its build id is %s, not %s",
+	const char *detail = psym_search_format(
+		search, "its build id is %s, not %s",
 		elf->build_id.size ? psym_build_id_format(&elf->build_id, found) : "missing",
 		psym_build_id_format(&search->id, wanted));
 	psym_search_note(search, path, PSYM_CONTRADICTED, detail);
@@ -237,6 +275,8 @@ static bool try_plain_file(struct psym_search *search, const char *path)
 	}
 	if (psym_answer_take_file(search->answer, &file))
 		psym_search_note(search, path, PSYM_UNVERIFIED, NULL);
+	else
+		run_out_of_memory(search);
 	return true;
 }
 
@@ -257,17 +297,15 @@ bool psym_search_try(struct psym_search *search, const char *path, ...)
 	va_start(arguments, path);
 	AUTO_FREE char *text = format_list(path, arguments);
 	va_end(arguments);
-	return text && try_path(search, text);
+	return text ? try_path(search, text) : run_out_of_memory(search);
 }
 
 bool psym_search_below(struct psym_search *search, const char *folder, const char *path,
 		       const char *suffix)
 {
-	AUTO_FREE char *whole =
-		psym_format("%s%s%s%s", folder, *folder && *path != '/' ? "/" : "", path, suffix);
-	if (!whole)
-		psym_note_out_of_memory(search->store->diag);
-	return whole && (!*folder || psym_path_lies_in(whole, folder)) && try_path(search, whole);
+	const char *whole = psym_search_format(search, "%s%s%s%s", folder,
+					       *folder && *path != '/' ? "/" : "", path, suffix);
+	return (!*folder || psym_path_lies_in(whole, folder)) && try_path(search, whole);
 }
 
 bool psym_search_caches(struct psym_search *search, const char *name)
@@ -276,10 +314,9 @@ bool psym_search_caches(struct psym_search *search, const char *name)
 	if (!*psym_build_id_format(&search->id, id))
 		return false;
 	vector_for_each(cache, &search->store->caches) {
-		AUTO_FREE char *entry = psym_format("%s/.build-id/%.2s/%s", *cache, id, id + 2);
+		const char *entry =
+			psym_search_format(search, "%s/.build-id/%.2s/%s", *cache, id, id + 2);
 		struct stat status;
-		if (!entry)
-			return false;
 		// Before perf 4.8 an entry was the file itself.
 		bool is_file = stat(entry, &status) == 0 && !S_ISDIR(status.st_mode);
 		if (is_file ? try_path(search, entry) :
@@ -295,18 +332,21 @@ static struct psym_span whole_id_of(const struct psym_search *search)
 				       (struct psym_span){ search->id.bytes, search->id.size };
 }
 
+void psym_search_glob(struct psym_search *search, const char *folder, const char *pattern,
+		      glob_t *ret)
+{
+	if (!psym_glob_below(folder, pattern, ret))
+		run_out_of_memory(search);
+}
+
 // perf cuts an id after 20 bytes, and a file is filed under all of it.
 static bool search_longer_ids(struct psym_search *search, const char *root, const char *folder,
 			      const char *id, const char *suffix)
 {
-	AUTO_FREE char *parent = psym_format("%s%s/.build-id/%.2s", root, folder, id);
-	AUTO_FREE char *pattern = psym_format("%s[0-9a-f]*%s", id + 2, suffix);
-	if (!parent || !pattern) {
-		psym_note_out_of_memory(search->store->diag);
-		return true;
-	}
+	const char *parent = psym_search_format(search, "%s%s/.build-id/%.2s", root, folder, id);
+	const char *pattern = psym_search_format(search, "%s[0-9a-f]*%s", id + 2, suffix);
 	AUTO_GLOB links = { 0 };
-	psym_glob_below(parent, pattern, &links);
+	psym_search_glob(search, parent, pattern, &links);
 	for (size_t i = 0; i < links.gl_pathc; i++)
 		if (try_path(search, links.gl_pathv[i]))
 			return true;
@@ -327,19 +367,16 @@ bool psym_search_id_links(struct psym_search *search, const char *suffix)
 	if (!search->id.size)
 		return false;
 	AUTO_FREE char *id = psym_hex_string(whole_id_of(search));
-	AUTO_FREE char *link =
-		id ? psym_format(PSYM_DEBUG_FOLDER "/.build-id/%.2s/%s", id, id + 2) : NULL;
-	if (!link) {
-		psym_note_out_of_memory(search->store->diag);
-		return true;
-	}
+	if (!id)
+		return run_out_of_memory(search);
+	const char *link = psym_search_format(search, "/.build-id/%.2s/%s", id, id + 2);
+	const char *installed = psym_search_format(search, PSYM_DEBUG_FOLDER "%s", link);
 	vector_for_each(tree, &search->store->trees)
-		if (psym_search_try(search, "%s%s%s", tree->root, link + strlen(PSYM_DEBUG_FOLDER),
-				    suffix))
+		if (psym_search_try(search, "%s%s%s", tree->root, link, suffix))
 			return true;
 	bool may_be_cut = !search->whole_id.size && search->id.size == PSYM_BUILD_ID_MAX;
-	return psym_search_roots(search, link, suffix) ||
-	       psym_search_process_root(search, link, suffix) ||
+	return psym_search_roots(search, installed, suffix) ||
+	       psym_search_process_root(search, installed, suffix) ||
 	       (may_be_cut && search_links_by_prefix(search, id, suffix));
 }
 
@@ -376,8 +413,8 @@ static bool search_tree_by_id(struct psym_search *search, struct psym_tree *tree
 	if (psym_tree_by_id(tree, &search->id, try_path, search))
 		return true;
 	if (steps == search->answer->steps.count)
-		psym_answer_add(search->answer,
-				&(struct psym_step){ PSYM_ABSENT, *tree->root ? tree->root : "/",
+		psym_search_add_step(
+			search, &(struct psym_step){ PSYM_ABSENT, *tree->root ? tree->root : "/",
 						     "all of it was searched by build id" });
 	return false;
 }
@@ -396,12 +433,10 @@ bool psym_search_trees(struct psym_search *search, const char *name)
 bool psym_search_modules(struct psym_search *search)
 {
 	const char *recorded = base_name(search->identity->path);
-	AUTO_FREE char *name =
-		*recorded == '[' ?
-			psym_format("%.*s.ko", (int)strcspn(recorded + 1, "]"), recorded + 1) :
-			strdup(recorded);
-	if (!name)
-		return false;
+	const char *name = *recorded == '[' ? psym_search_format(search, "%.*s.ko",
+								 (int)strcspn(recorded + 1, "]"),
+								 recorded + 1) :
+					      recorded;
 	vector_for_each(tree, &search->store->module_trees)
 		if (psym_tree_by_name(tree, name, try_path, search))
 			return true;
@@ -423,7 +458,7 @@ bool psym_search_servers(struct psym_search *search, enum psym_download what, co
 	struct psym_error *err =
 		psym_debuginfod_find(&store->debuginfod, store->diag, &request, &path);
 	if (err && err->code == PSYM_ERROR_MEMORY)
-		psym_note_out_of_memory(store->diag);
+		run_out_of_memory(search);
 	if (err)
 		psym_search_note(search, "debuginfod", PSYM_ABSENT,
 				 err->errnum == ENOENT ? NULL : "the servers did not answer");

@@ -9,6 +9,7 @@
 #include "store/answer.h"
 #include "store/contents.h"
 #include "store/debuginfod.h"
+#include "store/folder.h"
 #include "store/host.h"
 #include "store/mount.h"
 #include "store/tree.h"
@@ -76,6 +77,7 @@ struct psym_search {
 	bool long_shot; // a failure is not worth a line in the trail
 
 	// Private.
+	struct psym_arena scratch;
 	struct psym_answer *answer;
 	const struct psym_answer *known;
 	const char *plain_question; // as an older archive has it, where that differs
@@ -93,6 +95,21 @@ bool psym_archive_knows_binary(struct psym_store *store, const struct psym_ident
 
 // Never NULL. It belongs to the trail.
 const struct psym_answer *psym_search_end(struct psym_search *search);
+
+// A string that lasts until the search ends. Without memory it is empty, and the operation will
+// fail.
+const char *psym_search_format(struct psym_search *search, const char *format, ...)
+	PRINTF_LIKE(2, 3);
+
+// As psym_glob_below().
+void psym_search_glob(struct psym_search *search, const char *folder, const char *pattern,
+		      glob_t *ret);
+
+// Adds a step to the answer. Without memory it is false, and the operation will fail.
+bool psym_search_add_step(struct psym_search *search, const struct psym_step *step);
+
+// The recorded path of search->identity, without " (deleted)".
+const char *psym_search_recorded_path(struct psym_search *search);
 
 // Notes a file that was judged without psym_search_try().
 void psym_search_note(struct psym_search *search, const char *path, enum psym_verdict verdict,

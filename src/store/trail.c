@@ -48,7 +48,7 @@ static struct psym_attempt *attempt_on(struct psym_trail *trail, enum psym_role 
 	return &trail->attempts.data[index];
 }
 
-void psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *path,
+bool psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *path,
 		    enum psym_verdict verdict, const char *detail)
 {
 	pthread_mutex_lock(&trail->lock);
@@ -59,7 +59,9 @@ void psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *p
 		attempt->detail = own_detail;
 		attempt->verdict = verdict;
 	}
+	bool added = attempt && (!detail || attempt->detail);
 	pthread_mutex_unlock(&trail->lock);
+	return added;
 }
 
 struct psym_attempt psym_trail_find(struct psym_trail *trail, enum psym_role role, const char *path)

@@ -57,7 +57,8 @@ const char *psym_role_name(enum psym_role role);
 const char *psym_verdict_name(enum psym_verdict verdict);
 
 // Copies `path` and `detail`. A later verdict on the same role and path replaces the earlier one.
-void psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *path,
+// False without memory.
+bool psym_trail_add(struct psym_trail *trail, enum psym_role role, const char *path,
 		    enum psym_verdict verdict, const char *detail);
 
 // The best verdict for a role.

@@ -83,7 +83,8 @@ static bool search_own_process(struct psym_search *search)
 	struct psym_span image = own_image();
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
 	if (image.size)
-		psym_error_free(psym_elf_open_memory(OWN_VDSO, image, search->store->diag, &elf));
+		psym_ignore_error(search->store->diag,
+				  psym_elf_open_memory(OWN_VDSO, image, search->store->diag, &elf));
 	if (!elf)
 		return false;
 	if (search->id.size ?
@@ -98,11 +99,12 @@ static bool search_own_process(struct psym_search *search)
 static bool search_cache_by_release(struct psym_search *search, const char *cache)
 {
 	AUTO_GLOB entries = { 0 };
-	psym_glob_below(cache, "\\[vdso*\\]/*/vdso", &entries);
+	psym_search_glob(search, cache, "\\[vdso*\\]/*/vdso", &entries);
 	CLEANUP(psym_elf_close_guard) struct psym_elf *match = NULL;
 	for (size_t i = 0; i < entries.gl_pathc; i++) {
 		CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-		psym_error_free(psym_elf_open(entries.gl_pathv[i], search->store->diag, &elf));
+		psym_ignore_error(search->store->diag,
+				  psym_elf_open(entries.gl_pathv[i], search->store->diag, &elf));
 		if (!elf || !fits_map(search, elf) ||
 		    !is_of_release(elf, search->store->origin.os_release))
 			continue;
