@@ -144,3 +144,13 @@ def test_a_cut_stack_names_the_missing_file(perfsym, tmp_path):
     task.recording(tmp_path / "gone").write(tmp_path / "perf.data")
     line = perfsym.run("script").stderr
     assert "(object missing). The stacks end in " + str(tmp_path / "gone") in line
+
+
+@pytest.mark.parametrize("depth", [126, 127])
+def test_a_full_chain_is_cut_everywhere(perfsym, tmp_path, depth):
+    rec = recording_of(program(tmp_path / "app"), build_id=ID)
+    sample(rec, *[APP] * depth)
+    rec.write(tmp_path / "perf.data")
+    done = perfsym.run("script", "--json")
+    assert [depth == 127] * 4 == ['"cut":"chain limit"' in done.stdout, "perf_event_max_stack" in done.stderr,
+                                  "[truncated]" in perfsym("export"), doctor(perfsym)["stacks"]["chain_limit"] == 1]

@@ -290,7 +290,7 @@ static void advise_on_unmapped_user(struct psym_advice *advice, const struct psy
 			"No recorded map holds these addresses. Its record may be among the lost ones.";
 	} else {
 		advice->why =
-			"No recorded map holds these addresses. The kernel writes no record for code that mremap() has moved.";
+			"No recorded map holds these addresses, as can be in the midst of exec, or after mremap() has moved code.";
 	}
 }
 
