@@ -1,5 +1,8 @@
 #include "store/answer.h"
 
+#include <limits.h>
+#include <stdio.h>
+
 struct psym_answer *psym_answer_create(enum psym_role role, const char *question)
 {
 	CLEANUP(psym_answer_destroy_guard) struct psym_answer *answer = calloc(1, sizeof(*answer));
@@ -44,8 +47,8 @@ bool psym_answer_take_file(struct psym_answer *answer, struct psym_file *file)
 
 uint32_t psym_role_key(struct psym_intern *set, enum psym_role role, const char *text, bool add)
 {
-	AUTO_FREE char *key = psym_format("%d %s", role, text);
-	if (!key)
-		return PSYM_NO_ID;
+	// A lookup must not fail for want of memory. Only a path too long to open is cut here.
+	char key[2 * PATH_MAX];
+	snprintf(key, sizeof(key), "%d %s", role, text);
 	return add ? psym_intern(set, key, strlen(key)) : psym_intern_find(set, key, strlen(key));
 }

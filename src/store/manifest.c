@@ -174,6 +174,8 @@ static struct psym_error *parse_search(struct parser *parser, const struct line 
 			return psym_out_of_memory();
 		if (psym_trail_keep(&parser->manifest->searches, answer))
 			parser->answer = answer;
+		else if (!psym_trail_recall(&parser->manifest->searches, role, line->fields[1]))
+			return psym_out_of_memory();
 	}
 	return NULL;
 }

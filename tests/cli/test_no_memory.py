@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support import FIXTURES, PROGRAM, ROOT, SANITIZED, kernel
+from support import FIXTURES, PROGRAM, ROOT, SANITIZED, TOOLS, kernel
 from support.addr2line import symbols
 from support.jitdump import JitDump
 from support.perfdata import KERNEL, USER
@@ -112,6 +112,21 @@ def test_every_command_is_swept(perfsym):
 def test_command(inputs, name):
     sweep(inputs, PROGRAM, *COMMANDS[name].split())
     assert not list(inputs.glob(".perfsym-*")) and not list(inputs.glob("tmp/*"))
+
+
+def test_library_reading_call_chains(inputs):
+    sweep(inputs, TOOLS / "stacks", "perf.data")
+
+
+def test_library_unwinding(inputs):
+    """The archive is unpacked first: libarchive itself ends the process when memory runs out."""
+    (inputs / ".debug").mkdir(exist_ok=True)
+    run("tar", "-xf", DEMO, "-C", inputs / ".debug")
+    sweep(inputs, TOOLS / "stacks", ".debug/perf.data")
+
+
+def test_library_naming_an_address(inputs):
+    sweep(inputs, TOOLS / "resolve", "app", f"{symbols(inputs / 'app')['_ZN1n4workEv'][0] + 1:x}")
 
 
 def test_limit_on_address_space(perfsym):
