@@ -22,7 +22,7 @@ enum perfsym_kind perfsym_frame_kind(const struct perfsym_frame *frame)
 
 enum perfsym_status perfsym_frame_status(const struct perfsym_frame *frame)
 {
-	static const enum perfsym_status statuses[PSYM_NAMING_COUNT] = {
+	static const enum perfsym_status statuses[PSYM_NAME_STATUS_COUNT] = {
 		[PSYM_NAMED] = PERFSYM_NAMED,
 		[PSYM_NAMED_UNCERTAIN] = PERFSYM_NAMED_UNCERTAIN,
 		[PSYM_UNNAMED_UNMAPPED] = PERFSYM_NOT_MAPPED,
@@ -33,7 +33,7 @@ enum perfsym_status perfsym_frame_status(const struct perfsym_frame *frame)
 		[PSYM_UNNAMED_STRIPPED] = PERFSYM_STRIPPED,
 		[PSYM_UNNAMED_NO_SYMBOL] = PERFSYM_NO_SYMBOL,
 	};
-	return statuses[own(frame)->naming];
+	return statuses[own(frame)->name_status];
 }
 
 const char *perfsym_frame_object(const struct perfsym_frame *frame)

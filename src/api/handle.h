@@ -4,7 +4,7 @@
 #include <perfsym.h>
 
 #include "base/arena.h"
-#include "profile/session.h"
+#include "pipeline/session.h"
 
 // The opaque types are never defined: each is one of ours under another name.
 static inline struct perfsym_error *export_error(struct psym_error *err)

@@ -1,6 +1,6 @@
 // The pipeline's two halves, driven by the caller on its own thread.
 #include "api/handle.h"
-#include "profile/sampler.h"
+#include "pipeline/sample_resolver.h"
 
 enum { RECORDS_AT_A_TIME = 256 };
 
@@ -8,7 +8,7 @@ struct perfsym_recording {
 	struct psym_settings settings;
 	struct psym_session *session;
 	struct psym_filter filter; // empty
-	struct psym_sampler *sampler;
+	struct psym_sample_resolver *sampler;
 	uint64_t records_done; // before the batch
 	size_t next; // in the batch
 	bool ended;
@@ -31,7 +31,7 @@ struct perfsym_error *perfsym_recording_open(const char *path,
 	if (err || (err = psym_session_open(&recording->settings.session, &recording->session)))
 		return export_error(err);
 	recording->sampler =
-		psym_sampler_create(recording->session, &recording->filter, true, false);
+		psym_sample_resolver_create(recording->session, &recording->filter, true, false);
 	if (!recording->sampler)
 		return export_error(psym_out_of_memory());
 	*ret = take_ptr(recording);
@@ -48,7 +48,7 @@ static struct psym_error *refill(struct perfsym_recording *recording)
 		psym_batch_fill(&recording->batch, recording->session, RECORDS_AT_A_TIME, 0);
 	recording->ended = err || psym_reader_finished(reader);
 	if (recording->ended)
-		psym_sampler_finish(recording->sampler);
+		psym_sample_resolver_finish(recording->sampler);
 	else if (!recording->batch.count)
 		psym_reader_scan(reader);
 	return err;
@@ -67,8 +67,8 @@ struct perfsym_error *perfsym_recording_next(struct perfsym_recording *recording
 		}
 		size_t index = recording->next++;
 		if (recording->batch.records[index].type == PERF_RECORD_SAMPLE)
-			resolved =
-				psym_sampler_resolve(recording->sampler, &recording->batch, index);
+			resolved = psym_sample_resolver_resolve(recording->sampler,
+								&recording->batch, index);
 	}
 	if (psym_session_check(recording->session))
 		return export_error(psym_out_of_memory());
@@ -80,7 +80,7 @@ void perfsym_recording_close(struct perfsym_recording *recording)
 {
 	if (!recording)
 		return;
-	psym_sampler_destroy(recording->sampler);
+	psym_sample_resolver_destroy(recording->sampler);
 	if (recording->session)
 		psym_batch_free(&recording->batch, recording->session);
 	psym_session_close(recording->session);

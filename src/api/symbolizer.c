@@ -36,8 +36,8 @@ static struct psym_binary *binary_of(struct psym_object *object)
 	return container_of(object, struct perfsym_symbolizer, object)->binary;
 }
 
-static enum psym_naming binary_symbol(struct psym_object *object, uint64_t elf_addr,
-				      struct psym_symbol *ret)
+static enum psym_name_status binary_symbol(struct psym_object *object, uint64_t elf_addr,
+					   struct psym_symbol *ret)
 {
 	struct psym_binary *binary = binary_of(object);
 	if (psym_binary_symbol(binary, elf_addr, ret))

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/context.h"
-#include "views/lookup/addr2line.h"
+#include "output/lookup/addr2line.h"
 
 struct options {
 	const char *file;

@@ -1,5 +1,5 @@
 #include "cli/context.h"
-#include "views/annotate/annotate.h"
+#include "output/annotate/annotate.h"
 
 struct options {
 	struct psym_annotate_options view;

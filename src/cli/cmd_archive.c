@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/output.h"
-#include "views/files/archive.h"
+#include "output/files/archive.h"
 
 // More frames than a record or a stack copy can hold.
 enum { WHOLE_STACK = 65536 / 4 };

@@ -1,7 +1,7 @@
 #include "cli/context.h"
 #include "kernel/kcore_copy.h"
-#include "store/cache.h"
-#include "views/files/build_ids.h"
+#include "output/files/build_ids.h"
+#include "store/cache/cache.h"
 
 struct options {
 	struct cli_strings add, update, remove, purge;

@@ -1,7 +1,7 @@
 #include "cli/context.h"
-#include "store/host.h"
-#include "store/unpack.h"
-#include "views/files/build_ids.h"
+#include "output/files/build_ids.h"
+#include "store/archive/unpack.h"
+#include "store/search/host.h"
 
 struct options {
 	struct psym_build_id_options list;

@@ -1,5 +1,5 @@
 #include "cli/merging.h"
-#include "views/diff/diff.h"
+#include "output/diff/diff.h"
 
 struct options {
 	const char *output, *event, *title, *comms, *dsos;

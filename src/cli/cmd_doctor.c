@@ -1,5 +1,5 @@
 #include "cli/context.h"
-#include "views/doctor/doctor.h"
+#include "output/doctor/doctor.h"
 
 #define AT(member) offsetof(struct psym_doctor_options, member)
 

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "cli/merging.h"
-#include "views/export/export.h"
-#include "views/merged/events.h"
+#include "output/export/export.h"
+#include "output/merged/events.h"
 
 struct options {
 	const char *format, *output, *event;

@@ -1,6 +1,6 @@
 #include "cli/merging.h"
-#include "views/flamegraph/flamegraph.h"
-#include "views/merged/events.h"
+#include "output/flamegraph/flamegraph.h"
+#include "output/merged/events.h"
 
 struct options {
 	const char *output, *event, *title;

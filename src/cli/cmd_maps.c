@@ -1,5 +1,5 @@
 #include "cli/context.h"
-#include "views/lookup/maps.h"
+#include "output/lookup/maps.h"
 
 struct options {
 	bool kernel;

@@ -1,5 +1,5 @@
 #include "cli/context.h"
-#include "views/probe/probe.h"
+#include "output/probe/probe.h"
 
 struct options {
 	const char *filter, *range;

@@ -1,7 +1,7 @@
 #include "cli/context.h"
-#include "views/report/report.h"
-#include "views/report/stats.h"
-#include "views/script/details.h"
+#include "output/report/report.h"
+#include "output/report/stats.h"
+#include "output/script/details.h"
 
 struct options {
 	struct psym_report_options report;

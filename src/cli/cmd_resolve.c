@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/context.h"
-#include "views/lookup/resolve.h"
+#include "output/lookup/resolve.h"
 
 struct options {
 	bool inlines, lines;

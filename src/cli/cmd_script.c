@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "cli/context.h"
-#include "views/script/script.h"
+#include "output/script/script.h"
 
 struct options {
 	struct cli_strings fields;

@@ -6,7 +6,7 @@
 #include "base/sink.h"
 #include "cli/command.h"
 #include "cli/message.h"
-#include "profile/session.h"
+#include "pipeline/session.h"
 
 struct cli_context {
 	const struct cli_command *command;

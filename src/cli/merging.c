@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "cli/message.h"
-#include "views/merged/events.h"
+#include "output/merged/events.h"
 
 struct psym_error *cli_take_inputs(struct cli_context *cli)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/output.h"
-#include "views/merged/merged.h"
+#include "output/merged/merged.h"
 
 // Moves the operands into `cli->inputs`, after every -i.
 struct psym_error *cli_take_inputs(struct cli_context *cli);

@@ -1,7 +1,7 @@
 // Standard error: messages, and the progress line on a terminal. Thread-safe.
 #pragma once
 
-#include "perfdata/reader.h"
+#include "perfdata/read/reader.h"
 
 // Prints "perfsym: MESSAGE", escaped.
 void cli_message(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "cli/message.h"
-#include "views/advice/advice.h"
+#include "output/advice/advice.h"
 
 #define WORTH_A_NOTE 0.01
 

@@ -60,7 +60,7 @@ struct file_query {
 static void seek_in_object(void *context, struct psym_object *object)
 {
 	struct file_query *query = context;
-	vector_for_each(attempt, &object->trail.attempts)
+	vector_for_each(attempt, &object->search_log.attempts)
 		query->found |= verdict_is_usable(attempt->verdict) &&
 				is_at(query->file, attempt->path);
 }

@@ -1,7 +1,7 @@
 #include "kernel/facts.h"
 
-#include "store/host.h"
-#include "store/loaded_module.h"
+#include "store/search/host.h"
+#include "store/search/loaded_module.h"
 
 static unsigned int parse_version(const char *release)
 {

@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "base/table.h"
-#include "perfdata/record.h"
+#include "perfdata/format/record.h"
 #include "store/store.h"
 
 #define PSYM_KERNEL_NAME "[kernel.kallsyms]"

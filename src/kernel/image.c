@@ -10,11 +10,11 @@ struct image {
 	struct psym_debug_data debug_data;
 
 	struct psym_once loaded;
-	const struct psym_boot *boot; // at most one of these two gives the names
+	const struct psym_kallsyms_match *boot; // at most one of these two gives the names
 	const struct psym_vmlinux *vmlinux;
 	struct psym_elf_symbols symbols;
 	uint64_t start, end;
-	enum psym_naming failure; // if neither does
+	enum psym_name_status failure; // if neither does
 };
 
 // A last symbol ends with the recorded map if it lies in it.
@@ -23,7 +23,7 @@ static uint64_t end_after(const struct psym_kernel_facts *facts, uint64_t last)
 	return last < facts->end ? min_u64(page_bound(last), facts->end) : page_bound(last);
 }
 
-static void use_kallsyms(struct image *image, const struct psym_boot *boot)
+static void use_kallsyms(struct image *image, const struct psym_kallsyms_match *boot)
 {
 	image->boot = boot;
 	image->start = boot->kallsyms->image.first + boot->slide;
@@ -66,11 +66,11 @@ static bool use_vmlinux(struct image *image, const struct psym_vmlinux *vmlinux)
 	return true;
 }
 
-static enum psym_naming explain_failure(struct image *image)
+static enum psym_name_status explain_failure(struct image *image)
 {
 	const struct psym_kernel_facts *facts = image->sources->facts;
 	const struct psym_diag *diag = psym_store_diag(facts->store);
-	struct psym_trail *trail = &image->object.trail;
+	struct psym_search_log *search_log = &image->object.search_log;
 	if (image->sources->hidden_path) {
 		psym_warn(diag,
 			  "%s: every address is zero, so the kernel has no names; %s, or after "
@@ -91,16 +91,16 @@ static enum psym_naming explain_failure(struct image *image)
 	// The running kernel is tried for any recording, so its being another says nothing.
 	if (!facts->build_id.size && !facts->named_vmlinux)
 		return PSYM_UNNAMED_FILE_MISSING;
-	enum psym_naming naming = psym_sources_failure(trail, PSYM_ROLE_BINARY);
-	return naming != PSYM_UNNAMED_FILE_MISSING ?
-		       naming :
-		       psym_sources_failure(trail, PSYM_ROLE_KALLSYMS);
+	enum psym_name_status name_status = psym_sources_failure(search_log, PSYM_ROLE_BINARY);
+	return name_status != PSYM_UNNAMED_FILE_MISSING ?
+		       name_status :
+		       psym_sources_failure(search_log, PSYM_ROLE_KALLSYMS);
 }
 
 // kallsyms is the quicker to read, so vmlinux is looked for only if it is needed or was named.
 static void choose_names(struct image *image)
 {
-	const struct psym_boot *boot = psym_sources_boot(image->sources);
+	const struct psym_kallsyms_match *boot = psym_sources_boot(image->sources);
 	if (boot && !boot->kallsyms->image.first)
 		boot = NULL;
 	const struct psym_vmlinux *vmlinux = !boot || image->sources->facts->named_vmlinux ?
@@ -124,11 +124,11 @@ static struct image *loaded(struct psym_object *object)
 	return image;
 }
 
-static enum psym_naming image_symbol(struct psym_object *object, uint64_t addr,
-				     struct psym_symbol *ret)
+static enum psym_name_status image_symbol(struct psym_object *object, uint64_t addr,
+					  struct psym_symbol *ret)
 {
 	struct image *image = loaded(object);
-	const struct psym_boot *boot = image->boot;
+	const struct psym_kallsyms_match *boot = image->boot;
 	if (!boot && !image->vmlinux)
 		return image->failure;
 	uint64_t slide = boot ? boot->slide : image->vmlinux->slide;
@@ -200,7 +200,7 @@ void psym_image_each_function_with(struct psym_object *object, const char *fragm
 				   bool (*visit)(void *context, const struct psym_symbol *symbol),
 				   void *context)
 {
-	const struct psym_boot *boot = loaded(object)->boot;
+	const struct psym_kallsyms_match *boot = loaded(object)->boot;
 	if (boot)
 		psym_kallsyms_each_function_with(boot->kallsyms, fragment, visit_shifted,
 						 &(struct shifted_visitor){ visit, context,
@@ -214,7 +214,7 @@ static void image_destroy(struct psym_object *object)
 	struct image *image = container_of(object, struct image, object);
 	psym_debug_data_free(&image->debug_data);
 	psym_elf_symbols_free(&image->symbols);
-	psym_trail_free(&object->trail);
+	psym_search_log_free(&object->search_log);
 	free(image);
 }
 
@@ -253,7 +253,7 @@ bool psym_image_extent(struct psym_object *object, uint64_t *ret_start, uint64_t
 bool psym_image_address_of(struct psym_object *object, const char *name, uint64_t *ret)
 {
 	const struct image *image = loaded(object);
-	const struct psym_boot *boot = image->boot;
+	const struct psym_kallsyms_match *boot = image->boot;
 	uint64_t addr;
 	if (boot && psym_kallsyms_address(boot->kallsyms, &boot->kallsyms->image, name, &addr))
 		*ret = addr + boot->slide;

@@ -21,7 +21,7 @@ struct psym_error *psym_kernel_create(struct psym_store *store, const struct psy
 	kernel->image = psym_image_create(&kernel->sources);
 	if (!kernel->image)
 		return psym_out_of_memory();
-	kernel->sources.trail = &kernel->image->trail;
+	kernel->sources.search_log = &kernel->image->search_log;
 	*ret = take_ptr(kernel);
 	return NULL;
 }
@@ -217,7 +217,7 @@ void psym_kernel_each_object(struct psym_kernel *kernel,
 			     void *context)
 {
 	if (kernel->facts.has_map || kernel->facts.build_id.size || !kernel->facts.header ||
-	    kernel->image->trail.attempts.count)
+	    kernel->image->search_log.attempts.count)
 		visit(context, kernel->image);
 	vector_for_each(object, &kernel->objects)
 		visit(context, *object);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "object/space.h"
-#include "perfdata/record.h"
+#include "perfdata/format/record.h"
 
 struct psym_kernel;
 

@@ -7,7 +7,7 @@
 struct builder {
 	struct psym_layout *layout;
 	struct psym_kernel_sources *sources;
-	const struct psym_boot *boot;
+	const struct psym_kallsyms_match *boot;
 	bool failed;
 
 	// The recorded modules.
@@ -42,12 +42,12 @@ static struct psym_map module_map(struct psym_object *module, uint64_t start, ui
 
 static void add_recorded_modules(struct builder *builder)
 {
-	const struct psym_boot *boot = builder->boot;
+	const struct psym_kallsyms_match *boot = builder->boot;
 	vector_for_each(module, &builder->sources->facts->modules) {
 		add_map(builder, module_map(module->object, module->start, module->end));
 		uint64_t shift;
 		const struct psym_kallsyms_part *part =
-			boot ? psym_boot_place_module(boot, module, &shift) : NULL;
+			boot ? psym_kallsyms_match_place_module(boot, module, &shift) : NULL;
 		if (!(part ? psym_table_set_pointer(&builder->in_place, (uintptr_t)part, module) :
 			     vector_push(&builder->unlisted, *module)))
 			builder->failed = true;
@@ -83,12 +83,12 @@ static bool add_data(void *context, const struct psym_symbol *stretch)
 // A module that was loaded after the recording began has no record.
 static bool make_late_module(struct builder *builder, struct psym_kallsyms_part *part)
 {
-	const struct psym_boot *boot = builder->boot;
+	const struct psym_kallsyms_match *boot = builder->boot;
 	// A cached kallsyms that lacks a recorded module is older than the recording.
 	if (!part->first || is_taken(builder, part->first, part->last) ||
 	    (!boot->complete && boot->source > PSYM_SOURCE_RECORDING))
 		return false;
-	uint64_t start = part->first, end = psym_boot_code_end(boot, part);
+	uint64_t start = part->first, end = psym_kallsyms_match_code_end(boot, part);
 	const struct psym_listed_module *listed =
 		psym_module_list_find(&boot->module_list, part->name);
 	if (listed && listed->start <= start && part->last - listed->start < listed->size) {
@@ -122,9 +122,10 @@ static bool add_generated(void *context, const struct psym_symbol *symbol)
 	if ((builder->sources->facts->lists_programs && is_bpf_program(symbol->name)) ||
 	    is_taken(builder, symbol->start, symbol->start))
 		return true;
-	enum psym_naming naming = builder->boot->current ? PSYM_NAMED : PSYM_NAMED_UNCERTAIN;
+	enum psym_name_status name_status = builder->boot->current ? PSYM_NAMED :
+								     PSYM_NAMED_UNCERTAIN;
 	struct psym_object *program =
-		adopt(builder, psym_program_create(builder->sources, symbol, naming));
+		adopt(builder, psym_program_create(builder->sources, symbol, name_status));
 	if (program)
 		add_map(builder, (struct psym_map){ symbol->start, symbol->end, { program, 0 } });
 	return true;
@@ -145,7 +146,7 @@ static void drop_overlaps(struct psym_layout *layout)
 
 bool psym_layout_build(struct psym_layout *layout, struct psym_kernel_sources *sources)
 {
-	const struct psym_boot *boot = psym_sources_module_boot(sources);
+	const struct psym_kallsyms_match *boot = psym_sources_module_boot(sources);
 	struct builder builder = { layout, sources, boot && boot->same ? boot : NULL };
 	add_recorded_modules(&builder);
 	for (size_t i = 0; builder.boot && i < builder.boot->kallsyms->modules.count; i++) {

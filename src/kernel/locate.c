@@ -122,7 +122,7 @@ static bool try_entry_trampoline(struct probe *probe)
 // kernel's holds all of memory, which says nothing about code.
 static bool try_kcore(struct probe *probe)
 {
-	const struct psym_boot *boot = psym_sources_boot(&probe->kernel->sources);
+	const struct psym_kallsyms_match *boot = psym_sources_boot(&probe->kernel->sources);
 	if (!boot || boot->source == PSYM_SOURCE_RUNNING)
 		return false;
 	const struct psym_kcore *kcore = psym_sources_kcore(&probe->kernel->sources, &boot);
@@ -238,7 +238,7 @@ const char *psym_kernel_map_source(struct psym_kernel *kernel, const struct psym
 		return NULL;
 	if (map->place.offset < end && map->place.offset + (map->end - map->start) > start)
 		return psym_image_symbol_source(object);
-	const struct psym_boot *boot;
+	const struct psym_kallsyms_match *boot;
 	const struct psym_kcore *kcore = psym_sources_kcore(&kernel->sources, &boot);
 	return kcore ? kcore->path : NULL;
 }

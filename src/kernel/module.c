@@ -3,7 +3,7 @@
 #include "kernel/module_file.h"
 #include "kernel/shifted.h"
 #include "object/debug_data.h"
-#include "store/loaded_module.h"
+#include "store/search/loaded_module.h"
 
 struct module {
 	struct psym_object object;
@@ -15,7 +15,7 @@ struct module {
 
 	// Once it is loaded, `listing` and `file` do not contradict each other.
 	struct psym_once loaded, file_loaded, debug_loaded;
-	const struct psym_boot *boot;
+	const struct psym_kallsyms_match *boot;
 	struct psym_module_listing listing;
 	struct psym_module_file file;
 	bool names_from_file;
@@ -34,17 +34,17 @@ static struct psym_store *store_of(const struct module *module)
 
 static enum psym_verdict compare_with_loaded(struct module *module)
 {
-	return psym_store_compare_loaded_module(store_of(module), &module->object.trail,
+	return psym_store_compare_loaded_module(store_of(module), &module->object.search_log,
 						module->map.name,
 						&module->object.identity.build_id);
 }
 
 // Why `part` is of another build than the recorded module, or NULL.
-static const char *objection(struct module *module, const struct psym_boot *boot,
+static const char *objection(struct module *module, const struct psym_kallsyms_match *boot,
 			     struct psym_kallsyms_part *part)
 {
 	const struct psym_kernel_facts *facts = module->sources->facts;
-	if (module->recorded && psym_boot_has_other_size(boot, facts, &module->map, part))
+	if (module->recorded && psym_kallsyms_match_has_other_size(boot, facts, &module->map, part))
 		return "it lists a build of this module that has another size";
 	if (boot->source == PSYM_SOURCE_RUNNING && !boot->current &&
 	    compare_with_loaded(module) == PSYM_CONTRADICTED)
@@ -52,16 +52,16 @@ static const char *objection(struct module *module, const struct psym_boot *boot
 	return NULL;
 }
 
-static void take_listing(struct module *module, const struct psym_boot *boot)
+static void take_listing(struct module *module, const struct psym_kallsyms_match *boot)
 {
 	struct psym_module_listing listing = { boot->kallsyms };
-	listing.part = module->recorded ?
-			       psym_boot_place_module(boot, &module->map, &listing.shift) :
-			       psym_kallsyms_module(boot->kallsyms, module->map.name);
+	listing.part = module->recorded ? psym_kallsyms_match_place_module(boot, &module->map,
+									   &listing.shift) :
+					  psym_kallsyms_module(boot->kallsyms, module->map.name);
 	const char *detail = listing.part ? objection(module, boot, listing.part) : NULL;
 	if (detail) {
-		psym_trail_add(&module->object.trail, PSYM_ROLE_KALLSYMS, boot->path,
-			       PSYM_CONTRADICTED, detail);
+		psym_search_log_add(&module->object.search_log, PSYM_ROLE_KALLSYMS, boot->path,
+				    PSYM_CONTRADICTED, detail);
 	} else if (listing.part) {
 		module->boot = boot;
 		module->listing = listing;
@@ -93,10 +93,11 @@ static void load_file(struct module *module, bool may_overrule)
 	struct psym_object *object = &module->object;
 	struct psym_module_file *file = &module->file;
 	struct psym_store *store = store_of(module);
-	const struct psym_elf *elf = psym_store_binary(store, &object->trail, &object->identity);
+	const struct psym_elf *elf =
+		psym_store_binary(store, &object->search_log, &object->identity);
 	enum psym_role role = elf ? PSYM_ROLE_BINARY : PSYM_ROLE_DEBUG;
 	if (!elf)
-		elf = psym_store_debug_file(store, &object->trail, &object->identity, NULL);
+		elf = psym_store_debug_file(store, &object->search_log, &object->identity, NULL);
 	if (!elf)
 		return;
 	psym_warn_error(psym_store_diag(store), psym_module_file_load(file, elf));
@@ -104,8 +105,8 @@ static void load_file(struct module *module, bool may_overrule)
 		return;
 	bool verified = build_id_equal(&elf->build_id, &object->identity.build_id);
 	if (module->listing.part && !(verified && may_overrule)) {
-		psym_trail_add(&object->trail, role, elf->path, PSYM_CONTRADICTED,
-			       "its symbols are not those in kallsyms");
+		psym_search_log_add(&object->search_log, role, elf->path, PSYM_CONTRADICTED,
+				    "its symbols are not those in kallsyms");
 		psym_module_file_free(file);
 		return;
 	}
@@ -127,8 +128,9 @@ static uint64_t own_end(const struct module *module)
 		return module->map.end;
 	const struct psym_module_listing *listing = &module->listing;
 	uint64_t last = listing->part ? listing->part->last + listing->shift : 0;
-	uint64_t end = last ? psym_boot_code_end(module->boot, listing->part) + listing->shift :
-			      module->map.end;
+	uint64_t end =
+		last ? psym_kallsyms_match_code_end(module->boot, listing->part) + listing->shift :
+		       module->map.end;
 	if (module->names_from_file) {
 		uint64_t placed_end = vector_last(&module->file.sections)->end;
 		if (placed_end > last)
@@ -149,13 +151,13 @@ static bool came_with_the_kernel(const struct module *module)
 // loaded, and says whether anything ties the listing to the recorded module.
 static bool vouch_for_listing(struct module *module)
 {
-	const struct psym_boot *boot = module->listing.part ? module->boot : NULL;
+	const struct psym_kallsyms_match *boot = module->listing.part ? module->boot : NULL;
 	if (boot && boot->source <= PSYM_SOURCE_RECORDING)
 		return true;
 	if (compare_with_loaded(module) == PSYM_VERIFIED) {
 		if (boot && boot->source == PSYM_SOURCE_RUNNING)
 			return true;
-		const struct psym_boot *running =
+		const struct psym_kallsyms_match *running =
 			module->recorded ? psym_sources_running_boot(module->sources) : NULL;
 		if (running)
 			take_listing(module, running);
@@ -167,7 +169,8 @@ static bool vouch_for_listing(struct module *module)
 
 static void load(struct module *module)
 {
-	const struct psym_boot *boot = module->boot = psym_sources_module_boot(module->sources);
+	const struct psym_kallsyms_match *boot = module->boot =
+		psym_sources_module_boot(module->sources);
 	if (boot)
 		take_listing(module, boot);
 	// A kallsyms that is known to be current saves decompressing the file.
@@ -179,13 +182,15 @@ static void load(struct module *module)
 	if (!module->names_from_file && !current)
 		module->uncertain = !vouch_for_listing(module);
 	if (module->listing.part)
-		psym_trail_add(&module->object.trail, PSYM_ROLE_KALLSYMS, module->boot->path,
-			       module->uncertain ? PSYM_UNVERIFIED : module->boot->verdict,
-			       module->uncertain ? "it may list another build of this module" :
-						   module->boot->detail);
+		psym_search_log_add(&module->object.search_log, PSYM_ROLE_KALLSYMS,
+				    module->boot->path,
+				    module->uncertain ? PSYM_UNVERIFIED : module->boot->verdict,
+				    module->uncertain ? "it may list another build of this module" :
+							module->boot->detail);
 	module->end = own_end(module);
 	if (boot && module->names_from_file && !module->listing.part && !module->late)
-		module->uncertain = psym_boot_shows_successor(boot, &module->map, module->end);
+		module->uncertain =
+			psym_kallsyms_match_shows_successor(boot, &module->map, module->end);
 }
 
 static struct module *loaded(struct psym_object *object)
@@ -233,21 +238,22 @@ static bool find_symbol(const struct module *module, uint64_t addr, struct psym_
 	return in_file ? find_in_file(module, addr, ret) : find_in_listing(module, addr, ret);
 }
 
-static enum psym_naming module_symbol(struct psym_object *object, uint64_t addr,
-				      struct psym_symbol *ret)
+static enum psym_name_status module_symbol(struct psym_object *object, uint64_t addr,
+					   struct psym_symbol *ret)
 {
 	struct module *module = loaded(object);
 	if (find_symbol(module, addr, ret))
 		return module->uncertain ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
 	if (module->names_from_file || module->listing.part)
 		return PSYM_UNNAMED_NO_SYMBOL;
-	enum psym_naming naming = psym_sources_failure(&object->trail, PSYM_ROLE_BINARY);
-	if (naming == PSYM_UNNAMED_FILE_MISSING)
-		naming = psym_sources_failure(&object->trail, PSYM_ROLE_KALLSYMS);
-	return naming == PSYM_UNNAMED_FILE_MISSING && !module->boot &&
+	enum psym_name_status name_status =
+		psym_sources_failure(&object->search_log, PSYM_ROLE_BINARY);
+	if (name_status == PSYM_UNNAMED_FILE_MISSING)
+		name_status = psym_sources_failure(&object->search_log, PSYM_ROLE_KALLSYMS);
+	return name_status == PSYM_UNNAMED_FILE_MISSING && !module->boot &&
 			       module->sources->hidden_path ?
 		       PSYM_UNNAMED_HIDDEN :
-		       naming;
+		       name_status;
 }
 
 // Stripping renumbers the sections, but keeps their order.
@@ -278,8 +284,8 @@ static void load_debug_file(struct module *module)
 	ensure_file(module, false);
 	const struct psym_elf *debug = module->file.elf;
 	if (debug && !psym_has_debug_data(debug))
-		debug = psym_store_debug_file(store_of(module), &object->trail, &object->identity,
-					      debug);
+		debug = psym_store_debug_file(store_of(module), &object->search_log,
+					      &object->identity, debug);
 	if (debug && number_debug_sections(module, debug))
 		module->debug = debug;
 }
@@ -321,7 +327,7 @@ static bool code_from_file(struct module *module, uint64_t addr, uint64_t size,
 // kcore may be of a moment when something else lay here.
 static bool is_in_kcore(struct module *module, uint64_t addr)
 {
-	const struct psym_boot *boot;
+	const struct psym_kallsyms_match *boot;
 	struct psym_symbol symbol;
 	if (!psym_sources_kcore(module->sources, &boot))
 		return false;
@@ -384,7 +390,7 @@ static void module_destroy(struct psym_object *object)
 	psym_debug_data_free(&module->debug_data);
 	free(module->debug_sections);
 	psym_module_file_free(&module->file);
-	psym_trail_free(&object->trail);
+	psym_search_log_free(&object->search_log);
 	psym_arena_free(&module->strings);
 	free(module);
 }

@@ -7,7 +7,7 @@ struct program {
 	struct psym_kernel_sources *sources;
 	uint64_t addr; // where it was first seen
 	uint64_t size;
-	enum psym_naming naming;
+	enum psym_name_status name_status;
 	char name[];
 };
 
@@ -16,14 +16,14 @@ static struct program *program_of(struct psym_object *object)
 	return container_of(object, struct program, object);
 }
 
-static enum psym_naming program_symbol(struct psym_object *object, uint64_t offset,
-				       struct psym_symbol *ret)
+static enum psym_name_status program_symbol(struct psym_object *object, uint64_t offset,
+					    struct psym_symbol *ret)
 {
 	const struct program *program = program_of(object);
 	if (offset >= program->size)
 		return PSYM_UNNAMED_NO_SYMBOL;
 	*ret = (struct psym_symbol){ 0, program->size, program->name };
-	return program->naming;
+	return program->name_status;
 }
 
 // Addresses are reused, so the tag in the name must match too.
@@ -39,7 +39,7 @@ static bool is_image_of(const struct psym_bpf_image *image, const struct program
 
 static bool is_in_kcore(const struct program *program)
 {
-	const struct psym_boot *boot;
+	const struct psym_kallsyms_match *boot;
 	if (!psym_sources_kcore(program->sources, &boot))
 		return false;
 	vector_for_each(part, &boot->kallsyms->modules)
@@ -79,12 +79,13 @@ static void program_each_symbol(struct psym_object *object,
 
 static void program_destroy(struct psym_object *object)
 {
-	psym_trail_free(&object->trail);
+	psym_search_log_free(&object->search_log);
 	free(program_of(object));
 }
 
 struct psym_object *psym_program_create(struct psym_kernel_sources *sources,
-					const struct psym_symbol *symbol, enum psym_naming naming)
+					const struct psym_symbol *symbol,
+					enum psym_name_status name_status)
 {
 	static const struct psym_object_ops ops = {
 		.symbol = program_symbol,
@@ -100,7 +101,7 @@ struct psym_object *psym_program_create(struct psym_kernel_sources *sources,
 	program->sources = sources;
 	program->addr = symbol->start;
 	program->size = symbol->end - symbol->start;
-	program->naming = naming;
+	program->name_status = name_status;
 	program->object = (struct psym_object){
 		.ops = &ops,
 		.kind = PSYM_OBJECT_BPF,

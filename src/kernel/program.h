@@ -4,10 +4,11 @@
 
 #include "kernel/sources.h"
 
-// Copies the name. `naming` says how sure that is. `sources` must outlive the result, which is NULL
-// without memory.
+// Copies the name. `name_status` says how sure that is. `sources` must outlive the result, which is
+// NULL without memory.
 struct psym_object *psym_program_create(struct psym_kernel_sources *sources,
-					const struct psym_symbol *symbol, enum psym_naming naming);
+					const struct psym_symbol *symbol,
+					enum psym_name_status name_status);
 
 // The name of a BPF program holds a hash of its instructions.
 static inline bool is_bpf_program(const char *name)

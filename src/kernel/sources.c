@@ -8,7 +8,8 @@
 static void note_failure(struct psym_kernel_sources *sources, enum psym_role role,
 			 const struct psym_kernel_candidate *candidate, struct psym_error *err)
 {
-	psym_trail_add(sources->trail, role, candidate->path, PSYM_UNREADABLE, err->message);
+	psym_search_log_add(sources->search_log, role, candidate->path, PSYM_UNREADABLE,
+			    err->message);
 	if (candidate->source <= PSYM_SOURCE_RECORDING)
 		psym_warn_error(psym_store_diag(sources->facts->store), err);
 	else
@@ -19,7 +20,7 @@ static void note_verdict(struct psym_kernel_sources *sources, enum psym_role rol
 			 const struct psym_kernel_candidate *candidate, enum psym_verdict verdict,
 			 const char *detail)
 {
-	psym_trail_add(sources->trail, role, candidate->path, verdict, detail);
+	psym_search_log_add(sources->search_log, role, candidate->path, verdict, detail);
 	if (!verdict_is_usable(verdict) && candidate->source == PSYM_SOURCE_NAMED)
 		psym_warn(psym_store_diag(sources->facts->store), "%s is not used: %s",
 			  candidate->path, detail);
@@ -35,7 +36,7 @@ static bool may_use(const struct psym_kernel_sources *sources,
 static void search(struct psym_kernel_sources *sources, enum psym_role role,
 		   bool (*accept)(void *context, const struct psym_kernel_candidate *))
 {
-	psym_store_kernel_files(sources->facts->store, sources->trail, role,
+	psym_store_kernel_files(sources->facts->store, sources->search_log, role,
 				&sources->facts->build_id, accept, sources);
 }
 
@@ -44,16 +45,16 @@ static bool accept_boot(void *context, const struct psym_kernel_candidate *candi
 	struct psym_kernel_sources *sources = context;
 	if (!may_use(sources, candidate))
 		return false;
-	CLEANUP(psym_boot_close_guard) struct psym_boot *boot = NULL;
-	struct psym_error *err = psym_boot_open(sources->facts, candidate, &boot);
+	CLEANUP(psym_kallsyms_match_close_guard) struct psym_kallsyms_match *boot = NULL;
+	struct psym_error *err = psym_kallsyms_match_open(sources->facts, candidate, &boot);
 	if (err) {
 		note_failure(sources, PSYM_ROLE_KALLSYMS, candidate, err);
 		return false;
 	}
 	if (boot->kallsyms->hidden) {
 		// The image tells of this, once it is sure that nothing else names it.
-		psym_trail_add(sources->trail, PSYM_ROLE_KALLSYMS, boot->path, boot->verdict,
-			       boot->detail);
+		psym_search_log_add(sources->search_log, PSYM_ROLE_KALLSYMS, boot->path,
+				    boot->verdict, boot->detail);
 		bool relevant = candidate->build_verified || boot->source != PSYM_SOURCE_RUNNING;
 		if (relevant && !sources->hidden_path)
 			sources->hidden_path = take_ptr(boot->path);
@@ -65,7 +66,7 @@ static bool accept_boot(void *context, const struct psym_kernel_candidate *candi
 	return sources->boot;
 }
 
-const struct psym_boot *psym_sources_boot(struct psym_kernel_sources *sources)
+const struct psym_kallsyms_match *psym_sources_boot(struct psym_kernel_sources *sources)
 {
 	if (once_begin(&sources->boot_once)) {
 		search(sources, PSYM_ROLE_KALLSYMS, accept_boot);
@@ -75,27 +76,28 @@ const struct psym_boot *psym_sources_boot(struct psym_kernel_sources *sources)
 }
 
 // NULL unless the candidate's kallsyms is of the recorded boot.
-static struct psym_boot *open_same_boot(struct psym_kernel_sources *sources,
-					const struct psym_kernel_candidate *candidate)
+static struct psym_kallsyms_match *open_same_boot(struct psym_kernel_sources *sources,
+						  const struct psym_kernel_candidate *candidate)
 {
-	struct psym_boot *boot = NULL;
+	struct psym_kallsyms_match *boot = NULL;
 	psym_ignore_error(psym_store_diag(sources->facts->store),
-			  psym_boot_open(sources->facts, candidate, &boot));
+			  psym_kallsyms_match_open(sources->facts, candidate, &boot));
 	if (boot && verdict_is_usable(boot->verdict) && boot->same)
 		return boot;
-	psym_boot_close(boot);
+	psym_kallsyms_match_close(boot);
 	return NULL;
 }
 
 static bool accept_module_boot(void *context, const struct psym_kernel_candidate *candidate)
 {
 	struct psym_kernel_sources *sources = context;
-	const struct psym_boot *first = sources->boot;
+	const struct psym_kallsyms_match *first = sources->boot;
 	// Reading /proc/kallsyms takes ten times as long as a copy.
 	if (!may_use(sources, candidate) || !strcmp(candidate->path, first->path) ||
 	    (first->complete && candidate->source == PSYM_SOURCE_RUNNING))
 		return false;
-	CLEANUP(psym_boot_close_guard) struct psym_boot *boot = open_same_boot(sources, candidate);
+	CLEANUP(psym_kallsyms_match_close_guard)
+	struct psym_kallsyms_match *boot = open_same_boot(sources, candidate);
 	if (!boot || !boot->complete ||
 	    (first->complete && boot->kallsyms->modules.count <= first->kallsyms->modules.count))
 		return false;
@@ -104,9 +106,9 @@ static bool accept_module_boot(void *context, const struct psym_kernel_candidate
 	return true;
 }
 
-const struct psym_boot *psym_sources_module_boot(struct psym_kernel_sources *sources)
+const struct psym_kallsyms_match *psym_sources_module_boot(struct psym_kernel_sources *sources)
 {
-	const struct psym_boot *first = psym_sources_boot(sources);
+	const struct psym_kallsyms_match *first = psym_sources_boot(sources);
 	if (once_begin(&sources->module_boot_once)) {
 		// The cache keeps the first kallsyms that it was ever given, and one that was saved
 		// with kcore may be older than a late module.
@@ -123,9 +125,9 @@ static bool accept_running_boot(void *context, const struct psym_kernel_candidat
 	struct psym_kernel_sources *sources = context;
 	if (!may_use(sources, candidate) || candidate->source != PSYM_SOURCE_RUNNING)
 		return false;
-	CLEANUP(psym_boot_close_guard) struct psym_boot *boot = NULL;
+	CLEANUP(psym_kallsyms_match_close_guard) struct psym_kallsyms_match *boot = NULL;
 	psym_ignore_error(psym_store_diag(sources->facts->store),
-			  psym_boot_open(sources->facts, candidate, &boot));
+			  psym_kallsyms_match_open(sources->facts, candidate, &boot));
 	if (!boot || !verdict_is_usable(boot->verdict))
 		return false;
 	note_verdict(sources, PSYM_ROLE_KALLSYMS, candidate, boot->verdict, boot->detail);
@@ -133,7 +135,7 @@ static bool accept_running_boot(void *context, const struct psym_kernel_candidat
 	return true;
 }
 
-const struct psym_boot *psym_sources_running_boot(struct psym_kernel_sources *sources)
+const struct psym_kallsyms_match *psym_sources_running_boot(struct psym_kernel_sources *sources)
 {
 	if (once_begin(&sources->running_once)) {
 		search(sources, PSYM_ROLE_KALLSYMS, accept_running_boot);
@@ -143,8 +145,9 @@ const struct psym_boot *psym_sources_running_boot(struct psym_kernel_sources *so
 }
 
 // The slide by the recording's reference symbol, or else by a symbol that kallsyms has too.
-static bool find_slide(const struct psym_kernel_facts *facts, const struct psym_boot *boot,
-		       const struct psym_elf *elf, uint64_t *ret)
+static bool find_slide(const struct psym_kernel_facts *facts,
+		       const struct psym_kallsyms_match *boot, const struct psym_elf *elf,
+		       uint64_t *ret)
 {
 	uint64_t linked, addr;
 	if (facts->reference && psym_elf_symbol_value(elf, facts->reference, &linked)) {
@@ -164,7 +167,7 @@ static bool find_slide(const struct psym_kernel_facts *facts, const struct psym_
 }
 
 // Two builds hardly ever have code of the same size.
-static bool differs_from(const struct psym_boot *boot, const struct psym_vmlinux *vmlinux)
+static bool differs_from(const struct psym_kallsyms_match *boot, const struct psym_vmlinux *vmlinux)
 {
 	static const char *const names[] = { "_etext", "_einittext" };
 	struct psym_kallsyms *kallsyms = boot->kallsyms;
@@ -185,7 +188,7 @@ static const char *place_vmlinux(struct psym_kernel_sources *sources,
 				 struct psym_vmlinux *vmlinux)
 {
 	const struct psym_kernel_facts *facts = sources->facts;
-	const struct psym_boot *boot = psym_sources_boot(sources);
+	const struct psym_kallsyms_match *boot = psym_sources_boot(sources);
 	bool named = candidate->source == PSYM_SOURCE_NAMED;
 	vmlinux->overrules_kallsyms = named && boot && boot->source > PSYM_SOURCE_RECORDING;
 	if (!find_slide(facts, boot, vmlinux->elf, &vmlinux->slide)) {
@@ -257,7 +260,7 @@ static bool accept_kcore(void *context, const struct psym_kernel_candidate *cand
 		note_failure(sources, PSYM_ROLE_KCORE, candidate, err);
 		return false;
 	}
-	const struct psym_boot *boot = psym_sources_boot(sources);
+	const struct psym_kallsyms_match *boot = psym_sources_boot(sources);
 	if (!boot || strcmp(boot->path, candidate->kallsyms) != 0)
 		boot = sources->kcore_boot = open_same_boot(sources, candidate);
 	if (!boot || !boot->same) {
@@ -271,7 +274,7 @@ static bool accept_kcore(void *context, const struct psym_kernel_candidate *cand
 }
 
 const struct psym_kcore *psym_sources_kcore(struct psym_kernel_sources *sources,
-					    const struct psym_boot **ret_boot)
+					    const struct psym_kallsyms_match **ret_boot)
 {
 	if (once_begin(&sources->kcore_once)) {
 		search(sources, PSYM_ROLE_KCORE, accept_kcore);
@@ -285,7 +288,7 @@ const struct psym_kcore *psym_sources_kcore(struct psym_kernel_sources *sources,
 bool psym_sources_read_code(struct psym_kernel_sources *sources, uint64_t addr, uint64_t size,
 			    struct psym_code *ret)
 {
-	const struct psym_boot *boot;
+	const struct psym_kallsyms_match *boot;
 	const struct psym_kcore *kcore = psym_sources_kcore(sources, &boot);
 	size = kcore ? min_u64(min_u64(size, CODE_LIMIT), psym_kcore_available(kcore, addr)) : 0;
 	if (!size)
@@ -320,9 +323,9 @@ void psym_sources_patch_code(struct psym_kernel_sources *sources, struct psym_co
 	}
 }
 
-enum psym_naming psym_sources_failure(struct psym_trail *trail, enum psym_role role)
+enum psym_name_status psym_sources_failure(struct psym_search_log *search_log, enum psym_role role)
 {
-	switch (psym_trail_verdict(trail, role)) {
+	switch (psym_search_log_verdict(search_log, role)) {
 	case PSYM_ABSENT:
 		return PSYM_UNNAMED_FILE_MISSING;
 	case PSYM_UNREADABLE:
@@ -336,10 +339,10 @@ enum psym_naming psym_sources_failure(struct psym_trail *trail, enum psym_role r
 
 void psym_sources_free(struct psym_kernel_sources *sources)
 {
-	psym_boot_close(sources->boot);
-	psym_boot_close(sources->module_boot);
-	psym_boot_close(sources->running_boot);
-	psym_boot_close(sources->kcore_boot);
+	psym_kallsyms_match_close(sources->boot);
+	psym_kallsyms_match_close(sources->module_boot);
+	psym_kallsyms_match_close(sources->running_boot);
+	psym_kallsyms_match_close(sources->kcore_boot);
 	if (sources->vmlinux.elf)
 		psym_elf_close(sources->vmlinux.elf);
 	psym_kcore_close(sources->kcore);

@@ -2,7 +2,7 @@
 // Threads may share it, and everything lasts until it is freed.
 #pragma once
 
-#include "kernel/boot.h"
+#include "kernel/kallsyms_match.h"
 #include "object/object.h"
 #include "symbols/kcore.h"
 
@@ -13,15 +13,15 @@ struct psym_vmlinux {
 	bool overrules_kallsyms; // the user named it, or it shows the kallsyms to be wrong
 };
 
-// Set `facts` and `trail`, and leave the rest zero.
+// Set `facts` and `search_log`, and leave the rest zero.
 struct psym_kernel_sources {
 	const struct psym_kernel_facts *facts;
-	struct psym_trail *trail; // the image's
+	struct psym_search_log *search_log; // the image's
 	char *hidden_path; // after psym_sources_boot(): of a kallsyms that was all zeros, or NULL
 
 	// Private.
 	struct psym_once boot_once, module_boot_once, running_once, vmlinux_once, kcore_once;
-	struct psym_boot *boot, *module_boot, *running_boot, *kcore_boot;
+	struct psym_kallsyms_match *boot, *module_boot, *running_boot, *kcore_boot;
 	struct psym_vmlinux vmlinux;
 	struct psym_kcore *kcore;
 	pthread_mutex_t code_lock;
@@ -31,20 +31,20 @@ struct psym_kernel_sources {
 void psym_sources_free(struct psym_kernel_sources *sources);
 
 // The first kallsyms that can name the image, or NULL.
-const struct psym_boot *psym_sources_boot(struct psym_kernel_sources *sources);
+const struct psym_kallsyms_match *psym_sources_boot(struct psym_kernel_sources *sources);
 
 // The kallsyms that tells most about modules, or NULL.
-const struct psym_boot *psym_sources_module_boot(struct psym_kernel_sources *sources);
+const struct psym_kallsyms_match *psym_sources_module_boot(struct psym_kernel_sources *sources);
 
 // The running kernel's kallsyms, if that is the recorded build. Else NULL.
-const struct psym_boot *psym_sources_running_boot(struct psym_kernel_sources *sources);
+const struct psym_kallsyms_match *psym_sources_running_boot(struct psym_kernel_sources *sources);
 
 // NULL if there is none.
 const struct psym_vmlinux *psym_sources_vmlinux(struct psym_kernel_sources *sources);
 
 // A kcore of the recorded boot, and the kallsyms that was saved with it. NULL if there is none.
 const struct psym_kcore *psym_sources_kcore(struct psym_kernel_sources *sources,
-					    const struct psym_boot **ret_boot);
+					    const struct psym_kallsyms_match **ret_boot);
 
 // Up to `size` bytes from that kcore.
 bool psym_sources_read_code(struct psym_kernel_sources *sources, uint64_t addr, uint64_t size,
@@ -54,4 +54,4 @@ bool psym_sources_read_code(struct psym_kernel_sources *sources, uint64_t addr, 
 void psym_sources_patch_code(struct psym_kernel_sources *sources, struct psym_code *code);
 
 // Why no file that was tried for `role` could be used.
-enum psym_naming psym_sources_failure(struct psym_trail *trail, enum psym_role role);
+enum psym_name_status psym_sources_failure(struct psym_search_log *search_log, enum psym_role role);

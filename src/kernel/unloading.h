@@ -3,7 +3,7 @@
 #pragma once
 
 #include "object/object.h"
-#include "perfdata/sample.h"
+#include "perfdata/format/sample.h"
 
 // All zeros is one that has not looked at the image yet.
 struct psym_unloading {

@@ -5,7 +5,7 @@
 #include "base/buf.h"
 #include "base/intern.h"
 #include "object/jit_object.h"
-#include "perfdata/record.h"
+#include "perfdata/format/record.h"
 
 struct psym_inventory {
 	struct psym_store *store;

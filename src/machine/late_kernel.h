@@ -3,7 +3,7 @@
 #pragma once
 
 #include "machine/machine.h"
-#include "perfdata/reader.h"
+#include "perfdata/read/reader.h"
 
 // Call it before any record is applied.
 struct psym_error *psym_machine_fetch_late_kernel(struct psym_machine *machine,

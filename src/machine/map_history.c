@@ -1,7 +1,7 @@
 #include "machine/map_history.h"
 
-#include "perfdata/reader.h"
-#include "perfdata/record.h"
+#include "perfdata/format/record.h"
+#include "perfdata/read/reader.h"
 
 // The times between which one inode was mapped at one path.
 struct inode_use {

@@ -4,7 +4,7 @@
 // Most runs have none, as the files on the recording's host answer it.
 #pragma once
 
-#include "perfdata/header.h"
+#include "perfdata/format/header.h"
 #include "store/store.h"
 
 struct psym_map_history;

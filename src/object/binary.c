@@ -18,7 +18,7 @@ static void find_debug_data(struct psym_binary *binary, struct psym_store *store
 	struct psym_object *object = &binary->object;
 	if (!psym_has_debug_data(elf))
 		binary->debug =
-			psym_store_debug_file(store, &object->trail, &object->identity, elf);
+			psym_store_debug_file(store, &object->search_log, &object->identity, elf);
 	binary->elf = elf;
 	if (binary->debug && (!elf || elf->type == ET_REL))
 		binary->elf = take_ptr(binary->debug);
@@ -53,7 +53,8 @@ struct psym_binary *psym_binary_find(struct psym_store *store, const struct psym
 	if (!binary)
 		return NULL;
 	struct psym_object *object = &binary->object;
-	find_debug_data(binary, store, psym_store_binary(store, &object->trail, &object->identity));
+	find_debug_data(binary, store,
+			psym_store_binary(store, &object->search_log, &object->identity));
 	return binary->elf ? take_ptr(binary) : NULL;
 }
 
@@ -64,7 +65,7 @@ void psym_binary_close(struct psym_binary *binary)
 	psym_elf_symbols_free(&binary->symbols);
 	psym_name_index_free(&binary->names);
 	psym_debug_data_free(&binary->debug_data);
-	psym_trail_free(&binary->object.trail);
+	psym_search_log_free(&binary->object.search_log);
 	psym_elf_close(binary->opened);
 	free(binary);
 }
@@ -117,5 +118,5 @@ size_t psym_binary_symbol_addr(struct psym_binary *binary, const char *name, uin
 const struct psym_file *psym_binary_source(struct psym_binary *binary, struct psym_store *store,
 					   const char *path, const char *source_dir)
 {
-	return psym_store_source(store, &binary->object.trail, path, source_dir);
+	return psym_store_source(store, &binary->object.search_log, path, source_dir);
 }

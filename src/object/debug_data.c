@@ -1,19 +1,19 @@
 #include "object/debug_data.h"
 
-#include "store/answer.h"
-#include "store/contents.h"
+#include "store/cache/contents.h"
+#include "store/search/result.h"
 
 static const struct psym_elf *find_dwo(void *context, const char *comp_dir, const char *name)
 {
 	const struct psym_debug_data *data = context;
-	return psym_store_dwo(data->store, &data->object->trail, &data->object->identity, data->elf,
-			      comp_dir, name);
+	return psym_store_dwo(data->store, &data->object->search_log, &data->object->identity,
+			      data->elf, comp_dir, name);
 }
 
 static const struct psym_elf *find_package(void *context)
 {
 	const struct psym_debug_data *data = context;
-	return psym_store_dwp(data->store, &data->object->trail, &data->object->identity,
+	return psym_store_dwp(data->store, &data->object->search_log, &data->object->identity,
 			      data->elf);
 }
 
@@ -21,17 +21,19 @@ static const struct psym_elf *find_supplement(void *context, const char *path,
 					      const struct psym_build_id *id)
 {
 	const struct psym_debug_data *data = context;
-	return psym_store_supplement(data->store, &data->object->trail, data->elf, path, id);
+	return psym_store_supplement(data->store, &data->object->search_log, data->elf, path, id);
 }
 
 static void note_verified(void *context, const struct psym_elf *elf)
 {
 	static const enum psym_role roles[] = { PSYM_ROLE_DWO, PSYM_ROLE_DWP,
 						PSYM_ROLE_SUPPLEMENT };
-	struct psym_trail *trail = &((const struct psym_debug_data *)context)->object->trail;
+	struct psym_search_log *search_log =
+		&((const struct psym_debug_data *)context)->object->search_log;
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
-		if (psym_trail_find(trail, roles[i], elf->path).verdict == PSYM_UNVERIFIED)
-			psym_trail_add(trail, roles[i], elf->path, PSYM_VERIFIED, NULL);
+		if (psym_search_log_find(search_log, roles[i], elf->path).verdict ==
+		    PSYM_UNVERIFIED)
+			psym_search_log_add(search_log, roles[i], elf->path, PSYM_VERIFIED, NULL);
 }
 
 bool psym_has_debug_data(const struct psym_elf *elf)

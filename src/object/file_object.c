@@ -35,8 +35,8 @@ static struct file_object *as_file(struct psym_object *object)
 static const struct psym_elf *binary_of(struct file_object *file)
 {
 	if (once_begin(&file->binary_once)) {
-		file->binary =
-			psym_store_binary(file->store, &file->base.trail, &file->base.identity);
+		file->binary = psym_store_binary(file->store, &file->base.search_log,
+						 &file->base.identity);
 		if (file->binary)
 			file->plt_bounds = psym_plt_bounds(file->binary);
 		once_end(&file->binary_once);
@@ -93,7 +93,7 @@ static const struct psym_elf *debug_of(struct file_object *file)
 {
 	if (once_begin(&file->debug_once)) {
 		const struct psym_elf *binary = binary_of(file);
-		file->debug = psym_store_debug_file(file->store, &file->base.trail,
+		file->debug = psym_store_debug_file(file->store, &file->base.search_log,
 						    &file->base.identity, binary);
 		if (file->debug && !binary)
 			file->inferred_text = infer_text(file->debug, &file->base.identity);
@@ -214,9 +214,9 @@ static void take_name_from_dwarf(struct file_object *file, uint64_t elf_addr,
 		symbol->name = positions[count - 1].function;
 }
 
-static enum psym_naming why_no_file(struct file_object *file)
+static enum psym_name_status why_no_file(struct file_object *file)
 {
-	switch (psym_trail_verdict(&file->base.trail, PSYM_ROLE_BINARY)) {
+	switch (psym_search_log_verdict(&file->base.search_log, PSYM_ROLE_BINARY)) {
 	case PSYM_CONTRADICTED:
 		return PSYM_UNNAMED_FILE_DIFFERS;
 	case PSYM_UNREADABLE:
@@ -226,8 +226,8 @@ static enum psym_naming why_no_file(struct file_object *file)
 	}
 }
 
-static enum psym_naming file_symbol_shown(struct psym_object *object, uint64_t offset,
-					  enum psym_demangling style, struct psym_symbol *ret)
+static enum psym_name_status file_symbol_shown(struct psym_object *object, uint64_t offset,
+					       enum psym_demangling style, struct psym_symbol *ret)
 {
 	struct file_object *file = as_file(object);
 	uint64_t elf_addr;
@@ -247,8 +247,8 @@ static enum psym_naming file_symbol_shown(struct psym_object *object, uint64_t o
 	return match.folded || match.may_end_before ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
 }
 
-static enum psym_naming file_symbol(struct psym_object *object, uint64_t offset,
-				    struct psym_symbol *ret)
+static enum psym_name_status file_symbol(struct psym_object *object, uint64_t offset,
+					 struct psym_symbol *ret)
 {
 	return file_symbol_shown(object, offset, PSYM_DEMANGLE_NAME, ret);
 }
@@ -353,7 +353,7 @@ static void file_destroy(struct psym_object *object)
 	psym_plt_free(&file->plt);
 	psym_elf_symbols_free(&file->symbols.symbols);
 	psym_elf_symbols_free(&file->spare_symbols.symbols);
-	psym_trail_free(&object->trail);
+	psym_search_log_free(&object->search_log);
 	free(file);
 }
 

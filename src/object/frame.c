@@ -86,7 +86,7 @@ static struct frame_node *new_node(struct psym_frames *frames, struct psym_place
 	struct frame_node *node = &chunk[id % CHUNK_SIZE];
 	node->frame.id = id;
 	node->frame.place = place;
-	node->frame.naming = place.object ? PSYM_UNNAMED_NO_SYMBOL : PSYM_UNNAMED_UNMAPPED;
+	node->frame.name_status = place.object ? PSYM_UNNAMED_NO_SYMBOL : PSYM_UNNAMED_UNMAPPED;
 	node->frame.levels = &node->only_level;
 	node->frame.level_count = 1;
 	return node;
@@ -198,9 +198,9 @@ static void find_function(struct psym_frames *frames, struct frame_node *node)
 	struct psym_frame *frame = &node->frame;
 	struct psym_object *object = frame->place.object;
 	struct psym_symbol symbol;
-	enum psym_naming naming =
+	enum psym_name_status name_status =
 		object_symbol(object, frame->place.offset, frames->options.demangling, &symbol);
-	if (naming_has_name(naming)) {
+	if (status_has_name(name_status)) {
 		struct psym_function key = { .linkage_name = symbol.name,
 					     .object = object,
 					     .start = symbol.start,
@@ -209,9 +209,9 @@ static void find_function(struct psym_frames *frames, struct frame_node *node)
 		if (!frame->function)
 			return;
 		if (node->uncertain)
-			naming = PSYM_NAMED_UNCERTAIN;
+			name_status = PSYM_NAMED_UNCERTAIN;
 	}
-	frame->naming = naming;
+	frame->name_status = name_status;
 	node->only_level.function = frame->function;
 }
 

@@ -4,8 +4,8 @@
 // which thread came first: output must never be ordered by them, or by pointers.
 #pragma once
 
+#include "demangle/demangle.h"
 #include "object/object.h"
-#include "symbols/demangle.h"
 
 // A real function, by its object and start; or an inlined one, by its object and name.
 struct psym_function {
@@ -36,7 +36,7 @@ struct psym_frame {
 	_Atomic(const void *) view_data; // for the view that is running; the pipeline prefetches it
 	struct psym_frame_rule rule;
 	uint32_t id;
-	enum psym_naming naming;
+	enum psym_name_status name_status;
 
 	// Innermost first. The last is the real function, so there is at least one.
 	const struct psym_level *levels;

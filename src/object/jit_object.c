@@ -5,7 +5,7 @@
 #include <time.h>
 
 #include "base/intern.h"
-#include "perfdata/abi.h"
+#include "perfdata/format/abi.h"
 #include "symbols/jitdump.h"
 #include "symbols/perf_map.h"
 
@@ -65,7 +65,7 @@ static uint64_t cycles_to_time(const struct psym_time_conversion *conversion, ui
 // For messages: the file may have been found far from where the runtime wrote it.
 static const char *path_of(struct jit_object *jit, enum psym_role role)
 {
-	const char *path = psym_trail_used_path(&jit->base.trail, role);
+	const char *path = psym_search_log_used_path(&jit->base.search_log, role);
 	return path ? psym_store_shown_path(jit->store, path) : jit->name;
 }
 
@@ -92,7 +92,7 @@ static struct psym_jitdump *dump_of(struct jit_object *jit)
 	if (once_begin(&jit->dump_once)) {
 		const struct psym_file *file =
 			jit->dump_path[0] ?
-				psym_store_jitdump(jit->store, &jit->base.trail,
+				psym_store_jitdump(jit->store, &jit->base.search_log,
 						   jit->base.identity.pid, jit->dump_path) :
 				NULL;
 		struct psym_error *err = file ? read_dump(jit, file) : NULL;
@@ -109,8 +109,9 @@ static const struct psym_jit_table *map_of(struct jit_object *jit)
 {
 	if (once_begin(&jit->map_once)) {
 		const struct psym_diag *diag = psym_store_diag(jit->store);
-		const struct psym_file *file = psym_store_perf_map(
-			jit->store, &jit->base.trail, jit->process.pid, jit->process.start_time);
+		const struct psym_file *file =
+			psym_store_perf_map(jit->store, &jit->base.search_log, jit->process.pid,
+					    jit->process.start_time);
 		jit->has_map = file;
 		if (file) {
 			psym_warn_error(diag,
@@ -246,8 +247,8 @@ static const char *list_names(struct jit_object *jit, const struct psym_jit_tabl
 	return kept;
 }
 
-static enum psym_naming jit_symbol(struct psym_object *object, uint64_t offset,
-				   struct psym_symbol *ret)
+static enum psym_name_status jit_symbol(struct psym_object *object, uint64_t offset,
+					struct psym_symbol *ret)
 {
 	struct jit_object *jit = as_jit(object);
 	struct jit_code code;
@@ -260,7 +261,8 @@ static enum psym_naming jit_symbol(struct psym_object *object, uint64_t offset,
 	}
 	if (has_files(jit))
 		return PSYM_UNNAMED_NO_SYMBOL;
-	return psym_trail_verdict(&object->trail, PSYM_ROLE_PERF_MAP) == PSYM_CONTRADICTED ?
+	return psym_search_log_verdict(&object->search_log, PSYM_ROLE_PERF_MAP) ==
+			       PSYM_CONTRADICTED ?
 		       PSYM_UNNAMED_FILE_DIFFERS :
 		       PSYM_UNNAMED_FILE_MISSING;
 }
@@ -338,7 +340,7 @@ static void jit_destroy(struct psym_object *object)
 	psym_jit_table_free(&jit->map);
 	psym_intern_free(&jit->name_lists);
 	pthread_mutex_destroy(&jit->lock);
-	psym_trail_free(&object->trail);
+	psym_search_log_free(&object->search_log);
 	free(jit);
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "object/object.h"
-#include "perfdata/header.h"
+#include "perfdata/format/header.h"
 
 struct psym_jit_process {
 	int32_t pid;

@@ -10,9 +10,9 @@ const char *psym_object_kind_name(enum psym_object_kind kind)
 	return names[kind];
 }
 
-const char *psym_naming_text(enum psym_naming naming)
+const char *psym_name_status_text(enum psym_name_status name_status)
 {
-	static const char *const texts[PSYM_NAMING_COUNT] = {
+	static const char *const texts[PSYM_NAME_STATUS_COUNT] = {
 		[PSYM_NAMED] = "named",
 		[PSYM_NAMED_UNCERTAIN] = "uncertain",
 		[PSYM_UNNAMED_UNMAPPED] = "not mapped",
@@ -23,5 +23,5 @@ const char *psym_naming_text(enum psym_naming naming)
 		[PSYM_UNNAMED_STRIPPED] = "stripped",
 		[PSYM_UNNAMED_NO_SYMBOL] = "no symbol",
 	};
-	return texts[naming];
+	return texts[name_status];
 }

@@ -6,11 +6,11 @@
 // answer lasts until it is destroyed.
 #pragma once
 
-#include "dwarf/cfi.h"
+#include "cfi/cfi.h"
+#include "demangle/demangle.h"
 #include "dwarf/info.h"
 #include "object/runtime.h"
 #include "store/store.h"
-#include "symbols/demangle.h"
 #include "symbols/symtab.h"
 
 enum psym_object_kind {
@@ -22,7 +22,7 @@ enum psym_object_kind {
 };
 
 // Whether a place has a name, or why not.
-enum psym_naming {
+enum psym_name_status {
 	PSYM_NAMED,
 	PSYM_NAMED_UNCERTAIN, // the best of several candidates
 	PSYM_UNNAMED_UNMAPPED,
@@ -32,7 +32,7 @@ enum psym_naming {
 	PSYM_UNNAMED_HIDDEN, // by kptr_restrict
 	PSYM_UNNAMED_STRIPPED, // no symbol covers it, and there is no full symbol table
 	PSYM_UNNAMED_NO_SYMBOL,
-	PSYM_NAMING_COUNT,
+	PSYM_NAME_STATUS_COUNT,
 };
 
 struct psym_object;
@@ -71,12 +71,12 @@ static inline struct psym_code code_in_elf(const struct psym_elf *elf, struct ps
 // Only `symbol` and `destroy` are required.
 struct psym_object_ops {
 	// The symbol at `offset`, with its bounds as offsets.
-	enum psym_naming (*symbol)(struct psym_object *object, uint64_t offset,
-				   struct psym_symbol *ret);
+	enum psym_name_status (*symbol)(struct psym_object *object, uint64_t offset,
+					struct psym_symbol *ret);
 
 	// The same, for an object whose choice among aliases depends on how they will read.
-	enum psym_naming (*symbol_shown)(struct psym_object *object, uint64_t offset,
-					 enum psym_demangling style, struct psym_symbol *ret);
+	enum psym_name_status (*symbol_shown)(struct psym_object *object, uint64_t offset,
+					      enum psym_demangling style, struct psym_symbol *ret);
 
 	// As psym_dwarf_lookup().
 	size_t (*positions)(struct psym_object *object, uint64_t offset, unsigned int detail,
@@ -105,7 +105,7 @@ struct psym_object {
 	const char *name; // as `perf script` prints it
 	const char *short_name; // as `perf report` prints it
 	struct psym_identity identity;
-	struct psym_trail trail;
+	struct psym_search_log search_log;
 	_Atomic enum psym_runtime runtime; // that generated a JIT object's code
 	struct {
 		_Atomic uint64_t without_file, without_rules;
@@ -113,8 +113,9 @@ struct psym_object {
 	bool doubted; // made ahead of its map, which may well get another object
 };
 
-static inline enum psym_naming object_symbol(struct psym_object *object, uint64_t offset,
-					     enum psym_demangling style, struct psym_symbol *ret)
+static inline enum psym_name_status object_symbol(struct psym_object *object, uint64_t offset,
+						  enum psym_demangling style,
+						  struct psym_symbol *ret)
 {
 	return object->ops->symbol_shown ? object->ops->symbol_shown(object, offset, style, ret) :
 					   object->ops->symbol(object, offset, ret);
@@ -125,13 +126,13 @@ static inline bool object_is_in_kernel(const struct psym_object *object)
 	return object->kind != PSYM_OBJECT_USER && object->kind != PSYM_OBJECT_JIT;
 }
 
-static inline bool naming_has_name(enum psym_naming naming)
+static inline bool status_has_name(enum psym_name_status name_status)
 {
-	return naming <= PSYM_NAMED_UNCERTAIN;
+	return name_status <= PSYM_NAMED_UNCERTAIN;
 }
 
 // "user", "jit", "kernel", "module" or "bpf".
 const char *psym_object_kind_name(enum psym_object_kind kind);
 
 // A few words, such as "file missing".
-const char *psym_naming_text(enum psym_naming naming);
+const char *psym_name_status_text(enum psym_name_status name_status);

@@ -5,16 +5,16 @@ struct plain_object {
 	char name[];
 };
 
-static enum psym_naming no_symbol(__attribute__((unused)) struct psym_object *object,
-				  __attribute__((unused)) uint64_t offset,
-				  __attribute__((unused)) struct psym_symbol *ret)
+static enum psym_name_status no_symbol(__attribute__((unused)) struct psym_object *object,
+				       __attribute__((unused)) uint64_t offset,
+				       __attribute__((unused)) struct psym_symbol *ret)
 {
 	return PSYM_UNNAMED_NO_SYMBOL;
 }
 
 static void destroy(struct psym_object *object)
 {
-	psym_trail_free(&object->trail);
+	psym_search_log_free(&object->search_log);
 	free(container_of(object, struct plain_object, object));
 }
 

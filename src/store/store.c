@@ -4,9 +4,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "store/cache.h"
-#include "store/search.h"
-#include "store/unpack.h"
+#include "store/archive/unpack.h"
+#include "store/cache/cache.h"
+#include "store/search/search.h"
 
 // Consumes `text`, and gives a copy that lasts as long as the store, or NULL without memory.
 static char *keep(struct psym_store *store, char *text)
@@ -76,8 +76,8 @@ static struct psym_error *add_perf_archive(struct psym_store *store)
 	AUTO_CLOSE int fd = -1;
 	struct stat status;
 	struct psym_error *err = psym_file_open_regular(path, &fd, &status);
-	if (err ||
-	    (err = psym_mount_open(&store->perf_archive, fd, path, &store->options, store->diag)))
+	if (err || (err = psym_unpacked_archive_open(&store->perf_archive, fd, path,
+						     &store->options, store->diag)))
 		return err;
 	if (!store->perf_archive.unpacked.is_tar && store->perf_archive.unpacked.names.count)
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: not a tar archive", path);
@@ -87,8 +87,8 @@ static struct psym_error *add_perf_archive(struct psym_store *store)
 // An archive is called by its own name, not by the folder that it was unpacked in.
 static char *with_archive_names(const struct psym_store *store, const char *text)
 {
-	AUTO_FREE char *half = psym_mount_rename(&store->input, text);
-	char *whole = half ? psym_mount_rename(&store->perf_archive, half) : NULL;
+	AUTO_FREE char *half = psym_unpacked_archive_rename(&store->input, text);
+	char *whole = half ? psym_unpacked_archive_rename(&store->perf_archive, half) : NULL;
 	if (!whole)
 		psym_note_out_of_memory(store->diag);
 	return whole;
@@ -136,8 +136,8 @@ void psym_store_destroy(struct psym_store *store)
 	vector_free(&store->caches);
 	psym_debuginfod_free(&store->debuginfod);
 	psym_intern_free(&store->shown.paths);
-	psym_mount_close(&store->input);
-	psym_mount_close(&store->perf_archive);
+	psym_unpacked_archive_close(&store->input);
+	psym_unpacked_archive_close(&store->perf_archive);
 	psym_arena_free(&store->strings);
 	free(store);
 }
@@ -145,13 +145,13 @@ void psym_store_destroy(struct psym_store *store)
 // A vmlinux that was named ranks above kallsyms, so it has to be named again.
 static char *packed_vmlinux(struct psym_store *store)
 {
-	const struct psym_answer *answer = psym_trail_recall(
+	const struct psym_search_result *answer = psym_search_log_recall(
 		&store->input.manifest.searches, PSYM_ROLE_BINARY, PSYM_KERNEL_QUESTION);
 	for (size_t i = 0; answer && i < answer->steps.count; i++) {
 		const struct psym_step *step = &answer->steps.data[i];
 		if (step->offered && step->source == PSYM_SOURCE_NAMED &&
 		    verdict_is_usable(step->verdict))
-			return keep(store, psym_mount_locate(&store->input, step->path));
+			return keep(store, psym_unpacked_archive_locate(&store->input, step->path));
 	}
 	return NULL;
 }
@@ -189,9 +189,9 @@ struct psym_error *psym_store_open_input(struct psym_store *store, const char *i
 		return NULL;
 	}
 	struct psym_error *err =
-		psym_mount_open(&store->input, fd, name, &store->options, store->diag);
+		psym_unpacked_archive_open(&store->input, fd, name, &store->options, store->diag);
 	close(fd);
-	if (err || (err = psym_mount_load(&store->input)))
+	if (err || (err = psym_unpacked_archive_load(&store->input)))
 		return err;
 	if (store->input.has_manifest)
 		seal(store);
@@ -230,9 +230,9 @@ void psym_store_set_origin(struct psym_store *store, const struct psym_origin *o
 
 const char *psym_store_shown_path(const struct psym_store *store, const char *path)
 {
-	const char *shown = psym_mount_original(&store->input, path);
-	if (shown || (shown = psym_mount_member_name(&store->input, path)) ||
-	    (shown = psym_mount_member_name(&store->perf_archive, path)))
+	const char *shown = psym_unpacked_archive_original(&store->input, path);
+	if (shown || (shown = psym_unpacked_archive_member_name(&store->input, path)) ||
+	    (shown = psym_unpacked_archive_member_name(&store->perf_archive, path)))
 		return shown;
 	if (!store->input.folder && !store->perf_archive.folder)
 		return path;

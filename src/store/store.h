@@ -1,12 +1,12 @@
 // From an object's identity to its files. Every file that names a frame is found here, so that
 // the same checks apply to all, and an archive can take the place of the machine.
 //
-// A search writes what it tried to the object's trail, which owns the result, and returns NULL if
-// it finds nothing usable. It warns about a contradicted file only if nothing better turns up.
+// A search writes what it tried to the object's search log, which owns the result, and returns NULL
+// if it finds nothing usable. It warns about a contradicted file only if nothing better turns up.
 // Thread-safe.
 #pragma once
 
-#include "store/trail.h"
+#include "store/search/log.h"
 
 // What a recording knows of a mapped file.
 struct psym_identity {
@@ -104,36 +104,42 @@ bool psym_store_was_overwritten(struct psym_store *store, const struct psym_iden
 				struct psym_last_write *last_write);
 
 // The file that was mapped: a program, a library, the vdso or a kernel module.
-const struct psym_elf *psym_store_binary(struct psym_store *store, struct psym_trail *trail,
+const struct psym_elf *psym_store_binary(struct psym_store *store,
+					 struct psym_search_log *search_log,
 					 const struct psym_identity *identity);
 
 // A separate file with its symbols or DWARF. `binary` may be NULL.
-const struct psym_elf *psym_store_debug_file(struct psym_store *store, struct psym_trail *trail,
+const struct psym_elf *psym_store_debug_file(struct psym_store *store,
+					     struct psym_search_log *search_log,
 					     const struct psym_identity *identity,
 					     const struct psym_elf *binary);
 
 // The files that the DWARF in `debug` refers to. The caller checks a .dwo's id.
-const struct psym_elf *psym_store_dwo(struct psym_store *store, struct psym_trail *trail,
+const struct psym_elf *psym_store_dwo(struct psym_store *store, struct psym_search_log *search_log,
 				      const struct psym_identity *identity,
 				      const struct psym_elf *debug, const char *comp_dir,
 				      const char *name);
-const struct psym_elf *psym_store_dwp(struct psym_store *store, struct psym_trail *trail,
+const struct psym_elf *psym_store_dwp(struct psym_store *store, struct psym_search_log *search_log,
 				      const struct psym_identity *identity,
 				      const struct psym_elf *debug);
-const struct psym_elf *psym_store_supplement(struct psym_store *store, struct psym_trail *trail,
+const struct psym_elf *psym_store_supplement(struct psym_store *store,
+					     struct psym_search_log *search_log,
 					     const struct psym_elf *debug, const char *path,
 					     const struct psym_build_id *id);
 
 // A process's /tmp/perf-PID.map, and the jitdump that it mapped as `path`. `start_time` is that of
 // its fork or exec, by the samples' clock, or 0.
-const struct psym_file *psym_store_perf_map(struct psym_store *store, struct psym_trail *trail,
-					    int32_t pid, uint64_t start_time);
-const struct psym_file *psym_store_jitdump(struct psym_store *store, struct psym_trail *trail,
-					   int32_t pid, const char *path);
+const struct psym_file *psym_store_perf_map(struct psym_store *store,
+					    struct psym_search_log *search_log, int32_t pid,
+					    uint64_t start_time);
+const struct psym_file *psym_store_jitdump(struct psym_store *store,
+					   struct psym_search_log *search_log, int32_t pid,
+					   const char *path);
 
 // A source file, by the path in its debug data. `source_dir` may be NULL.
-const struct psym_file *psym_store_source(struct psym_store *store, struct psym_trail *trail,
-					  const char *path, const char *source_dir);
+const struct psym_file *psym_store_source(struct psym_store *store,
+					  struct psym_search_log *search_log, const char *path,
+					  const char *source_dir);
 
 // The kernel's files can be judged only by their addresses, which is the caller's part.
 
@@ -156,8 +162,8 @@ struct psym_kernel_candidate {
 
 // Offers the existing files for PSYM_ROLE_BINARY (vmlinux), PSYM_ROLE_KALLSYMS or PSYM_ROLE_KCORE,
 // best first, until `accept` returns true. A vmlinux with another build id is not offered. `accept`
-// opens the files itself, and adds its verdict on each to the trail. `id` may be empty.
-bool psym_store_kernel_files(struct psym_store *store, struct psym_trail *trail,
+// opens the files itself, and adds its verdict on each to the search log. `id` may be empty.
+bool psym_store_kernel_files(struct psym_store *store, struct psym_search_log *search_log,
 			     enum psym_role role, const struct psym_build_id *id,
 			     bool (*accept)(void *context, const struct psym_kernel_candidate *),
 			     void *context);

@@ -6,8 +6,8 @@
 // Loading only sorts addresses. Names are read, and aliases chosen, when an address is looked up.
 #pragma once
 
+#include "demangle/demangle.h"
 #include "elf/tables.h"
-#include "symbols/demangle.h"
 #include "symbols/symtab.h"
 
 enum psym_symbol_flags {

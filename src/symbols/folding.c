@@ -1,6 +1,6 @@
 #include "symbols/folding.h"
 
-#include "symbols/demangle.h"
+#include "demangle/demangle.h"
 
 bool psym_linker_can_fold(const struct psym_elf *elf)
 {

@@ -1,7 +1,7 @@
 // Decodes the instruction before a return address.
 #include "unwind/call_site.h"
 
-#include "dwarf/cfi_infer.h"
+#include "cfi/infer.h"
 
 // A longer function is taken to make tail calls, unread.
 enum { LONGEST_CLOSED_FUNCTION = 1 << 16 };

@@ -1,7 +1,7 @@
 // Finds a frame's code and its function's bounds, and has the rules inferred from them.
 #include "unwind/inferred.h"
 
-#include "dwarf/cfi_infer.h"
+#include "cfi/infer.h"
 #include "unwind/call_site.h"
 
 // Sets the code of a file to the frame's whole segment, so that tail calls can be followed.

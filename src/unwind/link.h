@@ -3,7 +3,7 @@
 #pragma once
 
 #include "machine/resolver.h"
-#include "perfdata/sample.h"
+#include "perfdata/format/sample.h"
 
 struct psym_chain_mend {
 	uint64_t missing_caller; // a return address that belongs after the first entry, or 0

@@ -68,7 +68,7 @@ struct psym_rule psym_rule_of_row(const struct psym_abi *abi, const struct psym_
 static const char *name_at(struct psym_place place)
 {
 	struct psym_symbol symbol;
-	return naming_has_name(place.object->ops->symbol(place.object, place.offset, &symbol)) ?
+	return status_has_name(place.object->ops->symbol(place.object, place.offset, &symbol)) ?
 		       symbol.name :
 		       "";
 }

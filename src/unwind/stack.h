@@ -24,8 +24,9 @@ enum psym_stack_end {
 struct psym_stack_entry {
 	uint64_t addr; // as perf prints it
 	const struct psym_frame *frame; // never NULL
-	uint8_t beyond; // how far `addr` lies past the frame's place: 1 for a return address, else
-			// 0
+	uint8_t addr_bias; // how far `addr` lies past the frame's place: 1 for a return address,
+			   // else
+			   // 0
 	bool in_kernel;
 };
 
@@ -54,6 +55,6 @@ static inline void stack_push(struct psym_stack *stack, struct psym_stack_entry 
 	struct psym_stack_entry *last = &stack->entries[stack->count++];
 	last->addr = entry.addr;
 	last->frame = entry.frame;
-	last->beyond = entry.beyond;
+	last->addr_bias = entry.addr_bias;
 	last->in_kernel = entry.in_kernel;
 }

@@ -3,7 +3,7 @@
 // The stack pointer's value is always at least a lower bound, even where it is not known.
 #pragma once
 
-#include "dwarf/expression.h"
+#include "cfi/expression.h"
 #include "unwind/rule.h"
 
 // The one call of a function that a walk stands in.

@@ -39,15 +39,15 @@ static bool no_call_ends_at(const struct psym_frame *frame)
 	    (!function && object->kind != PSYM_OBJECT_USER && object->kind != PSYM_OBJECT_JIT))
 		return true;
 	if (function ? next < function->end :
-		       frame->naming != PSYM_UNNAMED_NO_SYMBOL &&
-			       frame->naming != PSYM_UNNAMED_STRIPPED)
+		       frame->name_status != PSYM_UNNAMED_NO_SYMBOL &&
+			       frame->name_status != PSYM_UNNAMED_STRIPPED)
 		return false;
 
 	struct psym_symbol symbol;
-	if (!naming_has_name(object->ops->symbol(object, next, &symbol)) || symbol.start != next)
+	if (!status_has_name(object->ops->symbol(object, next, &symbol)) || symbol.start != next)
 		return false;
 	bool is_padding = function ? starts_with(function->linkage_name, "__pfx_") :
-				     frame->naming == PSYM_UNNAMED_NO_SYMBOL;
+				     frame->name_status == PSYM_UNNAMED_NO_SYMBOL;
 	return is_padding || psym_name_is_listed(planted, symbol.name);
 }
 

@@ -24,10 +24,10 @@ static NOINLINE uint8_t settle_entry(struct psym_resolver *resolver, struct psym
 				     struct psym_frame *frame)
 {
 	uint32_t traits = frame_traits(resolver->arch, frame);
-	if (entry->beyond && (traits & PSYM_TRAIT_NO_CALL)) {
+	if (entry->addr_bias && (traits & PSYM_TRAIT_NO_CALL)) {
 		frame = resolver_lookup(resolver, entry->in_kernel, entry->addr);
 		entry->frame = frame;
-		entry->beyond = 0;
+		entry->addr_bias = 0;
 		traits = frame_traits(resolver->arch, frame);
 	}
 	return !(traits & PSYM_TRAIT_EXCEPTION);
@@ -37,7 +37,7 @@ static NOINLINE uint8_t settle_entry(struct psym_resolver *resolver, struct psym
 // frame of a recording passes through this loop, so it is compiled once for each address space.
 static inline __attribute__((always_inline)) size_t add_entries(struct psym_resolver *resolver,
 								struct psym_words chain,
-								size_t index, uint8_t beyond,
+								size_t index, uint8_t addr_bias,
 								bool in_kernel,
 								struct psym_stack *stack)
 {
@@ -47,11 +47,11 @@ static inline __attribute__((always_inline)) size_t add_entries(struct psym_reso
 		uint64_t addr = word_at(&chain, index);
 		if (addr >= PERF_CONTEXT_MAX)
 			break;
-		struct psym_frame *frame = resolver_lookup(resolver, in_kernel, addr - beyond);
-		*entry = (struct psym_stack_entry){ addr, frame, beyond, in_kernel };
-		beyond = 1;
+		struct psym_frame *frame = resolver_lookup(resolver, in_kernel, addr - addr_bias);
+		*entry = (struct psym_stack_entry){ addr, frame, addr_bias, in_kernel };
+		addr_bias = 1;
 		if (unlikely(known_traits(frame) != PSYM_TRAITS_KNOWN))
-			beyond = settle_entry(resolver, entry, frame);
+			addr_bias = settle_entry(resolver, entry, frame);
 	}
 	stack->count = (uint32_t)(entry - stack->entries);
 	return index;
@@ -59,10 +59,10 @@ static inline __attribute__((always_inline)) size_t add_entries(struct psym_reso
 
 static NOINLINE size_t add_user_entries_until(struct psym_resolver *resolver,
 					      struct psym_words chain, size_t index, size_t end,
-					      uint8_t beyond, struct psym_stack *stack)
+					      uint8_t addr_bias, struct psym_stack *stack)
 {
 	chain.count = (uint32_t)end;
-	return add_entries(resolver, chain, index, beyond, false, stack);
+	return add_entries(resolver, chain, index, addr_bias, false, stack);
 }
 
 static size_t add_user_entries(struct psym_resolver *resolver, const struct psym_sample *sample,

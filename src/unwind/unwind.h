@@ -3,7 +3,7 @@
 #pragma once
 
 #include "machine/resolver.h"
-#include "perfdata/sample.h"
+#include "perfdata/format/sample.h"
 #include "unwind/stack.h"
 
 // Fills `stack`, whose `entries` and `limit` (at least 1) the caller has set, at the resolver's

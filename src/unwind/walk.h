@@ -2,7 +2,7 @@
 #pragma once
 
 #include "machine/resolver.h"
-#include "perfdata/sample.h"
+#include "perfdata/format/sample.h"
 #include "unwind/stack.h"
 
 enum psym_pace {

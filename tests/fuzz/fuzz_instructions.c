@@ -2,7 +2,7 @@
 #include <elf.h>
 
 #include "arch/arch.h"
-#include "dwarf/cfi_infer.h"
+#include "cfi/infer.h"
 #include "fuzz/fuzz.h"
 
 static const struct {

@@ -73,7 +73,7 @@ static void try_kernel(const char *path)
 		struct psym_place place = psym_kernel_locate(kernel, space, map.end - 1);
 		check(map.start >= addr && place.object == map.place.object);
 		struct psym_symbol symbol;
-		if (naming_has_name(place.object->ops->symbol(place.object, place.offset, &symbol)))
+		if (status_has_name(place.object->ops->symbol(place.object, place.offset, &symbol)))
 			check(symbol.start <= place.offset && place.offset < symbol.end);
 	}
 	psym_kernel_destroy(kernel);

@@ -1,7 +1,7 @@
 // Whatever parses must print as a manifest that parses to the same.
 #include "fuzz/fuzz.h"
-#include "store/manifest.h"
-#include "store/unpack.h"
+#include "store/archive/manifest.h"
+#include "store/archive/unpack.h"
 
 static bool reprint(struct psym_span text, struct psym_buf *out)
 {

@@ -2,11 +2,11 @@
 // names.
 #include <assert.h>
 
+#include "demangle/demangle.h"
 #include "disasm/regions.h"
 #include "fuzz/fuzz.h"
-#include "symbols/demangle.h"
+#include "output/annotate/targets.h"
 #include "symbols/plt.h"
-#include "views/annotate/targets.h"
 
 static bool check_symbol(void *context, const struct psym_symbol *symbol)
 {

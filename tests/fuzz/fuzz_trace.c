@@ -1,6 +1,6 @@
 // The input is a tracepoint's `format` file. Its own bytes also serve as the payload.
 #include "fuzz/fuzz.h"
-#include "views/trace/printk.h"
+#include "output/trace/printk.h"
 
 static struct psym_span string_at(void *context, uint64_t addr)
 {

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "views/script/script.h"
+#include "output/script/script.h"
 
 // Says whether it was read without an error. `fields` is as for -F, or NULL.
 static inline bool script_bytes(struct psym_span recording, const char *fields)

@@ -6,9 +6,9 @@
 #include <stdio.h>
 
 #include "arch/arch.h"
-#include "dwarf/cfi_infer.h"
-#include "dwarf/cfi_program.h"
-#include "dwarf/cfi_trace.h"
+#include "cfi/infer.h"
+#include "cfi/program.h"
+#include "cfi/trace.h"
 
 enum outcome { AGREE, OTHER_BASE, DECLINED, DIFFER, OUTCOME_COUNT };
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "profile/pipeline.h"
+#include "pipeline/pipeline.h"
 #include "unwind/walk.h"
 
 enum { DEPTH = 1024 };

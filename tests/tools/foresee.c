@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "profile/foresight.h"
+#include "pipeline/foresight.h"
 
 static struct psym_error *print_foreseen(struct psym_reader *reader,
 					 struct psym_foresight *foresight)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "profile/session.h"
+#include "pipeline/session.h"
 
 static bool print_symbol(__attribute__((unused)) void *context, const struct psym_symbol *symbol)
 {

@@ -1,0 +1,29 @@
+// An object's call-frame information. Threads may share it.
+#pragma once
+
+#include "cfi/row.h"
+#include "elf/elf.h"
+
+struct psym_cfi;
+
+// Gives the separate debug file, or NULL. It is called from any thread, and only when `binary`
+// has no entry for an address. The result outlives the psym_cfi.
+typedef const struct psym_elf *psym_debug_file_fn(void *context);
+
+// `binary` must outlive the result. `debug_file` may be NULL.
+struct psym_error *psym_cfi_create(const struct psym_elf *binary, psym_debug_file_fn *debug_file,
+				   void *context, struct psym_cfi **ret);
+void psym_cfi_destroy(struct psym_cfi *cfi);
+DEFINE_GUARD(struct psym_cfi, psym_cfi_destroy)
+
+// The rules at `elf_addr`, which for a caller is its return address minus one. False if no table
+// has any that can be read. Expressions in the row last as long as `cfi`.
+bool psym_cfi_find(struct psym_cfi *cfi, uint64_t elf_addr, struct psym_cfi_row *ret);
+
+// Whether `elf_addr` is in the code that the kernel starts a program at.
+bool psym_cfi_is_entry_code(struct psym_cfi *cfi, uint64_t elf_addr);
+
+const struct psym_elf *psym_cfi_binary(const struct psym_cfi *cfi);
+
+// Of the binary. NULL if its architecture cannot be unwound.
+const struct psym_abi *psym_cfi_abi(const struct psym_cfi *cfi);

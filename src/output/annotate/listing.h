@@ -1,0 +1,76 @@
+// One function, disassembled, with its samples and source positions.
+#pragma once
+
+#include "disasm/disasm.h"
+#include "disasm/regions.h"
+#include "output/annotate/annotate.h"
+#include "output/annotate/source.h"
+#include "output/annotate/targets.h"
+#include "output/percent.h"
+#include "output/weight.h"
+
+// By period, unless the event has none.
+static inline double weight_percent(struct psym_weight part, struct psym_weight whole)
+{
+	return whole.period ? percent_of(part.period, whole.period) :
+			      percent_of(part.samples, whole.samples);
+}
+
+// The samples of one event at one address.
+struct psym_hit {
+	uint64_t offset;
+	const struct psym_function *function;
+	const struct psym_event *event;
+	struct psym_weight weight;
+	bool uncertain; // that they fell in this function
+};
+
+struct psym_sampled_function {
+	const struct psym_function *function;
+	const struct psym_event *event;
+	const struct psym_hit *hits; // by offset, which may repeat
+	size_t hit_count;
+	struct psym_weight weight;
+	double percent; // of the event's weight
+	bool uncertain; // some of its hits are
+};
+
+struct psym_listed_instruction {
+	uint64_t offset; // from the function's start
+	uint64_t addr;
+	size_t size;
+	size_t text; // where its terminated text starts in psym_listing.text
+	enum psym_reference reference;
+	struct psym_target target;
+	struct psym_weight weight;
+	const char *file; // or NULL
+	uint32_t line;
+	struct psym_span source; // the line's text; no data if it is not at hand
+};
+
+// All zeros is an empty one.
+struct psym_listing {
+	const struct psym_sampled_function *sampled;
+	uint64_t addr; // of the function
+	const char *code_path; // in the kernel: the file that the bytes are from, or NULL
+	bool as_it_ran; // that file is a kcore
+	VECTOR(struct psym_listed_instruction) instructions;
+	struct psym_buf text;
+};
+
+// What the listings of one run share. Set the first three members, and zero the rest.
+struct psym_lister {
+	struct psym_session *session;
+	const struct psym_annotate_options *options;
+	struct psym_disassembler *disassembler;
+
+	struct psym_source_texts sources;
+	struct psym_table files; // what has been read from each psym_elf
+};
+
+// Replaces the contents of `listing`. PSYM_ERROR_NOT_FOUND says that the code is not at hand.
+struct psym_error *psym_lister_list(struct psym_lister *lister,
+				    const struct psym_sampled_function *sampled,
+				    struct psym_listing *listing);
+void psym_lister_free(struct psym_lister *lister);
+void psym_listing_free(struct psym_listing *listing);

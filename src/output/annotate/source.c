@@ -1,0 +1,94 @@
+#include "output/annotate/source.h"
+
+#include "output/annotate/md5.h"
+
+struct source_file {
+	VECTOR(struct psym_span) lines;
+};
+
+static bool split_lines(struct source_file *source, struct psym_span bytes)
+{
+	for (size_t at = 0; at < bytes.size;) {
+		const uint8_t *newline = memchr(bytes.data + at, '\n', bytes.size - at);
+		struct psym_span line = { bytes.data + at,
+					  newline ? (size_t)(newline - bytes.data) - at :
+						    bytes.size - at };
+		at += line.size + 1;
+		line.size -= line.size && line.data[line.size - 1] == '\r';
+		if (!vector_push(&source->lines, line))
+			return false;
+	}
+	return true;
+}
+
+// Why the file's lines may not be those that were compiled, or NULL.
+static const char *doubt_about(const struct psym_file *file, const struct psym_elf *binary,
+			       const uint8_t *checksum)
+{
+	if (checksum) {
+		uint8_t digest[PSYM_MD5_SIZE];
+		psym_md5(file->bytes, digest);
+		return memcmp(digest, checksum, sizeof(digest)) != 0 ?
+			       "differs from the checksum in" :
+			       NULL;
+	}
+	if (!binary || !binary->file.bytes.size)
+		return NULL;
+	struct timespec ours = file->status.st_mtim, built = binary->file.status.st_mtim;
+	bool newer = ours.tv_sec != built.tv_sec ? ours.tv_sec > built.tv_sec :
+						   ours.tv_nsec > built.tv_nsec;
+	return newer ? "is newer than" : NULL;
+}
+
+// NULL without memory. A file that is missing has no lines.
+static struct source_file *open_source(struct psym_source_texts *sources,
+				       struct psym_object *object, const struct psym_elf *binary,
+				       const struct psym_position *position)
+{
+	const struct psym_file *file = psym_store_source(sources->store, &object->search_log,
+							 position->file, sources->source_dir);
+	struct source_file *source = table_pointer(&sources->by_file, (uintptr_t)file);
+	if (source)
+		return source;
+	source = calloc(1, sizeof(*source));
+	if (!source || !psym_table_set_pointer(&sources->by_file, (uintptr_t)file, source)) {
+		free(source);
+		return NULL;
+	}
+	const char *doubt = file ? doubt_about(file, binary, position->md5) : NULL;
+	size_t warnings = sources->warned.items.count;
+	if (doubt &&
+	    psym_intern(&sources->warned, position->file, strlen(position->file)) >= warnings)
+		psym_warn(psym_store_diag(sources->store),
+			  "%s %s %s: its lines may not match the code", position->file, doubt,
+			  object->name);
+	return !file || split_lines(source, file->bytes) ? source : NULL;
+}
+
+bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_object *object,
+			    const struct psym_elf *binary, const struct psym_position *position,
+			    struct psym_span *ret)
+{
+	struct source_file *source = table_pointer(&sources->by_path, (uintptr_t)position->file);
+	if (!source) {
+		source = open_source(sources, object, binary, position);
+		if (!source ||
+		    !psym_table_set_pointer(&sources->by_path, (uintptr_t)position->file, source))
+			return false;
+	}
+	size_t index = (size_t)position->line - 1;
+	*ret = index < source->lines.count ? source->lines.data[index] : (struct psym_span){ 0 };
+	return true;
+}
+
+void psym_source_texts_free(struct psym_source_texts *sources)
+{
+	table_for_each(slot, &sources->by_file) {
+		struct source_file *source = slot->pointer;
+		vector_free(&source->lines);
+		free(source);
+	}
+	psym_table_free(&sources->by_file);
+	psym_table_free(&sources->by_path);
+	psym_intern_free(&sources->warned);
+}

@@ -1,0 +1,23 @@
+// Compares two recordings by function. `merged` has the old one as its first input, and the new
+// one as its second.
+#pragma once
+
+#include "output/merged/merged.h"
+
+struct psym_diff_options {
+	bool children; // the table is of total weights rather than own ones
+	double percent_limit; // leaves out functions below this share on both sides
+	bool json, color;
+};
+
+// An error if no event can be compared, else a warning for each that cannot.
+struct psym_error *psym_diff_check(const struct psym_merged *merged, const struct psym_diag *diag);
+
+// A table for each event, or JSON.
+struct psym_error *psym_diff_print(const struct psym_merged *merged,
+				   const struct psym_diff_options *options,
+				   const struct psym_sink *sink);
+
+// A differential flame graph. `title` may be NULL.
+struct psym_error *psym_diff_page(const struct psym_merged *merged, const char *title,
+				  const struct psym_sink *sink);

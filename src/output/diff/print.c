@@ -1,0 +1,166 @@
+#include <inttypes.h>
+
+#include "output/diff/comparison.h"
+#include "output/json.h"
+
+enum { RATIO_WIDTH = 9, SHARE_WIDTH = 9, OBJECT_WIDTH_LIMIT = 40 };
+
+static const char *const side_names[2] = { "old", "new" };
+
+static const char *unit_of(const struct psym_merged_event *event)
+{
+	return event->is_time ? "nanoseconds" : "events";
+}
+
+static void write_object(struct psym_buf *out, const struct psym_compared_function *function)
+{
+	if (function->old_object) {
+		psym_escape_text(out, function->old_object);
+		buf_string(out, " -> ");
+	}
+	psym_escape_text(out, *function->label->object ? function->label->object : "-");
+}
+
+static size_t object_width(const struct psym_comparison *comparison)
+{
+	AUTO_BUF text = { 0 };
+	size_t width = strlen("Object");
+	vector_for_each(function, &comparison->functions) {
+		text.size = 0;
+		write_object(&text, function);
+		width = (size_t)max_u64(width, min_u64(text.size, OBJECT_WIDTH_LIMIT));
+	}
+	return width;
+}
+
+// With room for a sign, and for the heading.
+static size_t weight_width(const struct psym_comparison *comparison)
+{
+	size_t width = 2;
+	for (uint64_t most = max_u64(comparison->whole[0].period, comparison->whole[1].period);
+	     most; most /= 10)
+		width++;
+	return (size_t)max_u64(width + 1, strlen("  Old total"));
+}
+
+static void write_ratio(struct psym_buf *out, const struct psym_weight sides[2])
+{
+	uint64_t old = sides[0].period, new = sides[1].period;
+	if (old && new)
+		psym_buf_printf(out, "%.2fx", (double)new / (double)old);
+	else
+		buf_string(out, old ? "gone" : new ? "new" : "-");
+}
+
+static void write_change(struct psym_buf *out, const struct psym_weight sides[2], size_t width,
+			 bool color)
+{
+	int sign = compare_u64(sides[1].period, sides[0].period);
+	if (color && sign)
+		buf_string(out, sign > 0 ? COLOR_RED : COLOR_BLUE);
+	size_t start = out->size;
+	buf_string(out, sign > 0 ? " +" : sign < 0 ? " -" : " ");
+	psym_buf_unsigned(out, size_of_change(sides), 0);
+	psym_buf_align_right(out, start, width);
+	start = out->size;
+	buf_char(out, ' ');
+	write_ratio(out, sides);
+	psym_buf_align_right(out, start, RATIO_WIDTH);
+	if (color && sign)
+		buf_string(out, COLOR_END);
+}
+
+static void write_totals(struct psym_buf *out, const struct psym_comparison *comparison,
+			 const struct psym_merged *merged)
+{
+	buf_string(out, "# Event '");
+	psym_escape_text(out, comparison->event->name);
+	buf_string(out, "', new against old: ");
+	write_ratio(out, comparison->whole);
+	for (size_t side = 0; side < 2; side++) {
+		struct psym_weight whole = comparison->whole[side];
+		psym_buf_printf(out, "\n# %s: %" PRIu64 " %s in %" PRIu64 " sample%s, from ",
+				side_names[side], whole.period, unit_of(comparison->event),
+				whole.samples, whole.samples == 1 ? "" : "s");
+		psym_escape_text(out, merged->inputs.data[side]);
+	}
+	buf_string(out, "\n#\n");
+}
+
+void psym_comparison_table(struct psym_buf *out, const struct psym_comparison *comparison,
+			   const struct psym_merged *merged,
+			   const struct psym_diff_options *options)
+{
+	size_t weights = weight_width(comparison), objects = object_width(comparison);
+	write_totals(out, comparison, merged);
+	psym_buf_printf(out, "#%*s%*s%*s%*s  %*s  %*s  %-*s  Function\n", (int)weights - 1,
+			options->children ? "Old total" : "Old self", (int)weights,
+			options->children ? "New total" : "New self", (int)weights, "Change",
+			RATIO_WIDTH, "Ratio", SHARE_WIDTH, "Old share", SHARE_WIDTH, "New share",
+			(int)objects, "Object");
+	vector_for_each(function, &comparison->functions) {
+		const struct psym_weight *sides = shown_weights(function, options);
+		psym_buf_unsigned(out, sides[0].period, weights);
+		psym_buf_unsigned(out, sides[1].period, weights);
+		write_change(out, sides, weights, options->color);
+		for (size_t side = 0; side < 2; side++)
+			psym_buf_printf(out, "  %*.2f%%", SHARE_WIDTH - 1,
+					percent_of(sides[side].period,
+						   comparison->whole[side].period));
+		buf_string(out, "  ");
+		size_t start = out->size;
+		write_object(out, function);
+		psym_buf_align_left(out, start, objects);
+		buf_string(out, "  ");
+		psym_escape_text(out, function->label->name);
+		buf_char(out, '\n');
+	}
+}
+
+// `whole` may be NULL.
+static void write_json_weight(struct psym_buf *out, const char *key, struct psym_weight weight,
+			      const struct psym_weight *whole)
+{
+	psym_buf_printf(out, "\"%s\": {\"samples\": %" PRIu64 ", \"period\": %" PRIu64, key,
+			weight.samples, weight.period);
+	if (whole)
+		psym_buf_printf(out, ", \"percent\": %.4f",
+				percent_of(weight.period, whole->period));
+	buf_char(out, '}');
+}
+
+static void write_json_function(struct psym_buf *out, const struct psym_compared_function *function,
+				const struct psym_weight whole[2])
+{
+	json_string(out, "\n  {\"name\": ", function->label->name);
+	json_string(out,
+		    ", \"object\": ", *function->label->object ? function->label->object : NULL);
+	if (function->old_object) {
+		json_string(out, ", \"old_object\": ", function->old_object);
+	}
+	for (size_t side = 0; side < 2; side++) {
+		psym_buf_printf(out, ", \"%s\": {", side_names[side]);
+		write_json_weight(out, "self", function->self[side], &whole[side]);
+		buf_string(out, ", ");
+		write_json_weight(out, "total", function->total[side], &whole[side]);
+		buf_char(out, '}');
+	}
+	buf_char(out, '}');
+}
+
+void psym_comparison_json(struct psym_buf *out, const struct psym_comparison *comparison)
+{
+	json_string(out, " {\"name\": ", comparison->event->name);
+	psym_buf_printf(out, ", \"unit\": \"%s\", ", unit_of(comparison->event));
+	for (size_t side = 0; side < 2; side++) {
+		write_json_weight(out, side_names[side], comparison->whole[side], NULL);
+		buf_string(out, ", ");
+	}
+	buf_string(out, "\"functions\": [");
+	vector_for_each(function, &comparison->functions) {
+		if (function != comparison->functions.data)
+			buf_char(out, ',');
+		write_json_function(out, function, comparison->whole);
+	}
+	buf_string(out, "]}");
+}

@@ -1,0 +1,30 @@
+// Flame graphs, as a page and as a picture. docs/flamegraph.md describes them.
+#pragma once
+
+#include "output/merged/merged.h"
+
+struct psym_flamegraph {
+	const struct psym_merged *merged;
+	const char *title; // NULL for the names of the recordings
+
+	// Only for a differential page, of two inputs: the label that stands for each label.
+	const uint32_t *counterparts;
+};
+
+// One HTML file with every event. Unless it is differential, `merged` must have threads.
+struct psym_error *psym_flamegraph_page(const struct psym_flamegraph *graph,
+					const struct psym_sink *sink);
+
+// A static SVG picture of one event.
+struct psym_error *psym_flamegraph_svg(const struct psym_flamegraph *graph, uint32_t event,
+				       const struct psym_sink *sink);
+
+// Not yet escaped. It names no folders, as a page is made to be passed on.
+void psym_flamegraph_title(const struct psym_flamegraph *graph, struct psym_buf *out);
+
+// A frame's width is its period; but a recording may have no periods, and then samples must do.
+static inline uint64_t drawn_weight(const struct psym_merged_event *event,
+				    struct psym_weight weight)
+{
+	return event->total.period ? weight.period : weight.samples;
+}

@@ -1,0 +1,52 @@
+// The files that say what code a probe is on. Each is opened when it is first needed.
+#pragma once
+
+#include <sys/utsname.h>
+
+#include "kernel/module_file.h"
+#include "kernel/sources.h"
+#include "object/binary.h"
+#include "output/probe/probe.h"
+
+// A module or a program that has been looked for.
+struct psym_probed_object {
+	struct psym_binary *binary; // NULL if there is no usable file
+	struct psym_module_file module;
+};
+
+struct psym_probe_files {
+	const struct psym_probe_options *options;
+	struct psym_store *store;
+
+	// Private.
+	struct utsname host;
+	struct psym_search_log search_log;
+	struct psym_kernel_facts facts;
+	struct psym_kernel_sources sources;
+	bool vmlinux_opened;
+	struct psym_binary *vmlinux;
+	struct psym_intern names;
+	VECTOR(struct psym_probed_object) objects; // by the id of their name
+};
+
+// `files` starts as zeros, must not move, and is freed even after an error. Unless `live`, nothing
+// of the running kernel's is used.
+struct psym_error *psym_probe_files_init(struct psym_probe_files *files,
+					 const struct psym_probe_options *options, bool live);
+void psym_probe_files_free(struct psym_probe_files *files);
+
+// Each gives NULL if there is no usable file.
+struct psym_kallsyms *psym_probe_kallsyms(struct psym_probe_files *files);
+struct psym_binary *psym_probe_vmlinux(struct psym_probe_files *files);
+struct psym_binary *psym_probe_module(struct psym_probe_files *files, const char *name);
+struct psym_binary *psym_probe_program(struct psym_probe_files *files, const char *path);
+
+// The file and the place in it for a running address in `module`, or in the image if that is NULL.
+struct psym_binary *psym_probe_unslide(struct psym_probe_files *files, const char *module,
+				       uint64_t addr, uint64_t *ret_elf_addr);
+
+// Whether an argument of -m is a file, and not a module's name.
+static inline bool is_module_file(const char *argument)
+{
+	return strpbrk(argument, "/.");
+}

@@ -1,0 +1,230 @@
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "demangle/demangle.h"
+#include "output/json.h"
+#include "output/probe/locate.h"
+
+enum { NAME_WIDTH = 20 };
+
+// A pattern, with any number of "!" before it.
+static bool matches_term(char *term, const char *event, const char *full_name)
+{
+	bool negated = false;
+	for (; *term == '!' || *term == ' '; term++)
+		negated ^= *term == '!';
+	term[strcspn(term, " ")] = '\0';
+	return (!fnmatch(term, event, 0) || !fnmatch(term, full_name, 0)) != negated;
+}
+
+static bool passes(const char *filter, const struct psym_probe *probe)
+{
+	AUTO_FREE char *copy = strdup(filter);
+	AUTO_FREE char *full_name = psym_format("%s:%s", probe->group, probe->event);
+	if (!*filter || !copy || !full_name)
+		return true;
+	for (char *rest = copy, *choice; (choice = strsep(&rest, "|"));) {
+		bool all = true;
+		for (char *term; all && (term = strsep(&choice, "&"));)
+			all = matches_term(term, probe->event, full_name);
+		if (all)
+			return true;
+	}
+	return false;
+}
+
+// perf sorts the definitions as text.
+static int compare_sites(const void *first, const void *second)
+{
+	const struct psym_probe *a = ((const struct psym_probe_site *)first)->probe;
+	const struct psym_probe *b = ((const struct psym_probe_site *)second)->probe;
+	char a_offset[24], b_offset[24];
+	int order = (a->is_user - b->is_user) * 2 + (a->is_return - b->is_return);
+	order = order ? order : strcmp(a->group, b->group);
+	order = order ? order : strcmp(a->event, b->event);
+	if (order)
+		return order;
+	snprintf(a_offset, sizeof(a_offset), a->is_user ? "%016" PRIx64 : "%" PRIu64, a->offset);
+	snprintf(b_offset, sizeof(b_offset), b->is_user ? "%016" PRIx64 : "%" PRIu64, b->offset);
+	order = strcmp(a_offset, b_offset);
+	return order ? order : (a > b) - (a < b);
+}
+
+// What is shown of a site.
+struct entry {
+	const struct psym_probe_site *site;
+	const char *symbol; // demangled
+	struct psym_statement statement; // zeros without debug data
+};
+
+static void print_place(struct psym_buf *out, const struct entry *entry)
+{
+	const struct psym_probe_site *site = entry->site;
+	const struct psym_statement *statement = &entry->statement;
+	if (statement->function) {
+		psym_escape_text(out, statement->function);
+		if (statement->line != statement->function_line)
+			psym_buf_printf(out, ":%u", statement->line - statement->function_line);
+	} else if (entry->symbol) {
+		psym_escape_text(out, entry->symbol);
+		if (site->offset)
+			psym_buf_printf(out, "+%" PRIu64, site->offset);
+	} else if (site->hidden) {
+		buf_string(out, "a hidden address");
+	} else {
+		psym_buf_printf(out, "0x%" PRIx64, site->offset);
+	}
+	if (site->probe->is_return)
+		buf_string(out, "%return");
+	if (statement->function) {
+		buf_char(out, '@');
+		psym_escape_text(out, statement->given_path);
+	}
+}
+
+static void print_text(struct psym_buf *out, const struct entry *entry)
+{
+	const struct psym_probe *probe = entry->site->probe;
+	buf_string(out, "  ");
+	size_t start = out->size;
+	psym_escape_text(out, probe->group);
+	buf_char(out, ':');
+	psym_escape_text(out, probe->event);
+	psym_buf_align_left(out, start, NAME_WIDTH);
+	buf_string(out, " (on ");
+	print_place(out, entry);
+	if (entry->site->object) {
+		buf_string(out, " in ");
+		psym_escape_text(out, entry->site->object);
+	}
+	for (size_t i = 0; i < probe->argument_count; i++) {
+		buf_string(out, i ? " " : " with ");
+		psym_escape_text(out, probe->arguments[i].name);
+	}
+	buf_string(out, ")\n");
+}
+
+static void print_string_field(struct psym_buf *out, const char *key, const char *value)
+{
+	psym_buf_printf(out, ", \"%s\": ", key);
+	psym_escape_json(out, value);
+}
+
+static void print_number_field(struct psym_buf *out, const char *key, bool known, uint64_t value)
+{
+	psym_buf_printf(out, known ? ", \"%s\": %" PRIu64 : ", \"%s\": null", key, value);
+}
+
+static void print_json(struct psym_buf *out, const struct entry *entry)
+{
+	const struct psym_probe_site *site = entry->site;
+	const struct psym_probe *probe = site->probe;
+	const struct psym_statement *statement = &entry->statement;
+	psym_buf_printf(out, "{\"type\": \"%s\"", probe->is_user ? "uprobe" : "kprobe");
+	print_string_field(out, "group", probe->group);
+	print_string_field(out, "event", probe->event);
+	psym_buf_printf(out, ", \"return\": %s, \"hidden\": %s",
+			probe->is_return ? "true" : "false", site->hidden ? "true" : "false");
+	print_string_field(out, "object", site->object);
+	char addr[24];
+	snprintf(addr, sizeof(addr), "0x%" PRIx64, probe->is_user ? probe->offset : site->addr);
+	print_string_field(out, "address", probe->is_user || site->addr ? addr : NULL);
+	print_string_field(out, "symbol", entry->symbol);
+	print_number_field(out, "offset", entry->symbol, site->offset);
+	print_string_field(out, "function", statement->function);
+	print_string_field(out, "file", statement->given_path);
+	print_number_field(out, "line", statement->function, statement->line);
+	print_number_field(out, "relative_line", statement->function,
+			   statement->line - statement->function_line);
+	buf_string(out, ", \"arguments\": [");
+	for (size_t i = 0; i < probe->argument_count; i++) {
+		json_string(out, i ? ", {\"name\": " : "{\"name\": ", probe->arguments[i].name);
+		print_string_field(out, "fetch", probe->arguments[i].fetch);
+		buf_char(out, '}');
+	}
+	buf_string(out, "]}");
+}
+
+static void print_site(struct psym_buf *out, const struct psym_probe_site *site, bool json)
+{
+	struct entry entry = { site };
+	AUTO_BUF symbol = { 0 };
+	if (site->symbol) {
+		psym_demangle(&symbol, site->symbol, PSYM_DEMANGLE_NAME);
+		entry.symbol = psym_buf_text(&symbol);
+	}
+	if (!site->binary || !site->binary->dwarf ||
+	    !psym_dwarf_statement_at(site->binary->dwarf, site->elf_addr, &entry.statement))
+		entry.statement = (struct psym_statement){ 0 };
+	(json ? print_json : print_text)(out, &entry);
+}
+
+// Says once what would have given a better answer.
+static void explain_gaps(const struct psym_probe_options *options,
+			 const struct psym_probe_site *sites, size_t count)
+{
+	bool hidden = false, unplaced = false;
+	for (size_t i = 0; i < count; i++) {
+		hidden |= sites[i].hidden;
+		unplaced |= !sites[i].probe->is_user && !sites[i].hidden && !sites[i].binary &&
+			    !sites[i].object &&
+			    (sites[i].probe->symbol ? !sites[i].addr : !sites[i].symbol);
+	}
+	if (unplaced)
+		psym_warn(options->diag,
+			  "some probes are shown as they were defined: finding their functions "
+			  "needs the kernel's kallsyms (--kallsyms) or vmlinux (-k)");
+	if (hidden)
+		psym_warn(options->diag,
+			  "the kernel hides the address of a probe that was defined by one, and no "
+			  "kprobes/list of debugfs (--kprobes-list) singles it out");
+}
+
+static struct psym_error *load_probes(const struct psym_probe_options *options, bool live,
+				      struct psym_probes *probes)
+{
+	const char *paths[] = {
+		[PSYM_KPROBE_EVENTS] = options->kprobe_events,
+		[PSYM_UPROBE_EVENTS] = options->uprobe_events,
+		[PSYM_KPROBES_LIST] = options->kprobes_list,
+	};
+	struct psym_error *err = live ? psym_probes_load_running(probes, options->diag) : NULL;
+	if (options->kprobes_list)
+		probes->placed.count = 0;
+	for (enum psym_probe_file kind = 0; kind < ARRAY_SIZE(paths) && !err; kind++)
+		if (paths[kind])
+			err = psym_probes_load(probes, kind, paths[kind], options->diag);
+	return err;
+}
+
+struct psym_error *psym_probe_list(const struct psym_probe_options *options, const char *filter,
+				   struct psym_buf *out)
+{
+	if (strpbrk(filter, "()"))
+		return psym_errorf(PSYM_ERROR_USAGE, "a filter cannot have parentheses");
+	bool live = !options->kprobe_events && !options->uprobe_events;
+	CLEANUP(psym_probes_free) struct psym_probes probes = { 0 };
+	CLEANUP(psym_probe_files_free) struct psym_probe_files files = { 0 };
+	struct psym_error *err = load_probes(options, live, &probes);
+	if (err || (err = psym_probe_files_init(&files, options, live)))
+		return err;
+	AUTO_FREE struct psym_probe_site *sites = calloc(probes.defined.count + 1, sizeof(*sites));
+	if (!sites || !psym_probes_locate(&files, &probes, sites))
+		return psym_out_of_memory();
+	size_t count = 0;
+	for (size_t i = 0; i < probes.defined.count; i++)
+		if (passes(filter, sites[i].probe))
+			sites[count++] = sites[i];
+	qsort(sites, count, sizeof(*sites), compare_sites);
+
+	buf_string(out, options->json ? "[" : "");
+	for (size_t i = 0; i < count; i++) {
+		if (options->json)
+			buf_string(out, i ? ",\n" : "\n");
+		print_site(out, &sites[i], options->json);
+	}
+	buf_string(out, options->json ? "\n]\n" : "");
+	explain_gaps(options, sites, count);
+	return NULL;
+}

@@ -1,0 +1,39 @@
+// Writes a report's tables.
+#pragma once
+
+#include "output/report/table.h"
+
+// Failure is sticky: once `err` is set, what is written is dropped.
+struct printer {
+	const struct sites *sites;
+	const struct psym_sink *sink;
+	struct psym_buf out;
+	struct psym_buf margin; // what starts each line of a graph
+	struct psym_error *err;
+};
+
+// Writes the buffer out if it is full, or if `all` is set.
+void psym_report_flush(struct printer *printer, bool all);
+
+// "12.34%", coloured by its size if the plan says so. With a `width`, spaces come before it: at
+// least one.
+void psym_report_print_percent(struct printer *printer, double percent, size_t width);
+
+// Without the mode.
+void psym_report_print_label(struct printer *printer, uint32_t id);
+
+// Makes what was written from `start` one cell of text: the first character of `separator` becomes
+// a dot, and an apostrophe goes before what a spreadsheet would take for a formula.
+void psym_report_finish_cell(struct psym_buf *out, size_t start, const char *separator);
+
+// Only the first of these.
+void psym_report_hide_separator(struct psym_buf *out, size_t start, const char *separator);
+
+// In perf's layout.
+void psym_report_print_preamble(struct printer *printer);
+void psym_report_print_table(struct printer *printer, struct table *table);
+void psym_report_print_graph(struct printer *printer, struct table *table, const struct row *row);
+
+void psym_report_json_begin(struct printer *printer);
+void psym_report_json_table(struct printer *printer, struct table *table, bool first);
+void psym_report_json_end(struct printer *printer);

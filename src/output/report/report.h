@@ -1,0 +1,21 @@
+// `report`: where the samples fell, as tables and call graphs in perf's layout, or as JSON.
+#pragma once
+
+#include "base/sink.h"
+#include "pipeline/session.h"
+
+enum psym_choice { PSYM_CHOICE_DEFAULT, PSYM_CHOICE_YES, PSYM_CHOICE_NO };
+
+// Named after perf's flags. A string is in its flag's syntax, or NULL if that was not given.
+struct psym_report_options {
+	const char *sort, *call_graph, *percent_limit, *percentage, *separator;
+	enum psym_choice branches;
+	bool children, inverted, group, hierarchy, hide_unresolved, full_source_path;
+	bool show_samples, show_period, header, full_header, quiet;
+	bool json, color;
+};
+
+// Runs the session.
+struct psym_error *psym_view_report(struct psym_session *session,
+				    const struct psym_report_options *options,
+				    const struct psym_sink *sink);

@@ -1,0 +1,82 @@
+// What the parts of the script view share.
+#pragma once
+
+#include "output/script/details.h"
+#include "output/script/frame_text.h"
+#include "output/script/script.h"
+#include "output/trace/trace.h"
+
+// How a frame looks. Events that agree on it share their texts.
+struct psym_frame_style {
+	uint32_t fields; // among FIELDS_OF_FRAME
+	bool in_stack;
+	bool full_source_path;
+};
+
+struct psym_event_style {
+	uint32_t fields;
+	bool stacks;
+	size_t frame_style; // its index
+	struct psym_buf label; // its name, ready to print
+};
+
+// Constant while the workers run.
+struct psym_script {
+	const struct psym_script_options *options;
+	struct psym_session *session;
+	struct psym_trace_printer *trace; // NULL if no tracepoint shows its payload
+	struct psym_event_style *events; // by index
+	VECTOR(struct psym_frame_style) frame_styles;
+	uint64_t start_time; // for --reltime: that of the first line, set before a second worker
+			     // starts
+};
+
+// One worker.
+struct psym_script_printer {
+	struct psym_script *script;
+	struct psym_frame_texts *texts; // by frame style
+	struct psym_buf scratch;
+
+	// The text before and after the time's fraction, which seldom differs from the last
+	// sample's.
+	struct psym_line_key {
+		const struct psym_event *event;
+		const char *comm;
+		int32_t pid, tid, cpu;
+	} key;
+	uint64_t second; // its start, in nanoseconds
+	uint64_t period;
+	struct psym_buf before_time, after_time;
+};
+
+static inline bool same_line_key(const struct psym_line_key *a, const struct psym_line_key *b)
+{
+	return a->event == b->event && a->comm == b->comm && a->pid == b->pid && a->tid == b->tid &&
+	       a->cpu == b->cpu;
+}
+
+static inline uint64_t script_time(struct psym_script *script, uint64_t time)
+{
+	if (likely(!script->options->relative_time))
+		return time;
+	if (!script->start_time)
+		script->start_time = time;
+	return time > script->start_time ? time - script->start_time : 0;
+}
+
+static inline const char *shown_source_path(const struct psym_frame_style *style, const char *path)
+{
+	return style->full_source_path ? path : base_name(path);
+}
+
+// perf's text, in text.c. These are the functions of psym_view and psym_frame_texts.
+bool psym_script_text_sample(void *worker, const struct psym_resolved *resolved,
+			     struct psym_buf *out);
+bool psym_script_text_record(void *worker, const struct psym_record *record, const char *comm,
+			     struct psym_buf *out);
+void psym_script_text_frame(struct psym_frame_texts *texts, const struct psym_stack_entry *entry);
+
+// --json, in json.c.
+bool psym_script_json_sample(void *worker, const struct psym_resolved *resolved,
+			     struct psym_buf *out);
+void psym_script_json_frame(struct psym_frame_texts *texts, const struct psym_stack_entry *entry);

@@ -1,0 +1,71 @@
+// Turns a perf.data file, pipe or directory into the kernel's records, in perf's order.
+//
+// Decompression, deferred call chains, off-CPU samples and groups are dealt with here: a sample
+// comes with its whole chain, and once for each event whose count it advanced. Damage ends in one
+// warning with the offset, and every intact record is still delivered.
+//
+// One thread at a time may call a reader, except where a function says otherwise.
+#pragma once
+
+#include "base/error.h"
+#include "perfdata/read/preview.h"
+
+enum { PSYM_RECORD_TYPES = 128 };
+
+// What has been read so far. While a thread scans, others may read only the counts of bytes.
+struct psym_reader_stats {
+	uint64_t records[PSYM_RECORD_TYPES]; // by type, as stored
+	uint64_t unknown_records;
+	uint64_t lost_records, lost_samples;
+	uint64_t unusable_samples; // too short, or of an event that the header does not list
+	uint64_t bytes_read, bytes_total; // the total is 0 for a stream
+};
+
+struct psym_reader;
+
+// Where a recording is.
+struct psym_input_location {
+	const char *path; // of a file or a folder
+	const char *name; // what messages and outputs call it
+	int fd; // in place of `path`: a file or a pipe, which the reader closes; else -1
+};
+
+// A pipe is read up to its first sample, which completes the header. `diag` must outlive the
+// reader.
+struct psym_error *psym_reader_open(const struct psym_input_location *location,
+				    const struct psym_diag *diag, struct psym_reader **ret);
+void psym_reader_close(struct psym_reader *reader);
+DEFINE_GUARD(struct psym_reader, psym_reader_close)
+
+const struct psym_header *psym_reader_header(const struct psym_reader *reader);
+const struct psym_reader_stats *psym_reader_stats(const struct psym_reader *reader);
+
+// Delivers up to `max` records; none means the end. It waits for a pipe only when it has nothing
+// to deliver. The records' bytes last until they are released.
+struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_record *records,
+				    size_t max, size_t *ret_count);
+
+// The two halves of psym_reader_read(), for threads that share a reader. The first delivers what
+// has been scanned. If that is nothing and the reader has not finished, call the second, which is
+// thread-safe and may wait for a pipe.
+struct psym_error *psym_reader_take(struct psym_reader *reader, struct psym_record *records,
+				    size_t max, size_t *ret_count);
+void psym_reader_scan(struct psym_reader *reader);
+bool psym_reader_finished(const struct psym_reader *reader);
+
+// Scans a little before it is needed, and says whether it did. It may wait for a pipe, so another
+// thread must be left to take the records. Thread-safe.
+bool psym_reader_scan_ahead(struct psym_reader *reader);
+
+// Calls `visit` for each of the kernel's records in the order of the file, until that returns
+// false, and consumes none. A pipe shows nothing.
+struct psym_error *psym_reader_skim(struct psym_reader *reader,
+				    bool (*visit)(void *context, const struct psym_record *record),
+				    void *context);
+
+// Whichever call delivers records also shows the onlooker those that will follow.
+void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *onlooker);
+
+// Says that the first `count` records ever delivered are no longer in use, so that memory stays
+// bounded. Thread-safe.
+void psym_reader_release(struct psym_reader *reader, uint64_t count);

@@ -1,0 +1,25 @@
+// Decides which samples count. Once it is made, threads may share it.
+#pragma once
+
+#include "base/intern.h"
+#include "pipeline/session.h"
+#include "pipeline/time_range.h"
+
+// An empty set lets everything pass.
+struct psym_filter {
+	struct psym_intern comms, dsos, symbols;
+	struct psym_ranges pids, tids, cpus, symbol_addrs, times;
+	bool active; // some set is not empty
+};
+
+// `filter` must be freed also after a failure.
+struct psym_error *psym_filter_init(struct psym_filter *filter,
+				    const struct psym_filter_options *options,
+				    const struct psym_header *header);
+void psym_filter_free(struct psym_filter *filter);
+
+bool psym_filter_takes_cpu(const struct psym_filter *filter, int32_t cpu);
+bool psym_filter_takes_time(const struct psym_filter *filter, uint64_t time);
+bool psym_filter_takes_thread(const struct psym_filter *filter, int32_t pid, int32_t tid,
+			      const char *comm);
+bool psym_filter_takes_code(const struct psym_filter *filter, const struct psym_stack_entry *own);

@@ -1,0 +1,370 @@
+// Each worker loops over four steps:
+//
+//	scan       ahead of the others, if none of them is doing so
+//	fill       under `input_lock`, which also gives the batch its place in the order
+//	process    with no lock, while the batch's records are still in this CPU's cache
+//	hand in    under `output_lock`; whoever finds the next batch in order finished writes it
+//
+// In place of a batch it may get a file to load. So there is no thread for reading or writing, and
+// N workers keep N CPUs busy.
+#include "pipeline/pipeline.h"
+
+#include <sched.h>
+
+#include "base/lock.h"
+#include "base/thread.h"
+#include "pipeline/foresight.h"
+#include "pipeline/sample_resolver.h"
+
+enum {
+	MAX_DEFAULT_JOBS = 16, // beyond this the serial step is the limit
+	MAX_JOBS = 256,
+	TASKS_PER_JOB = 4, // how far the others may run ahead of a worker that is loading a file
+	BATCH_BYTES = 24 * 1024,
+	BATCH_MIN = 128,
+};
+
+struct task {
+	struct task *next; // in the queue, or among the idle
+	struct psym_buf out;
+	uint64_t records_end; // how many records had been read, with these
+	bool finished;
+	struct psym_batch batch;
+};
+
+struct worker {
+	struct pipeline *pipeline;
+	struct psym_sample_resolver *sampler;
+	void *state; // the view's
+	pthread_t thread;
+};
+
+struct pipeline {
+	struct psym_session *session;
+	const struct psym_view *view;
+	struct psym_filter filter;
+	atomic_bool shared; // a second worker has started
+
+	pthread_mutex_t input_lock; // taken before output_lock
+	struct psym_foresight *foresight; // may be NULL
+	uint64_t records_read;
+	size_t batch_size;
+
+	pthread_mutex_t output_lock;
+	pthread_cond_t task_freed;
+	struct task *queue, **queue_end, *idle;
+	size_t tasks_left; // that may still be allocated
+	uint64_t records_done;
+	bool writing;
+	struct psym_error *err;
+	bool stopped;
+};
+
+// Call it with output_lock held. Without an error it marks the end of the input.
+static void stop(struct pipeline *pipeline, struct psym_error *err)
+{
+	if (pipeline->err)
+		psym_error_free(err);
+	else
+		pipeline->err = err;
+	pipeline->stopped = true;
+	pthread_cond_broadcast(&pipeline->task_freed);
+}
+
+// Puts an empty task at the end of the queue. NULL if the run has stopped.
+static struct task *enqueue(struct pipeline *pipeline)
+{
+	psym_lock_briefly(&pipeline->output_lock);
+	while (!pipeline->idle && !pipeline->tasks_left && !pipeline->stopped)
+		pthread_cond_wait(&pipeline->task_freed, &pipeline->output_lock);
+	struct task *task = NULL;
+	if (!pipeline->stopped && pipeline->idle) {
+		task = pipeline->idle;
+		pipeline->idle = task->next;
+	} else if (!pipeline->stopped) {
+		pipeline->tasks_left--;
+		if (!(task = calloc(1, sizeof(*task))))
+			stop(pipeline, psym_out_of_memory());
+	}
+	if (task) {
+		task->next = NULL;
+		task->finished = false;
+		*pipeline->queue_end = task;
+		pipeline->queue_end = &task->next;
+	}
+	pthread_mutex_unlock(&pipeline->output_lock);
+	return task;
+}
+
+// Call it with output_lock held.
+static void dequeue(struct pipeline *pipeline, struct task *task)
+{
+	struct task **link = &pipeline->queue;
+	while (*link != task)
+		link = &(*link)->next;
+	if (!(*link = task->next))
+		pipeline->queue_end = link;
+	task->next = pipeline->idle;
+	pipeline->idle = task;
+	pthread_cond_signal(&pipeline->task_freed);
+}
+
+// The batch is empty if the reader has to scan first.
+static struct task *fill(struct pipeline *pipeline)
+{
+	struct psym_session *session = pipeline->session;
+	struct task *task = enqueue(pipeline);
+	if (!task)
+		return NULL;
+	struct psym_batch *batch = &task->batch;
+	struct psym_error *err =
+		psym_batch_fill(batch, session, pipeline->batch_size, pipeline->view->record_types);
+	task->records_end = pipeline->records_read += batch->count;
+	if (err || psym_reader_finished(session->reader)) {
+		psym_lock_briefly(&pipeline->output_lock);
+		stop(pipeline, err);
+		pthread_mutex_unlock(&pipeline->output_lock);
+		return task;
+	}
+	if (batch->count) {
+		uint64_t fitting = (uint64_t)batch->count * BATCH_BYTES / batch->bytes;
+		pipeline->batch_size = min_u64(max_u64(fitting, BATCH_MIN), PSYM_BATCH_MAX);
+	}
+	if (session->options.progress)
+		session->options.progress(psym_reader_stats(session->reader), false);
+	return task;
+}
+
+static bool show_record(struct worker *worker, struct task *task, size_t index)
+{
+	const struct pipeline *pipeline = worker->pipeline;
+	const struct psym_record *record = &task->batch.records[index];
+	if (!psym_filter_takes_cpu(&pipeline->filter,
+				   psym_record_cpu(pipeline->session->header, record)))
+		return true;
+	const char *comm = task->batch.snapshots.data[task->batch.snapshot_of[index]].comm;
+	return pipeline->view->record(worker->state, record, comm, &task->out);
+}
+
+// False without memory.
+static bool process(struct worker *worker, struct task *task)
+{
+	const struct psym_view *view = worker->pipeline->view;
+	const struct psym_batch *batch = &task->batch;
+	for (size_t i = 0; i < batch->count; i++) {
+		const struct psym_record *record = &batch->records[i];
+		if (likely(record->type == PERF_RECORD_SAMPLE)) {
+			const struct psym_resolved *resolved =
+				psym_sample_resolver_resolve(worker->sampler, batch, i);
+			if (resolved && !view->sample(worker->state, resolved, &task->out))
+				return false;
+		} else if (record_is_among(record, view->record_types) &&
+			   !show_record(worker, task, i)) {
+			return false;
+		}
+	}
+	return !psym_session_check(worker->pipeline->session);
+}
+
+// Call it with output_lock held, which it lets go of while it writes.
+static void write_finished(struct pipeline *pipeline)
+{
+	pipeline->writing = true;
+	for (struct task *task; (task = pipeline->queue) && task->finished && !pipeline->err;) {
+		if (task->out.size || task->out.failed) {
+			pthread_mutex_unlock(&pipeline->output_lock);
+			struct psym_error *err = psym_sink_flush(pipeline->view->sink, &task->out);
+			psym_lock_briefly(&pipeline->output_lock);
+			if (err)
+				stop(pipeline, err);
+		}
+		pipeline->records_done = task->records_end;
+		dequeue(pipeline, task);
+	}
+	pipeline->writing = false;
+}
+
+// False if the run has stopped.
+static bool hand_in(struct pipeline *pipeline, struct task *task, bool processed)
+{
+	psym_lock_briefly(&pipeline->output_lock);
+	task->finished = true;
+	if (!task->batch.count) // so that it need not wait behind a worker that is loading
+		dequeue(pipeline, task);
+	if (!processed)
+		stop(pipeline, psym_out_of_memory());
+	if (!pipeline->writing)
+		write_finished(pipeline);
+	uint64_t records_done = pipeline->records_done;
+	bool stopped = pipeline->stopped;
+	pthread_mutex_unlock(&pipeline->output_lock);
+	psym_reader_release(pipeline->session->reader, records_done);
+	return !stopped;
+}
+
+static void load(struct psym_frames *frames, const struct psym_foreseen *foreseen)
+{
+	for (uint32_t i = 0; i < foreseen->count; i++)
+		psym_frames_get(frames,
+				(struct psym_place){ foreseen->object, foreseen->offsets[i] },
+				false);
+}
+
+// False when there is no more to do.
+static bool work_once(struct worker *worker)
+{
+	struct pipeline *pipeline = worker->pipeline;
+	struct psym_session *session = pipeline->session;
+	bool shared = pipeline->shared;
+	while (shared && psym_reader_scan_ahead(session->reader))
+		continue;
+
+	psym_lock_briefly(&pipeline->input_lock);
+	struct psym_foreseen foreseen;
+	bool loads = shared && pipeline->foresight &&
+		     psym_foresight_next(pipeline->foresight, &foreseen);
+	struct task *task = loads ? NULL : fill(pipeline);
+	pthread_mutex_unlock(&pipeline->input_lock);
+	if (loads)
+		load(session->frames, &foreseen);
+	if (!task)
+		return loads;
+
+	bool starved = !task->batch.count;
+	if (!hand_in(pipeline, task, process(worker, task)))
+		return false;
+	if (starved)
+		psym_reader_scan(session->reader);
+	return true;
+}
+
+// Most of a sampler is a cache to clear, so each thread makes its own. False if the run has
+// stopped.
+static bool ensure_sampler(struct worker *worker)
+{
+	struct pipeline *pipeline = worker->pipeline;
+	const struct psym_view *view = pipeline->view;
+	if (worker->sampler || (worker->sampler = psym_sample_resolver_create(
+					pipeline->session, &pipeline->filter, view->wants_stacks,
+					view->wants_filtered)))
+		return true;
+	psym_lock_briefly(&pipeline->output_lock);
+	stop(pipeline, psym_out_of_memory());
+	pthread_mutex_unlock(&pipeline->output_lock);
+	return false;
+}
+
+static void *work(void *worker)
+{
+	while (ensure_sampler(worker) && work_once(worker))
+		continue;
+	return NULL;
+}
+
+static size_t job_count(unsigned int asked)
+{
+	cpu_set_t cpus;
+	if (asked)
+		return min_u64(asked, MAX_JOBS);
+	if (sched_getaffinity(0, sizeof(cpus), &cpus))
+		return MAX_DEFAULT_JOBS;
+	return min_u64((uint64_t)CPU_COUNT(&cpus), MAX_DEFAULT_JOBS);
+}
+
+static bool prepare_worker(struct pipeline *pipeline, struct worker *worker)
+{
+	const struct psym_view *view = pipeline->view;
+	worker->pipeline = pipeline;
+	worker->state = view->start_worker(view->context);
+	return worker->state;
+}
+
+// The calling thread is the first worker. If the system refuses a thread, fewer do the work.
+static void run_workers(struct pipeline *pipeline, struct worker *workers, size_t count)
+{
+	const struct psym_view *view = pipeline->view;
+	while (view->ready_for_workers && !view->ready_for_workers(view->context))
+		if (!ensure_sampler(workers) || !work_once(workers))
+			return;
+	size_t started = 1;
+	while (started < count &&
+	       !psym_thread_start(&workers[started].thread, work, &workers[started]))
+		started++;
+	pipeline->shared = started > 1;
+	work(workers);
+	for (size_t i = 1; i < started; i++)
+		pthread_join(workers[i].thread, NULL);
+}
+
+static void finish_workers(struct pipeline *pipeline, struct worker *workers, size_t count)
+{
+	const struct psym_view *view = pipeline->view;
+	for (size_t i = 0; i < count; i++) {
+		if (workers[i].state && !view->finish_worker(view->context, workers[i].state) &&
+		    !pipeline->err)
+			pipeline->err = psym_out_of_memory();
+		if (i && workers[i].sampler && !pipeline->err)
+			psym_sample_resolver_merge(workers->sampler, workers[i].sampler);
+	}
+	if (!pipeline->err)
+		psym_sample_resolver_finish(workers->sampler);
+	for (size_t i = 0; i < count; i++)
+		psym_sample_resolver_destroy(workers[i].sampler);
+}
+
+static void free_tasks(struct task *task, struct psym_session *session)
+{
+	while (task) {
+		struct task *next = task->next;
+		psym_batch_free(&task->batch, session);
+		psym_buf_free(&task->out);
+		free(task);
+		task = next;
+	}
+}
+
+static void free_pipeline(struct pipeline *pipeline)
+{
+	free_tasks(pipeline->queue, pipeline->session);
+	free_tasks(pipeline->idle, pipeline->session);
+	psym_foresight_destroy(pipeline->foresight);
+	psym_filter_free(&pipeline->filter);
+}
+
+struct psym_error *psym_session_run(struct psym_session *session, const struct psym_view *view)
+{
+	size_t jobs = job_count(session->options.jobs);
+	CLEANUP(free_pipeline)
+	struct pipeline pipeline = {
+		.session = session,
+		.view = view,
+		.input_lock = PTHREAD_MUTEX_INITIALIZER,
+		.batch_size = BATCH_MIN,
+		.output_lock = PTHREAD_MUTEX_INITIALIZER,
+		.task_freed = PTHREAD_COND_INITIALIZER,
+		.queue_end = &pipeline.queue,
+		.tasks_left = jobs * TASKS_PER_JOB,
+	};
+	struct psym_error *err =
+		psym_filter_init(&pipeline.filter, &session->options.filter, session->header);
+	if (err)
+		return err;
+	// A filter may spare a file from being opened at all.
+	if (session->options.foresight && !pipeline.filter.active &&
+	    !(pipeline.foresight = psym_foresight_create(session)))
+		return psym_out_of_memory();
+	AUTO_FREE struct worker *workers = calloc(jobs, sizeof(*workers));
+	if (!workers)
+		return psym_out_of_memory();
+	bool prepared = prepare_worker(&pipeline, &workers[0]);
+	for (size_t i = 1; i < jobs && prepared; i++)
+		prepared = prepare_worker(&pipeline, &workers[i]);
+	if (prepared)
+		run_workers(&pipeline, workers, jobs);
+	else
+		pipeline.err = psym_out_of_memory();
+	if (session->options.progress)
+		session->options.progress(psym_reader_stats(session->reader), true);
+	finish_workers(&pipeline, workers, jobs);
+	return pipeline.err ? pipeline.err : psym_session_check(session);
+}

@@ -1,0 +1,48 @@
+// Runs a recording through a view, on several threads.
+//
+// Workers take turns at the reader and the machine to fill a batch. Each then decodes, unwinds and
+// names its batch's samples and hands them to the view, while the next worker reads on. What a view
+// writes comes out in the order of the samples, so it is the same bytes for any number of workers.
+#pragma once
+
+#include "base/sink.h"
+#include "machine/resolver.h"
+#include "perfdata/format/sample.h"
+#include "pipeline/session.h"
+
+// Valid during the call to the view, except `comm` and frames, which last as long as the session.
+struct psym_resolved {
+	struct psym_sample sample;
+	const char *comm; // equal names are equal pointers
+	struct psym_stack_entry own; // the sample's own address
+	struct psym_stack stack; // only `own` if the view wants no stacks
+	bool filtered_out; // by thread, dso or symbol; see psym_view.wants_filtered
+	struct psym_resolver *resolver; // for further addresses at the sample's moment
+};
+
+struct psym_view {
+	void *context;
+	bool wants_stacks;
+	bool wants_filtered; // also the samples that thread, dso and symbol filters reject
+	uint32_t record_types; // bit N asks for records of type N
+
+	// Makes one worker's state, or NULL without memory. Called one at a time.
+	void *(*start_worker)(void *context);
+
+	// Called in the workers. `out` goes to the sink. False means no memory, and ends the run.
+	bool (*sample)(void *worker, const struct psym_resolved *resolved, struct psym_buf *out);
+	bool (*record)(void *worker, const struct psym_record *record, const char *comm,
+		       struct psym_buf *out);
+
+	// Merges and frees a worker's state. Called one at a time after all have stopped, also on
+	// failure. False means no memory.
+	bool (*finish_worker)(void *context, void *worker);
+
+	// If set, a single worker runs until it returns true.
+	bool (*ready_for_workers)(void *context);
+
+	const struct psym_sink *sink; // NULL if the view writes nothing
+};
+
+// A session can be run once.
+struct psym_error *psym_session_run(struct psym_session *session, const struct psym_view *view);

@@ -1,0 +1,72 @@
+// One recording, with all that is needed to name its addresses.
+#pragma once
+
+#include "machine/machine.h"
+#include "machine/map_history.h"
+#include "object/frame.h"
+#include "perfdata/read/reader.h"
+#include "unwind/stack.h"
+
+// Which samples count, in the syntax of perf's flags of the same names. Each may be NULL.
+struct psym_filter_options {
+	const char *comms, *pids, *tids, *cpus, *dsos, *symbols, *time;
+};
+
+// Strings are borrowed, and must outlive the session.
+struct psym_session_options {
+	const char *input; // a file, a directory, an archive or "-"; NULL for the running system
+	struct psym_store_options store;
+	struct psym_frame_options frames;
+	struct psym_filter_options filter;
+	unsigned int max_stack; // 0 for no limit
+	unsigned int jobs; // 0 for one for each CPU
+	// Lets workers open files for samples that are not yet due. Output is the same, but the
+	// search logs and identities of objects may differ.
+	bool foresight;
+	struct psym_diag diag;
+
+	// Called now and then by one thread at a time, and last with `finished`. May be NULL.
+	void (*progress)(const struct psym_reader_stats *stats, bool finished);
+};
+
+// What a run has seen, over the samples that passed the filter.
+struct psym_run_stats {
+	uint64_t samples;
+	uint64_t samples_without_maps; // of a process that has none at all
+	uint64_t unwound_stacks; // samples with a stack copy
+	uint64_t chains; // samples with only the kernel's call chain
+
+	// A chain counts only if it is cut, since nothing shows that one is whole.
+	uint64_t stack_ends[PSYM_STACK_END_COUNT];
+	uint64_t copy_asked, copy_size, copy_needed; // the largest of each, among full copies
+
+	// Of the weight, by each sample's own address. Weights of different events cannot be added,
+	// so each event counts by its share of the samples.
+	double unnamed_share;
+};
+
+struct psym_session {
+	struct psym_session_options options;
+	struct psym_store *store;
+	struct psym_reader *reader; // NULL for the running system, like `header`
+	const struct psym_header *header;
+	struct psym_map_history *map_history; // NULL for the running system
+	struct psym_machine *machine;
+	struct psym_frames *frames;
+	struct psym_run_stats stats;
+	atomic_bool out_of_memory; // for `options.diag`, if that came without such a flag
+};
+
+struct psym_error *psym_session_open(const struct psym_session_options *options,
+				     struct psym_session **ret);
+void psym_session_close(struct psym_session *session);
+DEFINE_GUARD(struct psym_session, psym_session_close)
+
+// In place of closing it, just before the process exits: removes what was unpacked, and no more.
+void psym_session_abandon(struct psym_session *session);
+
+// Whether memory has run out while something was loaded or named. Ask before handing out a result.
+struct psym_error *psym_session_check(const struct psym_session *session);
+
+// In place of a run: brings the machine to its state at `time`. UINT64_MAX is the end.
+struct psym_error *psym_session_advance(struct psym_session *session, uint64_t time);
