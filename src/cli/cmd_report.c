@@ -77,17 +77,21 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 		cli->options.diag.warn = NULL;
 		cli->options.progress = NULL;
 	}
-	struct psym_session *session;
+	struct psym_sessions sessions;
 	struct psym_error *err;
 	if ((err = cli_choose_color(*options->color ? options->color : "always", &report.color)) ||
-	    (err = cli_open_recording(cli, NULL, &session)))
+	    (err = cli_open_recordings(cli, &sessions)))
 		return err;
 	cli_start_pager(cli);
 	if (!options->stats && !cli->header_only)
-		return psym_view_report(session, &report, &cli->out);
-	if (cli->header_only || report.header)
-		err = print_header(cli, session, report.full_header);
-	return err || cli->header_only ? err : psym_view_stats(session, &cli->out);
+		return psym_view_report(sessions, &report, &cli->out);
+	for (size_t i = 0; i < sessions.count && !err; i++) {
+		if (cli->header_only || report.header)
+			err = print_header(cli, sessions.data[i], report.full_header);
+		if (!err && !cli->header_only)
+			err = psym_view_stats(sessions.data[i], &cli->out);
+	}
+	return err;
 }
 
 const struct cli_command cmd_report = {

@@ -35,6 +35,20 @@ struct psym_error *cli_open_recording(struct cli_context *cli, const char *input
 	return open_session(cli, input ? input : default_input(), ret);
 }
 
+struct psym_error *cli_open_recordings(struct cli_context *cli, struct psym_sessions *ret)
+{
+	size_t first = cli->sessions.count, count = cli->inputs.items.count;
+	for (size_t i = 0; i < max_u64(count, 1); i++) {
+		struct psym_session *session;
+		struct psym_error *err =
+			cli_open_recording(cli, count ? cli->inputs.items.data[i] : NULL, &session);
+		if (err)
+			return err;
+	}
+	*ret = (struct psym_sessions){ cli->sessions.data + first, cli->sessions.count - first };
+	return NULL;
+}
+
 struct psym_error *cli_open_running(struct cli_context *cli, struct psym_session **ret)
 {
 	return open_session(cli, NULL, ret);

@@ -37,7 +37,10 @@ struct cli_context {
 struct psym_error *cli_open_recording(struct cli_context *cli, const char *input,
 				      struct psym_session **ret);
 
-// The same for the running system.
+// Opens every -i, or else the default input. `ret` lasts until another session is opened or closed.
+struct psym_error *cli_open_recordings(struct cli_context *cli, struct psym_sessions *ret);
+
+// Opens the running system.
 struct psym_error *cli_open_running(struct cli_context *cli, struct psym_session **ret);
 
 // Prints a session's notes and closes it now, for a command that reads many.

@@ -7,6 +7,9 @@
 #include "demangle/demangle.h"
 #include "object/object.h"
 
+// What stands for a name that is not known.
+#define PSYM_UNKNOWN "[unknown]"
+
 // A real function, by its object and start; or an inlined one, by its object and name.
 struct psym_function {
 	uint32_t id;

@@ -4,8 +4,6 @@
 #include "base/buf.h"
 #include "object/frame.h"
 
-#define PSYM_UNKNOWN "[unknown]"
-
 // Follows a name that is only the best of several candidates.
 #define PSYM_UNCERTAIN_MARK " (uncertain)"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "model/weight.h"
 
 #define COLOR_RED "\033[31m"
 #define COLOR_GREEN "\033[32m"
@@ -11,12 +12,6 @@
 // perf's thresholds.
 #define PERCENT_WARM 0.5
 #define PERCENT_HOT 5.0
-
-// Zero if the whole is.
-static inline double percent_of(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
 
 // NULL for a percentage that gets no colour.
 static inline const char *heat_color(double percent)

@@ -173,16 +173,28 @@ bool psym_filter_takes_thread(const struct psym_filter *filter, int32_t pid, int
 	       (!filter->comms.items.count || has_name(&filter->comms, comm));
 }
 
+static bool takes_object(const struct psym_filter *filter, const struct psym_object *object)
+{
+	return !filter->dsos.items.count ||
+	       (object && (has_name(&filter->dsos, object->short_name) ||
+			   has_name(&filter->dsos, object->name)));
+}
+
+bool psym_filter_takes_function(const struct psym_filter *filter, const struct psym_object *object,
+				const struct psym_function *function)
+{
+	return takes_object(filter, object) &&
+	       (!filter->symbols.items.count ||
+		(function && has_name(&filter->symbols, function->name)));
+}
+
 bool psym_filter_takes_code(const struct psym_filter *filter, const struct psym_stack_entry *own)
 {
-	const struct psym_object *object = own->frame->place.object;
-	if (filter->dsos.items.count && !(object && (has_name(&filter->dsos, object->short_name) ||
-						     has_name(&filter->dsos, object->name))))
-		return false;
-	if (!filter->symbols.items.count || has_number(&filter->symbol_addrs, own->addr))
+	const struct psym_frame *frame = own->frame;
+	if (psym_filter_takes_function(filter, frame->place.object, frame->function))
 		return true;
-	const struct psym_function *function = own->frame->function;
-	return function && (has_name(&filter->symbols, function->name) ||
-			    has_number(&filter->symbol_addrs,
-				       own->addr - (own->frame->place.offset - function->start)));
+	uint64_t into_function = frame->function ? frame->place.offset - frame->function->start : 0;
+	return takes_object(filter, frame->place.object) &&
+	       (has_number(&filter->symbol_addrs, own->addr) ||
+		has_number(&filter->symbol_addrs, own->addr - into_function));
 }

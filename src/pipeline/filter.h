@@ -22,4 +22,7 @@ bool psym_filter_takes_cpu(const struct psym_filter *filter, int32_t cpu);
 bool psym_filter_takes_time(const struct psym_filter *filter, uint64_t time);
 bool psym_filter_takes_thread(const struct psym_filter *filter, int32_t pid, int32_t tid,
 			      const char *comm);
+// By names alone, for a caller or an inlined call. `object` and `function` may be NULL.
+bool psym_filter_takes_function(const struct psym_filter *filter, const struct psym_object *object,
+				const struct psym_function *function);
 bool psym_filter_takes_code(const struct psym_filter *filter, const struct psym_stack_entry *own);

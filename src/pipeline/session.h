@@ -57,6 +57,12 @@ struct psym_session {
 	atomic_bool out_of_memory; // for `options.diag`, if that came without such a flag
 };
 
+// Several recordings that are read as one.
+struct psym_sessions {
+	struct psym_session *const *data;
+	size_t count;
+};
+
 struct psym_error *psym_session_open(const struct psym_session_options *options,
 				     struct psym_session **ret);
 void psym_session_close(struct psym_session *session);

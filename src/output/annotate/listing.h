@@ -3,11 +3,11 @@
 
 #include "disasm/disasm.h"
 #include "disasm/regions.h"
+#include "model/weight.h"
 #include "output/annotate/annotate.h"
 #include "output/annotate/source.h"
 #include "output/annotate/targets.h"
 #include "output/percent.h"
-#include "output/weight.h"
 
 // By period, unless the event has none.
 static inline double weight_percent(struct psym_weight part, struct psym_weight whole)

@@ -36,7 +36,7 @@ static bool add_up(struct psym_comparison *comparison, const struct psym_merged 
 	size_t count = merged_label_count(merged);
 	AUTO_PATHS paths = { 0 };
 	AUTO_FREE const struct psym_path **last_seen = calloc(count, sizeof(*last_seen));
-	if (!last_seen || !psym_paths_build(&paths, merged, options) ||
+	if (!last_seen || !psym_merged_paths_build(&paths, merged, options) ||
 	    !vector_reserve(&comparison->functions, count))
 		return false;
 	struct psym_compared_function *functions = comparison->functions.data;

@@ -141,7 +141,7 @@ struct psym_error *psym_export_folded(const struct psym_merged *merged,
 	struct psym_path_options by_text = { .event = options->event,
 					     .label_keys = spelling.ranks };
 	AUTO_PATHS paths = { 0 };
-	if (!psym_paths_build(&paths, merged, &by_text))
+	if (!psym_merged_paths_build(&paths, merged, &by_text))
 		return psym_out_of_memory();
 	return write_lines(&paths, spelling.texts, options->count_samples, sink);
 }

@@ -181,7 +181,7 @@ static void write_samples(struct writer *writer, uint32_t event)
 					     .by_location = true,
 					     .by_thread = true };
 	AUTO_PATHS paths = { 0 };
-	writer->out.failed |= !psym_paths_build(&paths, writer->merged, &options);
+	writer->out.failed |= !psym_merged_paths_build(&paths, writer->merged, &options);
 	vector_for_each(path, &paths.items)
 		write_sample(writer, path, event);
 }

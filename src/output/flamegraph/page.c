@@ -125,7 +125,7 @@ static void write_stacks(struct page *page, uint32_t event)
 					     .by_thread = !is_diff,
 					     .two_sides = is_diff };
 	AUTO_PATHS paths = { 0 };
-	page->out.failed |= !psym_paths_build(&paths, page->merged, &options);
+	page->out.failed |= !psym_merged_paths_build(&paths, page->merged, &options);
 	vector_for_each(path, &paths.items) {
 		// A thread's id may equal the site that another path has in its place.
 		uint32_t shared = path->shared;

@@ -66,7 +66,7 @@ static bool build_paths(struct picture *picture, uint32_t event, struct psym_pat
 	for (uint32_t rank = 0; rank < count; rank++)
 		ranks[picture->by_name[rank]] = rank;
 	struct psym_path_options options = { .event = event, .label_keys = ranks };
-	return psym_paths_build(paths, picture->merged, &options);
+	return psym_merged_paths_build(paths, picture->merged, &options);
 }
 
 // An open box holds the sums from before its first stack; `so_far` has those after its last.

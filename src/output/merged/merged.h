@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/intern.h"
-#include "output/weight.h"
+#include "model/weight.h"
 #include "pipeline/tally.h"
 
 // What a picture tells apart by colour.

@@ -157,8 +157,8 @@ static bool append(struct psym_paths *paths, const struct entry *entry,
 	return true;
 }
 
-bool psym_paths_build(struct psym_paths *paths, const struct psym_merged *merged,
-		      const struct psym_path_options *options)
+bool psym_merged_paths_build(struct psym_paths *paths, const struct psym_merged *merged,
+			     const struct psym_path_options *options)
 {
 	CLEANUP(free_expansions) struct expansions expansions = { 0 };
 	if (!expand_locations(&expansions, merged, options))
@@ -193,7 +193,7 @@ bool psym_paths_build(struct psym_paths *paths, const struct psym_merged *merged
 	return true;
 }
 
-void psym_paths_free(struct psym_paths *paths)
+void psym_merged_paths_free(struct psym_paths *paths)
 {
 	vector_free(&paths->items);
 	free(paths->keys);

@@ -33,7 +33,7 @@ struct psym_paths {
 };
 
 // False without memory. `paths` starts empty, and must be freed in either case.
-MUST_CHECK bool psym_paths_build(struct psym_paths *paths, const struct psym_merged *merged,
-				 const struct psym_path_options *options);
-void psym_paths_free(struct psym_paths *paths);
-#define AUTO_PATHS CLEANUP(psym_paths_free) struct psym_paths
+MUST_CHECK bool psym_merged_paths_build(struct psym_paths *paths, const struct psym_merged *merged,
+					const struct psym_path_options *options);
+void psym_merged_paths_free(struct psym_paths *paths);
+#define AUTO_PATHS CLEANUP(psym_merged_paths_free) struct psym_paths

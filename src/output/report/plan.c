@@ -1,26 +1,50 @@
+// Parses --sort, -g and the other flags of `report` that have a syntax of their own.
 #include "output/report/plan.h"
 
 #include <strings.h>
 
 #include "base/text.h"
 
-const struct report_key_info psym_report_keys[KEY_COUNT] = {
-	[KEY_PID] = { "pid", "    Pid:Command", true },
-	[KEY_TGID] = { "tgid", "   Tgid:Command", true },
-	[KEY_COMM] = { "comm", "Command", true },
-	[KEY_CPU] = { "cpu", "CPU", true },
-	[KEY_TRACE] = { "trace", "Trace output", false },
-	[KEY_DSO] = { "dso", "Shared Object", true },
-	[KEY_SYMBOL] = { "symbol", "Symbol", false },
-	[KEY_SRCLINE] = { "srcline", "Source:Line", false },
-	[KEY_SRCFILE] = { "srcfile", "Source File", false },
-	[KEY_DSO_FROM] = { "dso_from", "Source Shared Object", true },
-	[KEY_DSO_TO] = { "dso_to", "Target Shared Object", true },
-	[KEY_SYMBOL_FROM] = { "symbol_from", "Source Symbol", false },
-	[KEY_SYMBOL_TO] = { "symbol_to", "Target Symbol", false },
-	[KEY_MISPREDICT] = { "mispredict", "Branch Mispredicted", true },
-	[KEY_CYCLES] = { "cycles", "Basic Block Cycles", true },
+const struct report_key_info psym_report_keys[PSYM_KEY_COUNT] = {
+	[PSYM_KEY_PID] = { "pid", "    Pid:Command", true },
+	[PSYM_KEY_TGID] = { "tgid", "   Tgid:Command", true },
+	[PSYM_KEY_COMM] = { "comm", "Command", true },
+	[PSYM_KEY_CPU] = { "cpu", "CPU", true },
+	[PSYM_KEY_TRACE] = { "trace", "Trace output", false },
+	[PSYM_KEY_DSO] = { "dso", "Shared Object", true },
+	[PSYM_KEY_SYMBOL] = { "symbol", "Symbol", false },
+	[PSYM_KEY_SRCLINE] = { "srcline", "Source:Line", false },
+	[PSYM_KEY_SRCFILE] = { "srcfile", "Source File", false },
+	[PSYM_KEY_DSO_FROM] = { "dso_from", "Source Shared Object", true },
+	[PSYM_KEY_DSO_TO] = { "dso_to", "Target Shared Object", true },
+	[PSYM_KEY_SYMBOL_FROM] = { "symbol_from", "Source Symbol", false },
+	[PSYM_KEY_SYMBOL_TO] = { "symbol_to", "Target Symbol", false },
+	[PSYM_KEY_MISPREDICT] = { "mispredict", "Branch Mispredicted", true },
+	[PSYM_KEY_CYCLES] = { "cycles", "Basic Block Cycles", true },
 };
+
+// What the recordings hold.
+struct contents {
+	const char *path; // of the first
+	bool stacks, branches, branches_are_stacks, only_tracepoints;
+};
+
+static struct contents contents_of(struct psym_sessions sessions)
+{
+	struct contents contents = { sessions.data[0]->header->path, .only_tracepoints = true };
+	for (size_t i = 0; i < sessions.count; i++) {
+		vector_for_each(item, &sessions.data[i]->header->events) {
+			const struct psym_event *event = *item;
+			contents.stacks |= event_has_stacks(event);
+			contents.branches |= (event->sample_type & PERF_SAMPLE_BRANCH_STACK) != 0;
+			contents.branches_are_stacks |=
+				(event->sample_type & PERF_SAMPLE_STACK_USER) ||
+				(event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
+			contents.only_tracepoints &= event->type == PERF_TYPE_TRACEPOINT;
+		}
+	}
+	return contents;
+}
 
 // Takes the next word of a list that commas or spaces part. False at the end.
 static bool next_word(const char **list, struct psym_text *word)
@@ -64,47 +88,44 @@ static bool parse_percent(struct psym_text word, double *ret)
 static struct psym_error *add_keys(struct report_plan *plan, const char *list)
 {
 	for (struct psym_text word; next_word(&list, &word);) {
-		enum report_key key = 0;
-		while (key < KEY_COUNT && !abbreviates(word, psym_report_keys[key].name))
+		enum psym_key key = 0;
+		while (key < PSYM_KEY_COUNT && !abbreviates(word, psym_report_keys[key].name))
 			key++;
-		if (key == KEY_COUNT)
+		if (key == PSYM_KEY_COUNT)
 			return bad_word(
 				"--sort: unsupported key", word,
 				"; use comm, pid, tgid, cpu, dso, symbol, srcline, srcfile or "
 				"trace, and for branches dso_from, dso_to, symbol_from, "
 				"symbol_to, mispredict or cycles");
-		if (key >= KEY_DSO_FROM && !plan->branches)
+		if (key_is_of_branch(key) && !plan->profile.branches)
 			return bad_word("--sort: the key", word, " needs branch stacks (-b)");
-		if (key == KEY_TRACE && plan->branches)
+		if (key == PSYM_KEY_TRACE && plan->profile.branches)
 			return bad_word("--sort: the key", word, " does not apply to branches");
-		if (!plan_has_key(plan, key))
-			plan->keys[plan->key_count++] = key;
+		if (!keys_have(&plan->columns.keys, key))
+			plan->columns.keys.items[plan->columns.keys.count++] = key;
 	}
 	return NULL;
 }
 
-static const char *default_keys(const struct report_plan *plan, const struct psym_header *header)
+static const char *default_keys(const struct report_plan *plan, const struct contents *contents)
 {
-	if (plan->branches)
+	if (plan->profile.branches)
 		return "comm,dso_from,symbol_from,symbol_to,cycles";
-	vector_for_each(event, &header->events)
-		if ((*event)->type != PERF_TYPE_TRACEPOINT)
-			return "comm,dso,symbol";
-	return "trace";
+	return contents->only_tracepoints ? "trace" : "comm,dso,symbol";
 }
 
-static struct psym_error *plan_keys(struct report_plan *plan, const struct psym_header *header)
+static struct psym_error *plan_keys(struct report_plan *plan, const struct contents *contents)
 {
 	const char *sort = plan->options.sort ? plan->options.sort : "+";
-	struct psym_error *err = *sort == '+' ? add_keys(plan, default_keys(plan, header)) : NULL;
+	struct psym_error *err = *sort == '+' ? add_keys(plan, default_keys(plan, contents)) : NULL;
 	if (!err)
 		err = add_keys(plan, sort + (*sort == '+'));
-	if (!err && !plan->key_count)
+	if (!err && !plan->columns.keys.count)
 		err = psym_errorf(PSYM_ERROR_USAGE, "--sort needs at least one key");
 	return err;
 }
 
-static bool parse_graph_name(struct graph_plan *graph, struct psym_text word)
+static bool parse_graph_name(struct report_plan *plan, struct psym_text word)
 {
 	static const char *const modes[] = { "graph", "flat", "fractal", "folded", "none", NULL };
 	static const char *const orders[] = { "caller", "callee", NULL };
@@ -113,13 +134,13 @@ static bool parse_graph_name(struct graph_plan *graph, struct psym_text word)
 	int mode = find_name(word, modes), order = find_name(word, orders);
 	int grain = find_name(word, grains), value = find_name(word, values);
 	if (mode >= 0)
-		graph->mode = (enum graph_mode)mode;
+		plan->graph.mode = (enum graph_mode)mode;
 	else if (order >= 0)
-		graph->callers_first = order == 0;
+		plan->hist.callers_first = order == 0;
 	else if (grain >= 0)
-		graph->grain = (enum graph_grain)grain;
+		plan->columns.links = (enum psym_link_grain)grain;
 	else if (value >= 0)
-		graph->value = (enum graph_value)value;
+		plan->graph.value = (enum graph_value)value;
 	else
 		return false;
 	return true;
@@ -128,88 +149,86 @@ static bool parse_graph_name(struct graph_plan *graph, struct psym_text word)
 static struct psym_error *plan_graph(struct report_plan *plan)
 {
 	const struct psym_report_options *options = &plan->options;
-	struct graph_plan *graph = &plan->graph;
-	*graph = (struct graph_plan){
-		.callers_first = options->children,
-		.threshold = options->percent_limit ? plan->percent_limit : 0.5,
-	};
+	plan->hist.callers_first = options->children;
+	plan->hist.graph_percent = options->percent_limit ? plan->hist.percent_limit : 0.5;
 	const char *list = options->call_graph ? options->call_graph : "";
 	if (options->call_graph && !*list)
 		list = "caller";
 	unsigned int numbers = 0;
 	for (struct psym_text word; next_word(&list, &word);) {
-		if (parse_graph_name(graph, word))
+		if (parse_graph_name(plan, word))
 			continue;
-		if (numbers++ ? !text_to_decimal(word, &graph->print_limit) :
-				!parse_percent(word, &graph->threshold))
+		if (numbers++ ? !text_to_decimal(word, &plan->graph.print_limit) :
+				!parse_percent(word, &plan->hist.graph_percent))
 			return bad_word(
 				"-g: unsupported word", word,
 				"; use graph, fractal, flat, folded or none, a threshold in "
 				"percent, a limit, caller or callee, function, address or "
 				"srcline, and percent, period or count");
 	}
-	graph->callers_first |= options->inverted;
+	plan->hist.callers_first |= options->inverted;
+	plan->hist.relative = plan->graph.mode == GRAPH_FRACTAL;
 	return NULL;
 }
 
 static struct psym_error *plan_percentages(struct report_plan *plan)
 {
 	const char *limit = plan->options.percent_limit, *kind = plan->options.percentage;
-	if (limit && !parse_percent(text_of_string(limit), &plan->percent_limit))
+	if (limit && !parse_percent(text_of_string(limit), &plan->hist.percent_limit))
 		return bad_word("--percent-limit: the value", text_of_string(limit),
 				" is not a number from 0 to 100");
-	plan->relative = kind && strcmp(kind, "relative") == 0;
-	if (kind && !plan->relative && strcmp(kind, "absolute") != 0)
+	plan->profile.filtered = !kind || strcmp(kind, "relative") != 0;
+	if (kind && plan->profile.filtered && strcmp(kind, "absolute") != 0)
 		return bad_word("--percentage: the value", text_of_string(kind),
 				" is neither relative nor absolute");
 	return NULL;
 }
 
-// Chooses between samples and branches, and drops what the recording cannot give.
-static struct psym_error *fit_recording(struct report_plan *plan, const struct psym_header *header)
+// Chooses between samples and branches, and drops what the recordings cannot give.
+static struct psym_error *fit_contents(struct report_plan *plan, const struct contents *contents)
 {
-	bool stacks = false, branches = false, branches_are_stacks = false;
-	vector_for_each(item, &header->events) {
-		const struct psym_event *event = *item;
-		stacks |= event_has_stacks(event);
-		branches |= (event->sample_type & PERF_SAMPLE_BRANCH_STACK) != 0;
-		branches_are_stacks |= (event->sample_type & PERF_SAMPLE_STACK_USER) ||
-				       (event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
-	}
 	const struct psym_report_options *options = &plan->options;
-	if (options->branches == PSYM_CHOICE_YES && !branches)
+	if (options->branches == PSYM_CHOICE_YES && !contents->branches)
 		return psym_errorf(PSYM_ERROR_NOT_FOUND,
 				   "%s: -b needs branch stacks; record with `perf record -b`",
-				   header->path);
-	if (options->call_graph && plan->graph.mode != GRAPH_NONE && !stacks)
+				   contents->path);
+	if (options->call_graph && plan->graph.mode != GRAPH_NONE && !contents->stacks)
 		return psym_errorf(PSYM_ERROR_NOT_FOUND,
 				   "%s: -g needs call chains; record with `perf record -g`",
-				   header->path);
-	plan->branches = options->branches == PSYM_CHOICE_DEFAULT ?
-				 branches && !branches_are_stacks :
-				 options->branches == PSYM_CHOICE_YES;
-	plan->children = options->children && stacks && !plan->branches;
-	if (!stacks || plan->branches)
+				   contents->path);
+	bool branches = options->branches == PSYM_CHOICE_DEFAULT ?
+				contents->branches && !contents->branches_are_stacks :
+				options->branches == PSYM_CHOICE_YES;
+	plan->profile.branches = branches;
+	plan->hist.children = options->children && contents->stacks && !branches;
+	plan->profile.stacks = plan->hist.children;
+	if (!contents->stacks || branches)
 		plan->graph.mode = GRAPH_NONE;
+	if (plan->graph.mode == GRAPH_NONE)
+		plan->columns.links = PSYM_LINK_NONE;
 	return NULL;
 }
 
 struct psym_error *psym_report_plan(const struct psym_report_options *options,
-				    const struct psym_header *header, struct report_plan *ret)
+				    struct psym_sessions sessions, struct report_plan *ret)
 {
 	const char *separator = options->separator;
 	if (separator && (!*separator || *separator == '.'))
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "-t: the separator cannot be empty or start with '.'");
-	struct report_plan plan = { .options = *options };
-	struct psym_error *err = plan_percentages(&plan);
-	if (!err)
-		err = plan_graph(&plan);
-	if (!err)
-		err = fit_recording(&plan, header);
-	if (!err)
-		err = plan_keys(&plan, header);
-	if (!err)
-		*ret = plan;
-	return err;
+	struct report_plan plan = {
+		.options = *options,
+		.profile = { .unnamed_addrs = true, .named_branches = options->hide_unresolved },
+		.columns = { .full_paths = options->full_source_path,
+			     .hide_unnamed = options->hide_unresolved },
+		.hist = { .hierarchy = options->hierarchy },
+	};
+	const struct contents contents = contents_of(sessions);
+	struct psym_error *err;
+	if ((err = plan_percentages(&plan)) || (err = plan_graph(&plan)) ||
+	    (err = fit_contents(&plan, &contents)) || (err = plan_keys(&plan, &contents)))
+		return err;
+	psym_columns_require(&plan.columns, &plan.profile);
+	*ret = plan;
+	return NULL;
 }

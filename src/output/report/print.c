@@ -1,8 +1,36 @@
+// What all the forms of a report share: the buffer, percentages, labels and cells.
 #include "output/report/print.h"
 
 #include "output/names.h"
 
 enum { FLUSH_SIZE = 128 << 10 };
+
+struct psym_error *psym_report_printer_init(struct printer *printer, const struct report_plan *plan,
+					    const struct psym_profile *profile,
+					    const struct psym_sink *sink)
+{
+	const struct psym_session *session = profile->inputs.data->session;
+	*printer = (struct printer){ plan, profile, session, .sink = sink };
+	if (!psym_columns_init(&printer->columns, profile, &plan->columns))
+		return psym_out_of_memory();
+	return psym_filter_init(&printer->filter, &session->options.filter, session->header);
+}
+
+void psym_report_printer_free(struct printer *printer)
+{
+	psym_filter_free(&printer->filter);
+	psym_columns_free(&printer->columns);
+	psym_buf_free(&printer->out);
+	psym_buf_free(&printer->margin);
+}
+
+uint64_t psym_report_lost_samples(const struct printer *printer)
+{
+	uint64_t lost = 0;
+	vector_for_each(input, &printer->profile->inputs)
+		lost = add_saturated(lost, input->lost_samples);
+	return lost;
+}
 
 void psym_report_flush(struct printer *printer, bool all)
 {
@@ -17,7 +45,7 @@ void psym_report_flush(struct printer *printer, bool all)
 void psym_report_print_percent(struct printer *printer, double percent, size_t width)
 {
 	struct psym_buf *out = &printer->out;
-	const char *color = printer->sites->plan->options.color ? heat_color(percent) : NULL;
+	const char *color = printer->plan->options.color ? heat_color(percent) : NULL;
 	if (color)
 		buf_string(out, color);
 	size_t start = out->size;
@@ -33,7 +61,7 @@ void psym_report_print_percent(struct printer *printer, double percent, size_t w
 void psym_report_print_label(struct printer *printer, uint32_t id)
 {
 	struct psym_buf *out = &printer->out;
-	const struct label *label = &printer->sites->labels.items.data[id];
+	const struct psym_label *label = printer_label(printer, id);
 	buf_bytes(out, label->shown.data, label->shown.size);
 	if (label->inlined)
 		buf_string(out, " (inlined)");

@@ -1,16 +1,36 @@
 // Writes a report's tables.
 #pragma once
 
-#include "output/report/table.h"
+#include "output/percent.h"
+#include "output/report/plan.h"
+#include "pipeline/filter.h"
 
 // Failure is sticky: once `err` is set, what is written is dropped.
 struct printer {
-	const struct sites *sites;
+	const struct report_plan *plan;
+	const struct psym_profile *profile;
+	const struct psym_session *session; // the first; all have its options
+	struct psym_filter filter;
+	struct psym_columns columns;
 	const struct psym_sink *sink;
 	struct psym_buf out;
 	struct psym_buf margin; // what starts each line of a graph
 	struct psym_error *err;
 };
+
+// The arguments, and the profile's sessions, must outlive it. It must be freed also after an error.
+struct psym_error *psym_report_printer_init(struct printer *printer, const struct report_plan *plan,
+					    const struct psym_profile *profile,
+					    const struct psym_sink *sink);
+void psym_report_printer_free(struct printer *printer);
+
+static inline const struct psym_label *printer_label(const struct printer *printer, uint32_t id)
+{
+	return &printer->columns.labels.items.data[id];
+}
+
+// Of all inputs.
+uint64_t psym_report_lost_samples(const struct printer *printer);
 
 // Writes the buffer out if it is full, or if `all` is set.
 void psym_report_flush(struct printer *printer, bool all);
@@ -31,9 +51,10 @@ void psym_report_hide_separator(struct psym_buf *out, size_t start, const char *
 
 // In perf's layout.
 void psym_report_print_preamble(struct printer *printer);
-void psym_report_print_table(struct printer *printer, struct table *table);
-void psym_report_print_graph(struct printer *printer, struct table *table, const struct row *row);
+void psym_report_print_table(struct printer *printer, struct psym_hist *hist);
+void psym_report_print_graph(struct printer *printer, struct psym_hist *hist,
+			     const struct psym_hist_row *row);
 
 void psym_report_json_begin(struct printer *printer);
-void psym_report_json_table(struct printer *printer, struct table *table, bool first);
+void psym_report_json_table(struct printer *printer, struct psym_hist *hist, bool first);
 void psym_report_json_end(struct printer *printer);

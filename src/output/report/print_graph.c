@@ -7,10 +7,10 @@ enum { MARGIN = 12, COLUMN = 11, FLAT_MARGIN = 16 };
 struct drawing {
 	struct printer *printer;
 	const struct graph_plan *plan;
-	const struct graph *graph;
+	const struct psym_graph *graph;
 };
 
-static void print_value(const struct drawing *drawing, struct weight weight, uint64_t whole)
+static void print_value(const struct drawing *drawing, struct psym_weight weight, uint64_t whole)
 {
 	enum graph_value value = drawing->plan->value;
 	if (value == GRAPH_PERCENT)
@@ -24,13 +24,13 @@ static void print_link(const struct drawing *drawing, uint32_t index)
 {
 	struct printer *printer = drawing->printer;
 	uint32_t id = drawing->graph->links.data[index];
-	const struct label *label = &printer->sites->labels.items.data[id];
+	const struct psym_label *label = printer_label(printer, id);
 	if (!label->nameless) {
 		size_t start = printer->out.size;
 		psym_report_print_label(printer, id);
-		if (printer->sites->plan->options.separator)
+		if (printer->plan->options.separator)
 			psym_report_finish_cell(&printer->out, start,
-						printer->sites->plan->options.separator);
+						printer->plan->options.separator);
 		return;
 	}
 	const char *digits = label->text + strspn(label->text, "0x");
@@ -62,12 +62,12 @@ static uint32_t within_limit(const struct drawing *drawing, size_t count)
 }
 
 // "|--12.34%--", after a margin whose last column it replaces.
-static void print_twig(const struct drawing *drawing, struct weight weight, uint64_t whole)
+static void print_twig(const struct drawing *drawing, struct psym_weight weight, uint64_t whole)
 {
 	struct printer *printer = drawing->printer;
 	print_margin(printer, COLUMN - 1);
 	// As for the trunk, no line may start with "-" under -t.
-	if (printer->sites->plan->options.separator && !printer->out.failed)
+	if (printer->plan->options.separator && !printer->out.failed)
 		printer->out.data[printer->out.size - 1] = '|';
 	buf_string(&printer->out, "--");
 	print_value(drawing, weight, whole);
@@ -82,15 +82,15 @@ static void set_column(struct printer *printer, size_t margin, char rule)
 }
 
 // The percentages are of `whole`. What the children leave of it is "[...]" in fractal mode.
-static void print_children(const struct drawing *drawing, const struct graph_node *parent,
+static void print_children(const struct drawing *drawing, const struct psym_graph_node *parent,
 			   uint64_t whole)
 {
 	struct printer *printer = drawing->printer;
 	bool fractal = drawing->plan->mode == GRAPH_FRACTAL;
 	size_t margin = printer->margin.size;
-	struct weight rest = { whole, parent->below.samples };
+	struct psym_weight rest = { parent->below.samples, whole };
 	for (uint32_t i = 0; i < within_limit(drawing, parent->child_count); i++) {
-		const struct graph_node *node =
+		const struct psym_graph_node *node =
 			&drawing->graph->nodes.data[parent->first_child + i];
 		rest = weight_minus(rest, node->total);
 		set_column(printer, margin, '|');
@@ -113,12 +113,12 @@ static void print_children(const struct drawing *drawing, const struct graph_nod
 }
 
 // The calls that all of a row's samples have in common need no percentage.
-static bool print_trunk(const struct drawing *drawing, const struct graph_node *trunk,
-			const struct row *row)
+static bool print_trunk(const struct drawing *drawing, const struct psym_graph_node *trunk,
+			const struct psym_hist_row *row)
 {
 	struct printer *printer = drawing->printer;
 	// Where the symbol is the first column, the line above has just said its name.
-	uint32_t skip = printer->sites->plan->keys[0] == KEY_SYMBOL &&
+	uint32_t skip = printer->plan->columns.keys.items[0] == PSYM_KEY_SYMBOL &&
 			drawing->graph->links.data[trunk->first_link] == row->labels[0];
 	if (trunk->link_count == skip)
 		return false;
@@ -126,17 +126,18 @@ static bool print_trunk(const struct drawing *drawing, const struct graph_node *
 	buf_string(&printer->out, "|\n");
 	print_margin(printer, 0);
 	// A spreadsheet would take a cell that starts with "-" for a formula.
-	buf_string(&printer->out, printer->sites->plan->options.separator ? "`--" : "---");
+	buf_string(&printer->out, printer->plan->options.separator ? "`--" : "---");
 	buf_string(&printer->margin, "   ");
 	print_links(drawing, trunk->first_link + skip,
 		    within_limit(drawing, trunk->link_count - skip));
 	return true;
 }
 
-static void print_tree(const struct drawing *drawing, const struct row *row, uint64_t total)
+static void print_tree(const struct drawing *drawing, const struct psym_hist_row *row,
+		       uint64_t total)
 {
 	struct printer *printer = drawing->printer;
-	const struct graph_node *top = drawing->graph->nodes.data;
+	const struct psym_graph_node *top = drawing->graph->nodes.data;
 	uint64_t of_row = row->shares->children.period;
 	printer->margin.size = 0;
 	psym_buf_fill(&printer->margin, ' ', MARGIN);
@@ -151,10 +152,10 @@ static void print_tree(const struct drawing *drawing, const struct row *row, uin
 }
 
 // Prints the links from the root to `node`.
-static void print_chain(const struct drawing *drawing, const struct graph_node *node)
+static void print_chain(const struct drawing *drawing, const struct psym_graph_node *node)
 {
 	struct psym_buf *out = &drawing->printer->out;
-	const char *separator = drawing->printer->sites->plan->options.separator;
+	const char *separator = drawing->printer->plan->options.separator;
 	separator = separator ? separator : ";";
 	if (node->parent)
 		print_chain(drawing, &drawing->graph->nodes.data[node->parent]);
@@ -175,7 +176,7 @@ static void print_chain(const struct drawing *drawing, const struct graph_node *
 // A chain that samples end in.
 struct ending {
 	uint64_t key; // heaviest first
-	const struct graph_node *node;
+	const struct psym_graph_node *node;
 };
 
 static bool print_chains(const struct drawing *drawing, uint64_t least, uint64_t total)
@@ -192,7 +193,7 @@ static bool print_chains(const struct drawing *drawing, uint64_t least, uint64_t
 	bool flat = drawing->plan->mode == GRAPH_FLAT;
 	endings.count = within_limit(drawing, endings.count);
 	vector_for_each(ending, &endings) {
-		const struct graph_node *node = ending->node;
+		const struct psym_graph_node *node = ending->node;
 		psym_buf_fill(out, ' ', flat ? COLUMN : 0);
 		// As in perf, a flat chain's value includes the chains that continue it.
 		print_value(drawing, flat ? node->total : weight_minus(node->total, node->below),
@@ -205,14 +206,15 @@ static bool print_chains(const struct drawing *drawing, uint64_t least, uint64_t
 	return true;
 }
 
-void psym_report_print_graph(struct printer *printer, struct table *table, const struct row *row)
+void psym_report_print_graph(struct printer *printer, struct psym_hist *hist,
+			     const struct psym_hist_row *row)
 {
-	const struct drawing drawing = { printer, &table->sites->plan->graph, &table->graph };
-	uint64_t total = table->members->paths->total.period;
-	if (!table_build_graph(table, row))
+	const struct drawing drawing = { printer, &printer->plan->graph, &hist->graph };
+	uint64_t total = hist->members.data->total.period;
+	if (!hist_build_graph(hist, row))
 		printer->out.failed = true;
 	else if (drawing.plan->mode == GRAPH_FLAT || drawing.plan->mode == GRAPH_FOLDED)
-		printer->out.failed |= !print_chains(&drawing, table->graph_threshold, total);
+		printer->out.failed |= !print_chains(&drawing, hist->graph_threshold, total);
 	else
 		print_tree(&drawing, row, total);
 }

@@ -14,7 +14,7 @@ static void print_name(struct psym_buf *out, const char *name, const char *suffi
 }
 
 // The members that follow a symbol's name.
-static void print_symbol_details(struct psym_buf *out, const struct label *label,
+static void print_symbol_details(struct psym_buf *out, const struct psym_label *label,
 				 const char *suffix)
 {
 	print_name(out, "mode", suffix);
@@ -29,13 +29,13 @@ static void print_symbol_details(struct psym_buf *out, const struct label *label
 	}
 }
 
-static void print_cell(struct psym_buf *out, enum report_key key, const struct label *label)
+static void print_cell(struct psym_buf *out, enum psym_key key, const struct psym_label *label)
 {
 	const char *name = psym_report_keys[key].name;
-	bool is_thread = key == KEY_PID || key == KEY_TGID;
+	bool is_thread = key == PSYM_KEY_PID || key == PSYM_KEY_TGID;
 	char *after_number = NULL;
 	print_name(out, name, "");
-	if (is_thread || key == KEY_CPU || key == KEY_CYCLES)
+	if (is_thread || key == PSYM_KEY_CPU || key == PSYM_KEY_CYCLES)
 		psym_buf_signed(out, strtoll(label->text, &after_number, 10), 0);
 	else
 		psym_escape_json(out, label->text);
@@ -47,18 +47,18 @@ static void print_cell(struct psym_buf *out, enum report_key key, const struct l
 	}
 }
 
-static void print_graph_nodes(struct printer *printer, const struct graph *graph,
-			      const struct graph_node *parent)
+static void print_graph_nodes(struct printer *printer, const struct psym_graph *graph,
+			      const struct psym_graph_node *parent)
 {
 	struct psym_buf *out = &printer->out;
-	uint64_t limit = printer->sites->plan->graph.print_limit;
+	uint64_t limit = printer->plan->graph.print_limit;
 	buf_string(out, ",\"graph\":[");
 	for (uint32_t i = 0; i < parent->child_count && (!limit || i < limit); i++) {
-		const struct graph_node *node = &graph->nodes.data[parent->first_child + i];
+		const struct psym_graph_node *node = &graph->nodes.data[parent->first_child + i];
 		buf_string(out, i ? ",{\"frames\":[" : "{\"frames\":[");
 		for (uint32_t j = 0; j < node->link_count; j++) {
 			uint32_t link = graph->links.data[node->first_link + j];
-			const struct label *label = &printer->sites->labels.items.data[link];
+			const struct psym_label *label = printer_label(printer, link);
 			json_string(out, j ? ",{\"symbol\":" : "{\"symbol\":", label->text);
 			print_symbol_details(out, label, "");
 			buf_char(out, '}');
@@ -73,7 +73,7 @@ static void print_graph_nodes(struct printer *printer, const struct graph *graph
 	buf_char(out, ']');
 }
 
-static void print_weight(struct psym_buf *out, const char *name, struct weight weight,
+static void print_weight(struct psym_buf *out, const char *name, struct psym_weight weight,
 			 uint64_t total)
 {
 	psym_buf_printf(out, "\"%s\":{\"percent\":", name);
@@ -83,32 +83,32 @@ static void print_weight(struct psym_buf *out, const char *name, struct weight w
 	buf_char(out, '}');
 }
 
-static void print_rows(struct printer *printer, struct table *table, const struct tier *tier,
-		       size_t first, size_t count)
+static void print_rows(struct printer *printer, struct psym_hist *hist,
+		       const struct psym_hierarchy_level *level, size_t first, size_t count)
 {
 	struct psym_buf *out = &printer->out;
-	const struct sites *sites = table->sites;
-	uint64_t total = table->members->paths->total.period;
+
+	uint64_t total = hist->members.data->total.period;
 	buf_string(out, ",\"rows\":[");
 	for (size_t i = 0; i < count && !printer->err; i++) {
-		const struct row *row = tier_row(tier, first + i);
-		if (!row_is_shown(table, row))
+		const struct psym_hist_row *row = level_row(level, first + i);
+		if (!hist_shows_row(hist, row))
 			break;
 		buf_string(out, i ? ",\n{" : "\n{");
 		print_weight(out, "self", row->shares->self, total);
-		if (sites->plan->children) {
+		if (printer->plan->hist.children) {
 			buf_char(out, ',');
 			print_weight(out, "children", row->shares->children, total);
 		}
-		for (unsigned int j = 0; j < tier->key_count; j++)
-			print_cell(out, sites->plan->keys[j],
-				   &sites->labels.items.data[row->labels[j]]);
-		if (row->seed_count && !table_build_graph(table, row))
+		for (unsigned int j = 0; j < level->key_count; j++)
+			print_cell(out, printer->plan->columns.keys.items[j],
+				   printer_label(printer, row->labels[j]));
+		if (row->seed_count && !hist_build_graph(hist, row))
 			out->failed = true;
 		else if (row->seed_count)
-			print_graph_nodes(printer, &table->graph, table->graph.nodes.data);
+			print_graph_nodes(printer, &hist->graph, hist->graph.nodes.data);
 		if (row->child_count)
-			print_rows(printer, table, tier + 1, row->first_child, row->child_count);
+			print_rows(printer, hist, level + 1, row->first_child, row->child_count);
 		buf_char(out, '}');
 		psym_report_flush(printer, false);
 	}
@@ -118,24 +118,24 @@ static void print_rows(struct printer *printer, struct table *table, const struc
 void psym_report_json_begin(struct printer *printer)
 {
 	struct psym_buf *out = &printer->out;
-	const struct report_plan *plan = printer->sites->plan;
+	const struct report_plan *plan = printer->plan;
 	psym_buf_printf(out, "{\"version\":%d,\"sort\":[", JSON_VERSION);
-	for (unsigned int i = 0; i < plan->key_count; i++)
+	for (unsigned int i = 0; i < plan->columns.keys.count; i++)
 		psym_buf_printf(out, "%s\"%s\"", i ? "," : "",
-				psym_report_keys[plan->keys[i]].name);
+				psym_report_keys[plan->columns.keys.items[i]].name);
 	buf_char(out, ']');
-	json_unsigned(out, ",\"lost_samples\":",
-		      psym_reader_stats(printer->sites->session->reader)->lost_samples);
+	json_unsigned(out, ",\"lost_samples\":", psym_report_lost_samples(printer));
 	buf_string(out, ",\"events\":[");
 }
 
-void psym_report_json_table(struct printer *printer, struct table *table, bool first)
+void psym_report_json_table(struct printer *printer, struct psym_hist *hist, bool first)
 {
 	struct psym_buf *out = &printer->out;
-	json_string(out, first ? "\n{\"name\":" : ",\n{\"name\":", table->members->event->name);
-	json_unsigned(out, ",\"samples\":", table->members->paths->total.samples);
-	json_unsigned(out, ",\"period\":", table->members->paths->total.period);
-	print_rows(printer, table, table->tiers, 0, table->tiers->rows.count);
+	json_string(out, first ? "\n{\"name\":" : ",\n{\"name\":",
+		    printer->profile->events.data[hist->members.data->event].recorded_name);
+	json_unsigned(out, ",\"samples\":", hist->members.data->total.samples);
+	json_unsigned(out, ",\"period\":", hist->members.data->total.period);
+	print_rows(printer, hist, hist->levels, 0, hist->levels->rows.count);
 	buf_char(out, '}');
 }
 

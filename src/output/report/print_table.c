@@ -6,28 +6,28 @@
 #include "output/report/print.h"
 #include "output/script/details.h"
 
-enum { PERCENT_WIDTH = 8, NUMBER_WIDTH = 12, NAMELESS_DSO_WIDTH = 16, TIER_INDENT = 3 };
+enum { PERCENT_WIDTH = 8, NUMBER_WIDTH = 12, NAMELESS_DSO_WIDTH = 16, LEVEL_INDENT = 3 };
 
 enum measure { MEASURE_CHILDREN, MEASURE_SELF, MEASURE_SAMPLES, MEASURE_PERIOD, MEASURE_COUNT };
 
 struct layout {
 	struct printer *printer;
-	struct table *table;
+	struct psym_hist *hist;
 	const struct report_plan *plan;
 	const char *gap; // between columns
 	const char *measures[MEASURE_COUNT]; // their headings; NULL for those that are not shown
-	size_t widths[KEY_COUNT]; // by position in the plan; 0 for a column that is left out
+	size_t widths[PSYM_KEY_COUNT]; // by position in the plan; 0 for a column that is left out
 };
 
 // The only name that the filter for `key` lets through, or NULL.
-static const char *only_choice(const struct psym_filter *filter, enum report_key key)
+static const char *only_choice(const struct psym_filter *filter, enum psym_key key)
 {
-	const struct psym_intern *names = key == KEY_COMM   ? &filter->comms :
-					  key == KEY_DSO    ? &filter->dsos :
-					  key == KEY_SYMBOL ? &filter->symbols :
-							      NULL;
+	const struct psym_intern *names = key == PSYM_KEY_COMM	 ? &filter->comms :
+					  key == PSYM_KEY_DSO	 ? &filter->dsos :
+					  key == PSYM_KEY_SYMBOL ? &filter->symbols :
+								   NULL;
 	if (!names || names->items.count != 1 ||
-	    (key == KEY_SYMBOL && filter->symbol_addrs.items.count))
+	    (key == PSYM_KEY_SYMBOL && filter->symbol_addrs.items.count))
 		return NULL;
 	return (const char *)names->items.data->data;
 }
@@ -35,7 +35,7 @@ static const char *only_choice(const struct psym_filter *filter, enum report_key
 // Comments hold names too. With -t, each line from `start` must stay one cell that starts with "#".
 static void finish_comments(struct printer *printer, size_t start)
 {
-	const char *separator = printer->sites->plan->options.separator;
+	const char *separator = printer->plan->options.separator;
 	if (separator && *separator != ' ')
 		psym_report_hide_separator(&printer->out, start, separator);
 }
@@ -43,26 +43,28 @@ static void finish_comments(struct printer *printer, size_t start)
 void psym_report_print_preamble(struct printer *printer)
 {
 	struct psym_buf *out = &printer->out;
-	const struct psym_session *session = printer->sites->session;
-	const struct report_plan *plan = printer->sites->plan;
+
+	const struct report_plan *plan = printer->plan;
 	if (plan->options.quiet)
 		return;
 	size_t start = out->size;
-	if (plan->options.header)
-		psym_print_header(out, session->header, plan->options.full_header);
-	else
+	if (plan->options.header) {
+		vector_for_each(input, &printer->profile->inputs)
+			psym_print_header(out, input->session->header, plan->options.full_header);
+	} else {
 		buf_string(out, "# To display the perf.data header info, please use "
 				"--header/--header-only options.\n#\n");
-	for (unsigned int i = 0; i < plan->key_count; i++) {
-		const char *name = only_choice(&printer->sites->counts->filter, plan->keys[i]);
+	}
+	for (unsigned int i = 0; i < plan->columns.keys.count; i++) {
+		const char *name = only_choice(&printer->filter, plan->columns.keys.items[i]);
 		if (!name)
 			continue;
-		psym_buf_printf(out, "# %s: ", psym_report_keys[plan->keys[i]].name);
+		psym_buf_printf(out, "# %s: ", psym_report_keys[plan->columns.keys.items[i]].name);
 		psym_escape_text(out, name);
 		buf_char(out, '\n');
 	}
 	psym_buf_printf(out, "#\n# Total Lost Samples: %" PRIu64 "\n#\n",
-			psym_reader_stats(session->reader)->lost_samples);
+			psym_report_lost_samples(printer));
 	finish_comments(printer, start);
 }
 
@@ -75,48 +77,51 @@ static void print_rough_count(struct psym_buf *out, uint64_t count)
 	psym_buf_printf(out, "%" PRIu64 "%c", count / scale, *unit);
 }
 
-static void print_event_names(struct psym_buf *out, const struct table *table)
+static void print_event_names(struct printer *printer, const struct psym_hist *hist)
 {
-	const struct psym_header *header = table->sites->session->header;
-	const struct psym_event *event = table->members->event;
-	bool grouped = table->member_count > 1;
-	bool recorded_so = grouped && table->members[1].event->leader == event->leader;
+	struct psym_buf *out = &printer->out;
+	const struct psym_profile_event *events = printer->profile->events.data;
+	const struct psym_hist_member *members = hist->members.data;
+	uint32_t leader = events[members->event].leader;
+	bool grouped = hist->members.count > 1;
+	bool recorded_so = grouped && events[members[1].event].leader == leader;
 	buf_string(out, grouped ? " of events '" : " of event '");
 	if (recorded_so) {
-		const char *name = header->events.data[event->leader]->group_name;
+		const char *name = events[leader].group_name;
 		psym_escape_text(out,
 				 name && strcmp(name, "{anon_group}") != 0 ? name : "anon group");
 		buf_string(out, " { ");
 	}
-	for (size_t i = 0; i < table->member_count; i++) {
+	for (size_t i = 0; i < hist->members.count; i++) {
 		buf_string(out, i ? ", " : "");
-		psym_escape_text(out, table->members[i].event->name);
+		psym_escape_text(out, events[members[i].event].recorded_name);
 	}
 	buf_string(out, recorded_so ? " }'" : "'");
 }
 
-static void print_totals(struct psym_buf *out, const struct table *table)
+static void print_totals(struct printer *printer, const struct psym_hist *hist)
 {
+	struct psym_buf *out = &printer->out;
 	uint64_t samples = 0;
-	for (size_t i = 0; i < table->member_count; i++)
-		samples += table->members[i].paths->total.samples;
+	for (size_t i = 0; i < hist->members.count; i++)
+		samples += hist->members.data[i].total.samples;
 	buf_string(out, "# Samples: ");
 	print_rough_count(out, samples);
-	print_event_names(out, table);
-	const char *time = table->sites->session->options.filter.time;
+	print_event_names(printer, hist);
+	const char *time = printer->session->options.filter.time;
 	if (time) {
 		buf_string(out, " (time slices: ");
 		psym_escape_text(out, time);
 		buf_char(out, ')');
 	}
 	buf_string(out, "\n# Event count (approx.): ");
-	for (size_t i = 0; i < table->member_count; i++)
+	for (size_t i = 0; i < hist->members.count; i++)
 		psym_buf_printf(out, "%s%" PRIu64, i ? ", " : "",
-				table->members[i].paths->total.period);
+				hist->members.data[i].total.period);
 	buf_string(out, "\n#\n");
 }
 
-static size_t label_width(const struct label *label)
+static size_t label_width(const struct psym_label *label)
 {
 	// perf leaves room for "0x" also before the address 0, which it prints without.
 	return (label->nameless ? strlen("0x") + 16 : label->shown.size) +
@@ -126,40 +131,41 @@ static size_t label_width(const struct label *label)
 
 static size_t column_width(const struct layout *layout, unsigned int position)
 {
-	const struct table *table = layout->table;
-	enum report_key key = layout->plan->keys[position];
+	const struct psym_hist *hist = layout->hist;
+	enum psym_key key = layout->plan->columns.keys.items[position];
 	size_t width = strlen(psym_report_keys[key].heading);
-	if (key == KEY_DSO && table->has_nameless && !layout->plan->options.separator &&
-	    !table->sites->session->options.filter.dsos)
+	if (key == PSYM_KEY_DSO && hist->has_nameless && !layout->plan->options.separator &&
+	    !layout->printer->session->options.filter.dsos)
 		width = NAMELESS_DSO_WIDTH;
-	const struct label *labels = table->sites->labels.items.data;
-	vector_for_each(row, &table->tiers[table->tier_count - 1].rows)
-		width = max_u64(width, label_width(&labels[row->labels[position]]));
+
+	vector_for_each(row, &hist->levels[hist->level_count - 1].rows)
+		width = max_u64(width, label_width(hist_label(hist, row->labels[position])));
 	return width;
 }
 
-static struct layout lay_out(struct printer *printer, struct table *table)
+static struct layout lay_out(struct printer *printer, struct psym_hist *hist)
 {
-	const struct report_plan *plan = table->sites->plan;
+	const struct report_plan *plan = printer->plan;
 	struct layout layout = {
 		printer,
-		table,
+		hist,
 		plan,
 		.gap = plan->options.separator ? plan->options.separator : "  ",
 		.measures = {
-			[MEASURE_CHILDREN] = plan->children ? "Children" : NULL,
-			[MEASURE_SELF] = plan->children ? "Self" : "Overhead",
+			[MEASURE_CHILDREN] = plan->hist.children ? "Children" : NULL,
+			[MEASURE_SELF] = plan->hist.children ? "Self" : "Overhead",
 			[MEASURE_SAMPLES] = plan->options.show_samples ? "Samples" : NULL,
 			[MEASURE_PERIOD] = plan->options.show_period ? "Period" : NULL,
 		},
 	};
 	// A column that a filter has left one value is dropped, unless no column would remain.
-	const struct psym_filter *filter = &table->sites->counts->filter;
+	const struct psym_filter *filter = &printer->filter;
 	bool may_drop = false;
-	for (unsigned int i = 0; i < plan->key_count; i++)
-		may_drop |= !plan->options.hierarchy && !only_choice(filter, plan->keys[i]);
-	for (unsigned int i = 0; i < plan->key_count; i++)
-		if (!may_drop || !only_choice(filter, plan->keys[i]))
+	for (unsigned int i = 0; i < plan->columns.keys.count; i++)
+		may_drop |= !plan->options.hierarchy &&
+			    !only_choice(filter, plan->columns.keys.items[i]);
+	for (unsigned int i = 0; i < plan->columns.keys.count; i++)
+		if (!may_drop || !only_choice(filter, plan->columns.keys.items[i]))
 			layout.widths[i] = column_width(&layout, i);
 	return layout;
 }
@@ -172,7 +178,7 @@ static size_t value_width(enum measure measure)
 // The room that a hierarchy leaves for its deepest rows to be indented.
 static size_t indent_room(const struct layout *layout)
 {
-	return layout->plan->options.separator ? 0 : (layout->table->tier_count - 1) * TIER_INDENT;
+	return layout->plan->options.separator ? 0 : (layout->hist->level_count - 1) * LEVEL_INDENT;
 }
 
 // Returns the width of the measures. With `dots`, it draws the rule under their headings instead.
@@ -186,7 +192,7 @@ static size_t print_measure_headings(const struct layout *layout, struct psym_bu
 		buf_string(out, out->size == start ? "" : solid ? ".." : layout->gap);
 		const char *heading = dots ? "" : layout->measures[measure];
 		psym_buf_fill(out, dots ? '.' : ' ',
-			      value_width(measure) * layout->table->member_count - strlen(heading));
+			      value_width(measure) * layout->hist->members.count - strlen(heading));
 		buf_string(out, heading);
 	}
 	return out->size - start;
@@ -197,10 +203,11 @@ static void print_heading_line(const struct layout *layout, bool dots)
 	struct psym_buf *out = &layout->printer->out;
 	buf_string(out, "# ");
 	print_measure_headings(layout, out, dots);
-	for (unsigned int i = 0; i < layout->plan->key_count; i++) {
+	for (unsigned int i = 0; i < layout->plan->columns.keys.count; i++) {
 		if (!layout->widths[i])
 			continue;
-		const char *heading = dots ? "" : psym_report_keys[layout->plan->keys[i]].heading;
+		const char *heading =
+			dots ? "" : psym_report_keys[layout->plan->columns.keys.items[i]].heading;
 		buf_string(out, layout->gap);
 		buf_string(out, heading);
 		psym_buf_fill(out, dots ? '.' : ' ', layout->widths[i] - strlen(heading));
@@ -216,12 +223,12 @@ static void print_hierarchy_headings(const struct layout *layout)
 	print_measure_headings(layout, out, false);
 	buf_string(out, layout->gap);
 	size_t start = out->size, width = 0;
-	for (unsigned int i = 0; i < layout->plan->key_count; i++) {
-		const char *heading = psym_report_keys[layout->plan->keys[i]].heading;
+	for (unsigned int i = 0; i < layout->plan->columns.keys.count; i++) {
+		const char *heading = psym_report_keys[layout->plan->columns.keys.items[i]].heading;
 		buf_string(out, i ? " / " : "");
 		buf_string(out, heading + strspn(heading, " "));
 		width = max_u64(width,
-				max_u64(out->size - start, i * TIER_INDENT + layout->widths[i]));
+				max_u64(out->size - start, i * LEVEL_INDENT + layout->widths[i]));
 	}
 	buf_string(out, "\n# ");
 	psym_buf_fill(out, '.', indent_room(layout));
@@ -231,16 +238,16 @@ static void print_hierarchy_headings(const struct layout *layout)
 	buf_string(out, "\n#\n");
 }
 
-static void print_value(const struct layout *layout, const struct row *row, enum measure measure,
-			size_t member)
+static void print_value(const struct layout *layout, const struct psym_hist_row *row,
+			enum measure measure, size_t member)
 {
 	struct psym_buf *out = &layout->printer->out;
-	const struct shares *shares = &row->shares[member];
+	const struct psym_shares *shares = &row->shares[member];
 	size_t width = layout->plan->options.separator ? 1 : value_width(measure);
 	if (measure <= MEASURE_SELF) {
 		uint64_t period =
 			(measure == MEASURE_SELF ? shares->self : shares->children).period;
-		uint64_t total = layout->table->members[member].paths->total.period;
+		uint64_t total = layout->hist->members.data[member].total.period;
 		psym_report_print_percent(layout->printer, percent_of(period, total), width);
 	} else {
 		buf_char(out, ' ');
@@ -251,11 +258,11 @@ static void print_value(const struct layout *layout, const struct row *row, enum
 	}
 }
 
-static void print_measures(const struct layout *layout, const struct row *row)
+static void print_measures(const struct layout *layout, const struct psym_hist_row *row)
 {
 	struct psym_buf *out = &layout->printer->out;
 	const char *gap = layout->plan->options.separator ? "" : layout->gap;
-	size_t members = layout->table->member_count;
+	size_t members = layout->hist->members.count;
 	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
 		if (!layout->measures[measure])
 			continue;
@@ -268,16 +275,18 @@ static void print_measures(const struct layout *layout, const struct row *row)
 	}
 }
 
-static void print_cell(const struct layout *layout, const struct row *row, unsigned int position)
+static void print_cell(const struct layout *layout, const struct psym_hist_row *row,
+		       unsigned int position)
 {
 	struct psym_buf *out = &layout->printer->out;
 	const struct report_plan *plan = layout->plan;
-	const struct label *label = &layout->table->sites->labels.items.data[row->labels[position]];
+	const struct psym_label *label = hist_label(layout->hist, row->labels[position]);
 	buf_string(out, layout->gap);
 	size_t start = out->size;
 	if (label->mode)
 		buf_bytes(out, (const char[]){ '[', label->mode, ']', ' ' }, 4);
-	size_t indent = plan->options.hierarchy && plan->keys[position] <= KEY_TGID ?
+	size_t indent = plan->options.hierarchy &&
+					plan->columns.keys.items[position] <= PSYM_KEY_TGID ?
 				strspn(label->text, " ") :
 				0;
 	if (indent)
@@ -286,60 +295,61 @@ static void print_cell(const struct layout *layout, const struct row *row, unsig
 		psym_report_print_label(layout->printer, row->labels[position]);
 	if (plan->options.separator)
 		psym_report_finish_cell(out, start, plan->options.separator);
-	bool last = plan->options.hierarchy || position + 1 == plan->key_count;
-	if (!last || psym_report_keys[plan->keys[position]].padded)
+	bool last = plan->options.hierarchy || position + 1 == plan->columns.keys.count;
+	if (!last || psym_report_keys[plan->columns.keys.items[position]].padded)
 		psym_buf_align_left(out, start, layout->widths[position] - indent);
 }
 
-static void print_row(const struct layout *layout, const struct row *row, unsigned int tier)
+static void print_row(const struct layout *layout, const struct psym_hist_row *row,
+		      unsigned int level)
 {
 	struct psym_buf *out = &layout->printer->out;
-	psym_buf_fill(out, ' ', tier * TIER_INDENT);
+	psym_buf_fill(out, ' ', level * LEVEL_INDENT);
 	print_measures(layout, row);
 	psym_buf_fill(out, ' ', indent_room(layout));
-	for (unsigned int i = tier; i < layout->table->tiers[tier].key_count; i++)
+	for (unsigned int i = level; i < layout->hist->levels[level].key_count; i++)
 		if (layout->widths[i])
 			print_cell(layout, row, i);
 	buf_char(out, '\n');
 	if (row->seed_count)
-		psym_report_print_graph(layout->printer, layout->table, row);
+		psym_report_print_graph(layout->printer, layout->hist, row);
 	psym_report_flush(layout->printer, false);
 }
 
-static void print_empty_tier(const struct layout *layout, unsigned int tier)
+static void print_empty_level(const struct layout *layout, unsigned int level)
 {
 	struct psym_buf *out = &layout->printer->out;
 	size_t start = out->size, width = print_measure_headings(layout, out, false);
 	out->size = start;
 	if (!layout->plan->options.separator)
-		width += indent_room(layout) + tier * TIER_INDENT;
+		width += indent_room(layout) + level * LEVEL_INDENT;
 	psym_buf_fill(out, ' ', width + 2 * strlen("  "));
-	psym_buf_printf(out, "no entry >= %.2f%%\n", layout->plan->percent_limit);
+	psym_buf_printf(out, "no entry >= %.2f%%\n", layout->plan->hist.percent_limit);
 }
 
-static void print_rows(const struct layout *layout, unsigned int tier, size_t first, size_t count)
+static void print_rows(const struct layout *layout, unsigned int level, size_t first, size_t count)
 {
-	const struct table *table = layout->table;
+	const struct psym_hist *hist = layout->hist;
 	for (size_t i = 0; i < count && !layout->printer->err; i++) {
-		const struct row *row = tier_row(&table->tiers[tier], first + i);
-		if (!row_is_shown(table, row)) {
-			if (tier && !i)
-				print_empty_tier(layout, tier);
+		const struct psym_hist_row *row = level_row(&hist->levels[level], first + i);
+		if (!hist_shows_row(hist, row)) {
+			if (level && !i)
+				print_empty_level(layout, level);
 			return;
 		}
-		print_row(layout, row, tier);
+		print_row(layout, row, level);
 		if (row->child_count)
-			print_rows(layout, tier + 1, row->first_child, row->child_count);
+			print_rows(layout, level + 1, row->first_child, row->child_count);
 	}
 }
 
-void psym_report_print_table(struct printer *printer, struct table *table)
+void psym_report_print_table(struct printer *printer, struct psym_hist *hist)
 {
-	const struct psym_report_options *options = &table->sites->plan->options;
-	const struct layout layout = lay_out(printer, table);
+	const struct psym_report_options *options = &printer->plan->options;
+	const struct layout layout = lay_out(printer, hist);
 	if (!options->quiet) {
 		size_t start = printer->out.size;
-		print_totals(&printer->out, table);
+		print_totals(printer, hist);
 		finish_comments(printer, start);
 		if (options->hierarchy)
 			print_hierarchy_headings(&layout);
@@ -348,6 +358,6 @@ void psym_report_print_table(struct printer *printer, struct table *table)
 		if (!options->hierarchy && !options->separator)
 			print_heading_line(&layout, true);
 	}
-	print_rows(&layout, 0, 0, table->tiers->rows.count);
+	print_rows(&layout, 0, 0, hist->levels->rows.count);
 	buf_string(&printer->out, "\n\n");
 }

@@ -1,97 +1,107 @@
-// The stages: plan, count by distinct stack, label each frame once (sites), order the stacks into
-// a call tree (paths), and then for each table sum the rows, and print them with their graphs.
+// Plans a report, loads its profile, and prints a histogram for each event or group of events.
 #include "output/report/report.h"
 
 #include "output/report/print.h"
+#include "output/trace/trace.h"
 
-struct report {
-	struct report_plan plan;
-	struct report_counts counts;
-	struct sites sites;
-	struct paths *paths; // by event
-	size_t event_count;
-	struct printer printer;
-};
-
-static void report_free(struct report *report)
+static void write_payload(void *printer, const struct psym_resolved *resolved, struct psym_buf *out)
 {
-	psym_buf_free(&report->printer.out);
-	psym_buf_free(&report->printer.margin);
-	for (size_t i = 0; report->paths && i < report->event_count; i++)
-		psym_report_paths_free(&report->paths[i]);
-	free(report->paths);
-	psym_report_sites_free(&report->sites);
-	psym_report_counts_free(&report->counts);
+	if (resolved->sample.event->type == PERF_TYPE_TRACEPOINT)
+		psym_print_trace(out, printer, resolved);
+	else
+		buf_string(out, "N/A");
+}
+
+static struct psym_error *load_session(struct psym_profile *profile, const struct report_plan *plan,
+				       struct psym_session *session)
+{
+	struct psym_frame_options frames = session->options.frames;
+	frames.lines = profile->options.grain != PSYM_GRAIN_FUNCTION;
+	frames.inlines &= profile->options.stacks;
+	psym_frames_configure(session->frames, &frames);
+	if (!keys_have(&plan->columns.keys, PSYM_KEY_TRACE))
+		return psym_profile_add(profile, session, NULL);
+
+	struct psym_profile_text payloads = { write_payload,
+					      psym_trace_printer_create(session->header) };
+	if (!payloads.context)
+		return psym_out_of_memory();
+	struct psym_error *err = psym_profile_add(profile, session, &payloads);
+	psym_trace_printer_destroy(payloads.context);
+	return err;
+}
+
+struct psym_error *psym_report_load(struct psym_profile *profile, const struct report_plan *plan,
+				    struct psym_sessions sessions)
+{
+	struct psym_error *err = NULL;
+	for (size_t i = 0; i < sessions.count && !err; i++)
+		err = load_session(profile, plan, sessions.data[i]);
+	return err;
 }
 
 // Events with the same number share a table. --group makes one group of a recording without any.
-static uint32_t table_number_of(const struct report *report, const struct psym_event *event,
-				bool has_groups)
+static uint32_t table_number_of(const struct printer *printer, uint32_t event, bool has_groups)
 {
-	if (!report->plan.options.group)
-		return event->index;
-	return has_groups ? event->leader : 0;
+	if (!printer->plan->options.group)
+		return event;
+	return has_groups ? printer->profile->events.data[event].leader : 0;
 }
 
-static void print_table(struct report *report, const struct member *members, size_t count,
+static void print_table(struct printer *printer, const struct psym_selection *members, size_t count,
 			bool first)
 {
-	CLEANUP(psym_report_table_free) struct table table = { 0 };
-	if (!psym_report_table_build(&table, &report->sites, members, count))
-		report->printer.out.failed = true;
-	else if (report->plan.options.json)
-		psym_report_json_table(&report->printer, &table, first);
+	AUTO_HIST hist;
+	if (!psym_hist_init(&hist, &printer->columns, &printer->plan->hist, members, count))
+		printer->out.failed = true;
+	else if (printer->plan->options.json)
+		psym_report_json_table(printer, &hist, first);
 	else
-		psym_report_print_table(&report->printer, &table);
+		psym_report_print_table(printer, &hist);
 }
 
-static bool print_tables(struct report *report, const struct psym_header *header)
+static bool print_tables(struct printer *printer)
 {
-	AUTO_VECTOR(struct member) members = { 0 };
+	const struct psym_profile *profile = printer->profile;
+	AUTO_VECTOR(struct psym_selection) members = { 0 };
 	bool has_groups = false;
-	vector_for_each(event, &header->events) {
-		const struct paths *paths = &report->paths[(*event)->index];
-		has_groups |= (*event)->leader != (*event)->index;
-		if (paths->total.samples &&
-		    !vector_push(&members, (struct member){ *event, paths }))
+	for (uint32_t event = 0; event < profile->events.count; event++) {
+		struct psym_selection all = psym_selection_of(event);
+		has_groups |= profile->events.data[event].leader != event;
+		if (psym_hist_total(&printer->columns, &all).samples && !vector_push(&members, all))
 			return false;
 	}
 	// The events of a group follow each other.
-	for (size_t first = 0, end = 0; first < members.count && !report->printer.err;
-	     first = end) {
-		uint32_t number = table_number_of(report, members.data[first].event, has_groups);
+	for (size_t first = 0, end = 0; first < members.count && !printer->err; first = end) {
+		uint32_t number = table_number_of(printer, members.data[first].event, has_groups);
 		while (end < members.count &&
-		       table_number_of(report, members.data[end].event, has_groups) == number)
+		       table_number_of(printer, members.data[end].event, has_groups) == number)
 			end++;
-		print_table(report, members.data + first, end - first, !first);
+		print_table(printer, members.data + first, end - first, !first);
 	}
 	if (!members.count)
-		psym_warn(&report->sites.session->options.diag, "%s: no samples to report",
-			  header->path);
+		psym_warn(&printer->session->options.diag, "%s: no samples to report",
+			  profile->inputs.data->path);
 	return true;
 }
 
-struct psym_error *psym_view_report(struct psym_session *session,
+struct psym_error *psym_view_report(struct psym_sessions sessions,
 				    const struct psym_report_options *options,
 				    const struct psym_sink *sink)
 {
-	CLEANUP(report_free) struct report report = { .printer = { &report.sites, sink } };
-	struct psym_error *err = psym_report_plan(options, session->header, &report.plan);
-	if (!err)
-		err = psym_report_count(session, &report.plan, &report.counts);
-	if (err)
+	struct report_plan plan;
+	AUTO_PROFILE *profile = NULL;
+	CLEANUP(psym_report_printer_free) struct printer printer = { 0 };
+	struct psym_error *err;
+	if ((err = psym_report_plan(options, sessions, &plan)) ||
+	    (err = psym_profile_create(&plan.profile, &profile)) ||
+	    (err = psym_report_load(profile, &plan, sessions)) ||
+	    (err = psym_report_printer_init(&printer, &plan, profile, sink)))
 		return err;
-	report.event_count = session->header->events.count;
-	report.paths = calloc(report.event_count + 1, sizeof(*report.paths));
-	if (!report.paths ||
-	    !psym_report_sites_init(&report.sites, &report.plan, session, &report.counts) ||
-	    !psym_report_paths_build(&report.sites, report.paths, report.event_count))
-		return psym_out_of_memory();
-
-	(options->json ? psym_report_json_begin : psym_report_print_preamble)(&report.printer);
-	report.printer.out.failed |= !print_tables(&report, session->header);
+	(options->json ? psym_report_json_begin : psym_report_print_preamble)(&printer);
+	printer.out.failed |= !print_tables(&printer);
 	if (options->json)
-		psym_report_json_end(&report.printer);
-	psym_report_flush(&report.printer, true);
-	return report.printer.err;
+		psym_report_json_end(&printer);
+	psym_report_flush(&printer, true);
+	return printer.err;
 }

@@ -15,7 +15,7 @@ struct psym_report_options {
 	bool json, color;
 };
 
-// Runs the session.
-struct psym_error *psym_view_report(struct psym_session *session,
+// Runs the sessions, of which there is at least one, and adds them up.
+struct psym_error *psym_view_report(struct psym_sessions sessions,
 				    const struct psym_report_options *options,
 				    const struct psym_sink *sink);

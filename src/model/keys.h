@@ -1,0 +1,55 @@
+// What a histogram can tell rows apart by: the keys of perf's --sort.
+#pragma once
+
+#include "model/profile.h"
+
+enum psym_key {
+	// Of the sample.
+	PSYM_KEY_PID,
+	PSYM_KEY_TGID,
+	PSYM_KEY_COMM,
+	PSYM_KEY_CPU,
+	PSYM_KEY_TRACE, // the context's text
+	// Of each frame on its stack.
+	PSYM_KEY_DSO,
+	PSYM_KEY_SYMBOL,
+	PSYM_KEY_SRCLINE,
+	PSYM_KEY_SRCFILE,
+	// Of a branch.
+	PSYM_KEY_DSO_FROM,
+	PSYM_KEY_DSO_TO,
+	PSYM_KEY_SYMBOL_FROM,
+	PSYM_KEY_SYMBOL_TO,
+	PSYM_KEY_MISPREDICT,
+	PSYM_KEY_CYCLES,
+	PSYM_KEY_COUNT,
+};
+
+enum { PSYM_FRAME_KEY_COUNT = PSYM_KEY_SRCFILE - PSYM_KEY_DSO + 1 };
+
+// Each key at most once.
+struct psym_keys {
+	enum psym_key items[PSYM_KEY_COUNT];
+	unsigned int count;
+};
+
+// When two calls of a call graph are the same.
+enum psym_link_grain { PSYM_LINK_FUNCTION, PSYM_LINK_ADDRESS, PSYM_LINK_SRCLINE, PSYM_LINK_NONE };
+
+static inline bool key_is_of_frame(enum psym_key key)
+{
+	return key >= PSYM_KEY_DSO && key <= PSYM_KEY_SRCFILE;
+}
+
+static inline bool key_is_of_branch(enum psym_key key)
+{
+	return key >= PSYM_KEY_DSO_FROM;
+}
+
+static inline bool keys_have(const struct psym_keys *keys, enum psym_key key)
+{
+	for (unsigned int i = 0; i < keys->count; i++)
+		if (keys->items[i] == key)
+			return true;
+	return false;
+}
