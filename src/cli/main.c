@@ -104,7 +104,7 @@ int main(int argc, char **argv)
 	atomic_bool out_of_memory = false;
 	struct cli_context cli = {
 		.options = { .frames.inlines = true,
-			     .foresight = true,
+			     .preload = true,
 			     .diag = { .warn = cli_warn, .out_of_memory = &out_of_memory },
 			     .store.scratch_made = cli_remove_on_signal,
 			     .store.download_progress = cli_download_progress },

@@ -12,7 +12,7 @@ struct psym_listed_path {
 
 struct psym_object_slot {
 	struct psym_object *object;
-	// A file is judged by its earliest map. This is made from the first that was foreseen, and
+	// A file is judged by its earliest map. This is made from the first that was predicted, and
 	// becomes the object only if that proves to be the one.
 	struct psym_object *guess;
 };
@@ -211,7 +211,7 @@ struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
 	return slot->object;
 }
 
-bool psym_inventory_foresee(struct psym_inventory *inventory, const struct psym_mmap *mmap,
+bool psym_inventory_predict(struct psym_inventory *inventory, const struct psym_mmap *mmap,
 			    struct psym_object **ret)
 {
 	struct psym_identity identity = identity_of(inventory, mmap);

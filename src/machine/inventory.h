@@ -31,7 +31,7 @@ struct psym_build_id psym_inventory_kernel_id(const struct psym_inventory *inven
 
 // The object that psym_inventory_file() is likely to give for a map that is not yet due, or NULL.
 // False without memory.
-MUST_CHECK bool psym_inventory_foresee(struct psym_inventory *inventory,
+MUST_CHECK bool psym_inventory_predict(struct psym_inventory *inventory,
 				       const struct psym_mmap *mmap, struct psym_object **ret);
 
 // Each returns NULL without memory.

@@ -157,12 +157,12 @@ struct psym_error *psym_machine_add_map(struct psym_machine *machine, const stru
 	return NULL;
 }
 
-bool psym_machine_foresee(struct psym_machine *machine, const struct psym_mmap *mmap, uint64_t time,
-			  struct psym_object **ret)
+bool psym_machine_predict_object(struct psym_machine *machine, const struct psym_mmap *mmap,
+				 uint64_t time, struct psym_object **ret)
 {
 	*ret = NULL;
 	machine->inventory.now = time;
-	return !psym_maps_a_file(mmap) || psym_inventory_foresee(&machine->inventory, mmap, ret);
+	return !psym_maps_a_file(mmap) || psym_inventory_predict(&machine->inventory, mmap, ret);
 }
 
 static struct psym_error *apply_map(struct psym_machine *machine, enum psym_cpumode cpumode,

@@ -29,8 +29,9 @@ struct psym_error *psym_machine_add_map(struct psym_machine *machine, const stru
 
 // The object that a file's map will get when its record is applied, or NULL. Without a build id it
 // is a guess, since the identity depends on the order of the records. False without memory.
-MUST_CHECK bool psym_machine_foresee(struct psym_machine *machine, const struct psym_mmap *mmap,
-				     uint64_t time, struct psym_object **ret);
+MUST_CHECK bool psym_machine_predict_object(struct psym_machine *machine,
+					    const struct psym_mmap *mmap, uint64_t time,
+					    struct psym_object **ret);
 
 // The thread, which is made up if no record has told of it. NULL without memory.
 const struct psym_thread *psym_machine_thread(struct psym_machine *machine, int32_t pid,

@@ -2,7 +2,6 @@
 
 #include "base/arena.h"
 #include "base/id_table.h"
-#include "base/lock.h"
 #include "base/table.h"
 
 enum { SHARDS = 32, CHUNK_BITS = 11, CHUNK_SIZE = 1 << CHUNK_BITS, CHUNKS = 1 << 15 };
@@ -57,7 +56,7 @@ static struct frame_node *node_by_id(const struct psym_frames *frames, uint32_t 
 static struct shard *lock_shard(struct psym_frames *frames, uint64_t hash)
 {
 	struct shard *shard = shard_of(frames, hash);
-	psym_lock_briefly(&shard->lock);
+	pthread_mutex_lock(&shard->lock);
 	return shard;
 }
 

@@ -10,8 +10,8 @@ static void clear(struct psym_batch *batch, struct psym_machine *machine)
 	batch->snapshots.count = batch->count = batch->bytes = 0;
 }
 
-static bool add_scene(struct psym_batch *batch, struct psym_machine *machine,
-		      const struct psym_thread *thread)
+static bool add_snapshot(struct psym_batch *batch, struct psym_machine *machine,
+			 const struct psym_thread *thread)
 {
 	if (!thread || !vector_reserve(&batch->snapshots, 1))
 		return false;
@@ -48,7 +48,7 @@ static const struct psym_thread *subject_of(struct psym_session *session,
 	return known ? known : psym_machine_thread(session->machine, pid, tid);
 }
 
-static bool same_scene(const struct psym_record *a, const struct psym_record *b)
+static bool same_snapshot(const struct psym_record *a, const struct psym_record *b)
 {
 	return a->type == b->type && a->tid == b->tid && a->pid == b->pid &&
 	       record_cpumode(a) == record_cpumode(b);
@@ -61,7 +61,7 @@ static struct psym_error *take_in(struct psym_batch *batch, struct psym_session 
 	const struct psym_thread *thread;
 	if (likely(record->type == PERF_RECORD_SAMPLE)) {
 		if (!psym_kernel_watch_sample(psym_machine_kernel(machine), record) &&
-		    record != batch->records && same_scene(record, record - 1))
+		    record != batch->records && same_snapshot(record, record - 1))
 			return NULL;
 		thread = psym_machine_sampled(machine, record);
 		batch->arch = psym_machine_arch(machine);
@@ -71,7 +71,7 @@ static struct psym_error *take_in(struct psym_batch *batch, struct psym_session 
 			return err;
 		thread = subject_of(session, record);
 	}
-	return add_scene(batch, machine, thread) ? NULL : psym_out_of_memory();
+	return add_snapshot(batch, machine, thread) ? NULL : psym_out_of_memory();
 }
 
 struct psym_error *psym_batch_fill(struct psym_batch *batch, struct psym_session *session,

@@ -23,7 +23,7 @@ struct psym_batch {
 };
 
 // Replaces the contents with up to `max` records, and applies them to the machine. It is empty
-// when psym_reader_take() gives none. Bit N of `record_types` asks for the scenes of records of
+// when psym_reader_take() gives none. Bit N of `record_types` asks for the snapshots for records of
 // type N.
 struct psym_error *psym_batch_fill(struct psym_batch *batch, struct psym_session *session,
 				   size_t max, uint32_t record_types);

@@ -9,11 +9,10 @@
 // N workers keep N CPUs busy.
 #include "pipeline/pipeline.h"
 
+#include <pthread.h>
 #include <sched.h>
 
-#include "base/lock.h"
-#include "base/thread.h"
-#include "pipeline/foresight.h"
+#include "pipeline/preload.h"
 #include "pipeline/sample_resolver.h"
 
 enum {
@@ -46,7 +45,7 @@ struct pipeline {
 	atomic_bool shared; // a second worker has started
 
 	pthread_mutex_t input_lock; // taken before output_lock
-	struct psym_foresight *foresight; // may be NULL
+	struct psym_preload *preload; // may be NULL
 	uint64_t records_read;
 	size_t batch_size;
 
@@ -74,7 +73,7 @@ static void stop(struct pipeline *pipeline, struct psym_error *err)
 // Puts an empty task at the end of the queue. NULL if the run has stopped.
 static struct task *enqueue(struct pipeline *pipeline)
 {
-	psym_lock_briefly(&pipeline->output_lock);
+	pthread_mutex_lock(&pipeline->output_lock);
 	while (!pipeline->idle && !pipeline->tasks_left && !pipeline->stopped)
 		pthread_cond_wait(&pipeline->task_freed, &pipeline->output_lock);
 	struct task *task = NULL;
@@ -121,7 +120,7 @@ static struct task *fill(struct pipeline *pipeline)
 		psym_batch_fill(batch, session, pipeline->batch_size, pipeline->view->record_types);
 	task->records_end = pipeline->records_read += batch->count;
 	if (err || psym_reader_finished(session->reader)) {
-		psym_lock_briefly(&pipeline->output_lock);
+		pthread_mutex_lock(&pipeline->output_lock);
 		stop(pipeline, err);
 		pthread_mutex_unlock(&pipeline->output_lock);
 		return task;
@@ -174,7 +173,7 @@ static void write_finished(struct pipeline *pipeline)
 		if (task->out.size || task->out.failed) {
 			pthread_mutex_unlock(&pipeline->output_lock);
 			struct psym_error *err = psym_sink_flush(pipeline->view->sink, &task->out);
-			psym_lock_briefly(&pipeline->output_lock);
+			pthread_mutex_lock(&pipeline->output_lock);
 			if (err)
 				stop(pipeline, err);
 		}
@@ -187,7 +186,7 @@ static void write_finished(struct pipeline *pipeline)
 // False if the run has stopped.
 static bool hand_in(struct pipeline *pipeline, struct task *task, bool processed)
 {
-	psym_lock_briefly(&pipeline->output_lock);
+	pthread_mutex_lock(&pipeline->output_lock);
 	task->finished = true;
 	if (!task->batch.count) // so that it need not wait behind a worker that is loading
 		dequeue(pipeline, task);
@@ -202,12 +201,10 @@ static bool hand_in(struct pipeline *pipeline, struct task *task, bool processed
 	return !stopped;
 }
 
-static void load(struct psym_frames *frames, const struct psym_foreseen *foreseen)
+static void load(struct psym_frames *frames, const struct psym_preload_job *job)
 {
-	for (uint32_t i = 0; i < foreseen->count; i++)
-		psym_frames_get(frames,
-				(struct psym_place){ foreseen->object, foreseen->offsets[i] },
-				false);
+	for (uint32_t i = 0; i < job->count; i++)
+		psym_frames_get(frames, (struct psym_place){ job->object, job->offsets[i] }, false);
 }
 
 // False when there is no more to do.
@@ -219,14 +216,13 @@ static bool work_once(struct worker *worker)
 	while (shared && psym_reader_scan_ahead(session->reader))
 		continue;
 
-	psym_lock_briefly(&pipeline->input_lock);
-	struct psym_foreseen foreseen;
-	bool loads = shared && pipeline->foresight &&
-		     psym_foresight_next(pipeline->foresight, &foreseen);
+	pthread_mutex_lock(&pipeline->input_lock);
+	struct psym_preload_job job;
+	bool loads = shared && pipeline->preload && psym_preload_next(pipeline->preload, &job);
 	struct task *task = loads ? NULL : fill(pipeline);
 	pthread_mutex_unlock(&pipeline->input_lock);
 	if (loads)
-		load(session->frames, &foreseen);
+		load(session->frames, &job);
 	if (!task)
 		return loads;
 
@@ -248,7 +244,7 @@ static bool ensure_sampler(struct worker *worker)
 					pipeline->session, &pipeline->filter, view->wants_stacks,
 					view->wants_filtered)))
 		return true;
-	psym_lock_briefly(&pipeline->output_lock);
+	pthread_mutex_lock(&pipeline->output_lock);
 	stop(pipeline, psym_out_of_memory());
 	pthread_mutex_unlock(&pipeline->output_lock);
 	return false;
@@ -288,7 +284,7 @@ static void run_workers(struct pipeline *pipeline, struct worker *workers, size_
 			return;
 	size_t started = 1;
 	while (started < count &&
-	       !psym_thread_start(&workers[started].thread, work, &workers[started]))
+	       !pthread_create(&workers[started].thread, NULL, work, &workers[started]))
 		started++;
 	pipeline->shared = started > 1;
 	work(workers);
@@ -327,7 +323,7 @@ static void free_pipeline(struct pipeline *pipeline)
 {
 	free_tasks(pipeline->queue, pipeline->session);
 	free_tasks(pipeline->idle, pipeline->session);
-	psym_foresight_destroy(pipeline->foresight);
+	psym_preload_destroy(pipeline->preload);
 	psym_filter_free(&pipeline->filter);
 }
 
@@ -350,8 +346,8 @@ struct psym_error *psym_session_run(struct psym_session *session, const struct p
 	if (err)
 		return err;
 	// A filter may spare a file from being opened at all.
-	if (session->options.foresight && !pipeline.filter.active &&
-	    !(pipeline.foresight = psym_foresight_create(session)))
+	if (session->options.preload && !pipeline.filter.active &&
+	    !(pipeline.preload = psym_preload_create(session)))
 		return psym_out_of_memory();
 	AUTO_FREE struct worker *workers = calloc(jobs, sizeof(*workers));
 	if (!workers)

@@ -112,49 +112,6 @@ static void count(struct psym_sample_resolver *sampler)
 		count_stack(stats, resolved);
 }
 
-static const struct psym_resolver_entry *entry_of(const struct psym_sample_resolver *sampler,
-						  const struct psym_record *record)
-{
-	uint64_t ip = record_ip(sampler->session->header, record);
-	return &sampler->resolver.cache[resolver_index(ip, RESOLVER_CACHE_BITS)];
-}
-
-// A sample's own address is the coldest of its stack, and leads through three reads that depend on
-// one another. Each is started a few samples before the next needs it.
-static inline __attribute__((always_inline)) void prefetch_ahead(
-	struct psym_sample_resolver *sampler, const struct psym_batch *batch, size_t index)
-{
-	const struct psym_resolver_entry **ahead = sampler->ahead;
-	const struct psym_resolver_entry *near = ahead[(index + PREFETCH_STEP) % SAMPLES_AHEAD];
-	const struct psym_resolver_entry *far = ahead[(index + 2 * PREFETCH_STEP) % SAMPLES_AHEAD];
-	if (near && near->frame) {
-		const char *data =
-			atomic_load_explicit(&near->frame->view_data, memory_order_relaxed);
-		if (data) {
-			__builtin_prefetch(data);
-			__builtin_prefetch(data + CACHE_LINE_SIZE);
-		}
-	}
-	if (far)
-		__builtin_prefetch(far->frame);
-	index += 3 * PREFETCH_STEP;
-	if (index < batch->count)
-		__builtin_prefetch(ahead[index % SAMPLES_AHEAD] =
-					   entry_of(sampler, &batch->records[index]));
-}
-
-// A sample with a stack copy left the cache long ago. Its registers and the top of its stack are
-// needed first, and the copy's size, which comes after it.
-static inline __attribute__((always_inline)) void prefetch_large(const struct psym_record *record)
-{
-	enum { LARGE = 1024 };
-	if (likely(record->size <= LARGE))
-		return;
-	for (size_t offset = 0; offset < LARGE; offset += CACHE_LINE_SIZE)
-		__builtin_prefetch(record->data + offset);
-	__builtin_prefetch(record->data + record->size - 2 * sizeof(uint64_t));
-}
-
 const struct psym_resolved *psym_sample_resolver_resolve(struct psym_sample_resolver *sampler,
 							 const struct psym_batch *batch,
 							 size_t index)
@@ -163,9 +120,6 @@ const struct psym_resolved *psym_sample_resolver_resolve(struct psym_sample_reso
 	const struct psym_filter *filter = sampler->filter;
 	struct psym_resolved *resolved = &sampler->resolved;
 	struct psym_sample *sample = &resolved->sample;
-	prefetch_ahead(sampler, batch, index);
-	if (sampler->wants_stacks && index + 1 < batch->count)
-		prefetch_large(&batch->records[index + 1]);
 	if (unlikely(!psym_decode_sample(header, &batch->records[index], sample))) {
 		sampler->counts.damaged_samples++;
 		return NULL;

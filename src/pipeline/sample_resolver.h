@@ -6,8 +6,6 @@
 #include "pipeline/filter.h"
 #include "pipeline/pipeline.h"
 
-enum { PREFETCH_STEP = 2, SAMPLES_AHEAD = 4 * PREFETCH_STEP };
-
 struct psym_event_weight {
 	struct psym_sampled_weight {
 		uint64_t samples, period;
@@ -27,7 +25,6 @@ struct psym_sample_resolver {
 	bool wants_stacks, wants_filtered;
 	struct psym_sample_resolver_counts counts;
 	struct psym_resolved resolved;
-	const struct psym_resolver_entry *ahead[SAMPLES_AHEAD]; // hints, by index in the batch
 	struct psym_resolver resolver;
 	struct psym_stack_entry entries[];
 };

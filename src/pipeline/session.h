@@ -22,7 +22,7 @@ struct psym_session_options {
 	unsigned int jobs; // 0 for one for each CPU
 	// Lets workers open files for samples that are not yet due. Output is the same, but the
 	// search logs and identities of objects may differ.
-	bool foresight;
+	bool preload;
 	struct psym_diag diag;
 
 	// Called now and then by one thread at a time, and last with `finished`. May be NULL.

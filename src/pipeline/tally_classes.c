@@ -1,7 +1,6 @@
 #include "pipeline/tally_classes.h"
 
 #include "base/hash.h"
-#include "base/lock.h"
 
 static void add_word(struct psym_buf *key, uint64_t word)
 {
@@ -67,7 +66,7 @@ static uint32_t join(struct psym_class_cache *cache, const struct psym_class *me
 {
 	struct psym_classes *classes = cache->classes;
 	describe(&cache->key, member, classes->grain);
-	psym_lock_briefly(&classes->lock);
+	pthread_mutex_lock(&classes->lock);
 	uint32_t id = join_locked(classes, &cache->key, member);
 	pthread_mutex_unlock(&classes->lock);
 	cache->failed |= id == PSYM_NO_ID;

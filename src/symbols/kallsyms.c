@@ -1,6 +1,5 @@
 #include "symbols/kallsyms.h"
 
-#include "base/lock.h"
 #include "symbols/kallsyms_index.h"
 #include "symbols/kallsyms_line.h"
 
@@ -118,7 +117,7 @@ static bool next_entry(struct walk *walk, struct entry *ret)
 static bool to_symbol(struct psym_kallsyms *kallsyms, const struct entry *entry,
 		      struct psym_symbol *ret)
 {
-	psym_lock_briefly(&kallsyms->names_lock);
+	pthread_mutex_lock(&kallsyms->names_lock);
 	uint32_t id =
 		psym_intern(&kallsyms->names, entry->line.name.pos, text_length(entry->line.name));
 	if (id != PSYM_NO_ID)

@@ -20,12 +20,12 @@ def rec():
     return rec
 
 
-def foreseen(perfsym, rec):
-    text = run(TOOLS / "foresee", rec.write(perfsym.folder / "perf.data"), env=perfsym.env)
+def preloaded(perfsym, rec):
+    text = run(TOOLS / "preload", rec.write(perfsym.folder / "perf.data"), env=perfsym.env)
     return [line.split() for line in text.splitlines()]
 
 
-def test_object_is_foreseen_once_and_a_round_early(perfsym, rec):
+def test_object_is_predicted_once_and_a_round_early(perfsym, rec):
     for _ in range(3):
         for _ in range(10):
             rec.sample(1, 5, raw=LARGE)
@@ -35,10 +35,10 @@ def test_object_is_foreseen_once_and_a_round_early(perfsym, rec):
         rec.sample(1, BASE + 0x10, raw=LARGE)
         rec.sample(1, BASE + 0x20, raw=LARGE)
         rec.round()
-    assert foreseen(perfsym, rec) == [["/late", "20", "0x3010", "0x3020"]]
+    assert preloaded(perfsym, rec) == [["/late", "20", "0x3010", "0x3020"]]
 
 
-def test_only_the_map_that_a_sample_fell_in_is_foreseen(perfsym, rec):
+def test_only_the_map_that_a_sample_fell_in_is_predicted(perfsym, rec):
     rec.build_id("/listed", ID)
     rec.mmap(1, BASE, 0x1000, "/replaced", build_id=ID, time=1)
     rec.mmap(1, BASE, 0x1000, "/too-late", build_id=ID, time=9)
@@ -50,17 +50,17 @@ def test_only_the_map_that_a_sample_fell_in_is_foreseen(perfsym, rec):
     for offset in 0xfff, 0x2000, 0x3000:
         rec.sample(1, BASE + offset, raw=LARGE, time=5)
     rec.sample(1, BASE + 0x1000, raw=LARGE, time=5, mode="kernel")
-    assert foreseen(perfsym, rec) == [["/listed", "0", "0xfff"]]
+    assert preloaded(perfsym, rec) == [["/listed", "0", "0xfff"]]
 
 
-def test_file_without_an_id_is_foreseen_if_its_first_map_seems_known(perfsym, rec):
+def test_file_without_an_id_is_predicted_if_its_first_map_seems_known(perfsym, rec):
     for index, (name, pid, time, generation) in enumerate([
             ("/alone", 1, 3, 1), ("/shared", 2, 3, 1), ("/mapped-earlier", 1, 1, 1), ("/rewritten", 1, 3, 2)]):
         start = BASE + index * 0x2000
         rec.mmap(1, start, 0x1000, name, inode=7, generation=1, time=2)
         rec.mmap(pid, start + 0x1000, 0x1000, name, 0x1000, inode=7, generation=generation, time=time)
         rec.sample(pid, start + 0x1010, raw=LARGE, time=5)
-    assert foreseen(perfsym, rec) == [["/alone", "0", "0x1010"]]
+    assert preloaded(perfsym, rec) == [["/alone", "0", "0x1010"]]
 
 
 @pytest.mark.parametrize("jobs", [1, 4])

@@ -1,6 +1,5 @@
 #include <inttypes.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdio.h>
 #include <zstd.h>
 
@@ -12,7 +11,6 @@
 #include "base/sort.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "base/thread.h"
 #include "unit/unit.h"
 
 #define SPAN(literal) ((struct psym_span){ (const uint8_t *)(literal), sizeof(literal) - 1 })
@@ -196,37 +194,6 @@ TEST(inflating_refuses_bombs_and_wrong_sizes)
 	assert_int_equal(inflate_zeros(65 << 20, 0), PSYM_ERROR_LIMIT);
 }
 
-static void *wait_at(void *barrier)
-{
-	pthread_barrier_wait(barrier);
-	return NULL;
-}
-
-static void check_thread_inherits(const cpu_set_t *allowed)
-{
-	pthread_barrier_t barrier;
-	pthread_t thread;
-	cpu_set_t got;
-	assert_int_equal(sched_setaffinity(0, sizeof(*allowed), allowed), 0);
-	pthread_barrier_init(&barrier, NULL, 2);
-	assert_int_equal(psym_thread_start(&thread, wait_at, &barrier), 0);
-	assert_int_equal(pthread_getaffinity_np(thread, sizeof(got), &got), 0);
-	wait_at(&barrier);
-	pthread_join(thread, NULL);
-	pthread_barrier_destroy(&barrier);
-	assert_true(CPU_EQUAL(&got, allowed));
-}
-
-TEST(a_thread_may_run_where_its_creator_may)
-{
-	cpu_set_t all, one;
-	assert_int_equal(sched_getaffinity(0, sizeof(all), &all), 0);
-	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
-	check_thread_inherits(&one);
-	check_thread_inherits(&all);
-}
-
 TEST(trying_a_once_never_waits_and_only_the_first_succeeds)
 {
 	struct psym_once once = { 0 };
@@ -249,7 +216,6 @@ int main(void)
 		cmocka_unit_test(escaping_leaves_only_printable_utf8),
 		cmocka_unit_test(text_is_read_as_users_save_it),
 		cmocka_unit_test(inflating_refuses_bombs_and_wrong_sizes),
-		cmocka_unit_test(a_thread_may_run_where_its_creator_may),
 		cmocka_unit_test(trying_a_once_never_waits_and_only_the_first_succeeds),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);

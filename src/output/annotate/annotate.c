@@ -1,6 +1,5 @@
 #include "output/annotate/annotate.h"
 
-#include "base/thread.h"
 #include "output/annotate/print.h"
 #include "pipeline/tally.h"
 
@@ -206,7 +205,7 @@ struct psym_error *psym_view_annotate(struct psym_session *session,
 	// libLLVM takes about as long to load as a recording takes to read.
 	struct loading loading = { options->intel_syntax };
 	pthread_t loader;
-	int errnum = psym_thread_start(&loader, load_disassembler, &loading);
+	int errnum = pthread_create(&loader, NULL, load_disassembler, &loading);
 	if (errnum)
 		return psym_error_system(errnum, "cannot start a thread");
 	CLEANUP(selection_free) struct selection selection = { 0 };

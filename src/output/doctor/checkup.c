@@ -199,7 +199,7 @@ static bool rank_patients(struct checkup *checkup)
 
 struct psym_error *psym_checkup_run(struct psym_session *session, struct checkup *checkup)
 {
-	session->options.foresight = false; // the search logs are shown
+	session->options.preload = false; // the search logs are shown
 	CLEANUP(psym_tally_destroy_guard) struct psym_tally *tally = NULL;
 	struct psym_error *err = psym_tally_create(
 		session, &(struct psym_tally_options){ .stacks = true, .spots = true }, &tally);

@@ -110,7 +110,7 @@ struct psym_error *psym_view_archive(struct psym_session *session,
 				     const struct psym_sink *out, struct psym_pack_totals *ret)
 {
 	struct worker all = { session->header };
-	session->options.foresight = false; // the search logs decide what is packed
+	session->options.preload = false; // the search logs decide what is packed
 	struct psym_error *err = psym_session_run(session, &(struct psym_view){
 								   .context = &all,
 								   .wants_stacks = true,

@@ -1,7 +1,5 @@
 #include "perfdata/read/blocks.h"
 
-#include "base/lock.h"
-
 enum {
 	// Beyond this many, it is better to map a window's pages twice than to keep them.
 	RESIDENT_WINDOWS = 40,
@@ -23,7 +21,7 @@ struct psym_block *psym_blocks_window(struct psym_blocks *blocks, const struct p
 
 struct psym_block *psym_blocks_buffer(struct psym_blocks *blocks)
 {
-	psym_lock_briefly(&blocks->lock);
+	pthread_mutex_lock(&blocks->lock);
 	struct psym_block *block = blocks->spare;
 	if (block)
 		blocks->spare = block->next;
@@ -47,7 +45,7 @@ static void unmap_pages(const struct psym_block *block)
 
 static void push(struct psym_blocks *blocks, struct psym_block **list, struct psym_block *block)
 {
-	psym_lock_briefly(&blocks->lock);
+	pthread_mutex_lock(&blocks->lock);
 	block->next = *list;
 	*list = block;
 	pthread_mutex_unlock(&blocks->lock);
@@ -84,7 +82,7 @@ void psym_blocks_rest(const struct psym_blocks *blocks, const struct psym_block 
 
 void psym_blocks_stamp(struct psym_blocks *blocks, uint64_t delivered)
 {
-	psym_lock_briefly(&blocks->lock);
+	pthread_mutex_lock(&blocks->lock);
 	while (blocks->unstamped) {
 		struct psym_block *block = blocks->unstamped;
 		blocks->unstamped = block->next;
@@ -99,7 +97,7 @@ void psym_blocks_stamp(struct psym_blocks *blocks, uint64_t delivered)
 void psym_blocks_release(struct psym_blocks *blocks, uint64_t released)
 {
 	for (;;) {
-		psym_lock_briefly(&blocks->lock);
+		pthread_mutex_lock(&blocks->lock);
 		struct psym_block *block = blocks->waiting;
 		bool due = block && block->stamp <= released;
 		if (due)

@@ -1,7 +1,5 @@
 #include "perfdata/read/chunk_queue.h"
 
-#include "base/lock.h"
-
 enum {
 	SPARE_BLOCKS = 2, // so that there is room to work ahead where rounds are short
 	SPARE_INFLATED = 16, // one zstd stream is the slowest step, and should not wait for a load
@@ -26,7 +24,7 @@ static void scan(struct psym_chunk_queue *backlog)
 	backlog->scanning = true;
 	pthread_mutex_unlock(&backlog->lock);
 	psym_part_scheduler_scan(backlog->survey, stretch);
-	psym_lock_briefly(&backlog->lock);
+	pthread_mutex_lock(&backlog->lock);
 	backlog->scanning = false;
 	backlog->ended = stretch->last;
 	*(backlog->first ? &backlog->last->next : &backlog->first) = stretch;
@@ -59,7 +57,7 @@ struct psym_error *psym_chunk_queue_start(struct psym_chunk_queue *backlog)
 
 void psym_chunk_queue_supply(struct psym_chunk_queue *backlog)
 {
-	psym_lock_briefly(&backlog->lock);
+	pthread_mutex_lock(&backlog->lock);
 	if (backlog->wanted && !backlog->ended) {
 		backlog->blocks_needed = max_u64(backlog->blocks_needed, blocks_of(backlog)->held);
 		if (!backlog->scanning)
@@ -79,7 +77,7 @@ static size_t allowance(const struct psym_chunk_queue *backlog)
 
 bool psym_chunk_queue_work_ahead(struct psym_chunk_queue *backlog)
 {
-	psym_lock_briefly(&backlog->lock);
+	pthread_mutex_lock(&backlog->lock);
 	bool may = !backlog->scanning && !backlog->ended && backlog->count < MOST_AHEAD &&
 		   blocks_of(backlog)->held < allowance(backlog);
 	if (may)
@@ -91,7 +89,7 @@ bool psym_chunk_queue_work_ahead(struct psym_chunk_queue *backlog)
 struct psym_error *psym_chunk_queue_take(struct psym_chunk_queue *backlog,
 					 struct psym_scanned_chunk **ret)
 {
-	psym_lock_briefly(&backlog->lock);
+	pthread_mutex_lock(&backlog->lock);
 	struct psym_scanned_chunk *stretch = backlog->first;
 	if (stretch) {
 		backlog->first = take_ptr(stretch->next);
@@ -108,7 +106,7 @@ void psym_chunk_queue_give_back(struct psym_chunk_queue *backlog,
 				struct psym_scanned_chunk *stretch)
 {
 	psym_scanned_chunk_clear(stretch, blocks_of(backlog));
-	psym_lock_briefly(&backlog->lock);
+	pthread_mutex_lock(&backlog->lock);
 	stretch->next = backlog->spare;
 	backlog->spare = stretch;
 	pthread_mutex_unlock(&backlog->lock);

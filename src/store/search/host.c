@@ -136,7 +136,7 @@ static int32_t read_inner_pid(int32_t pid)
 	return (int32_t)inner;
 }
 
-bool psym_host_process(int32_t pid, struct psym_process *ret)
+bool psym_host_process(int32_t pid, struct psym_host_process *ret)
 {
 	if (pid <= 0 || !read_start_time(pid, &ret->start_time))
 		return false;

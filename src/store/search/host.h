@@ -29,10 +29,10 @@ int64_t psym_host_boot_time(void);
 // The running kernel's build id, or none.
 struct psym_build_id psym_host_kernel_id(void);
 
-struct psym_process {
+struct psym_host_process {
 	int64_t start_time;
 	int32_t inner_pid; // in its own namespace
 };
 
 // False if no process has that pid now.
-bool psym_host_process(int32_t pid, struct psym_process *ret);
+bool psym_host_process(int32_t pid, struct psym_host_process *ret);

@@ -7,7 +7,7 @@
 
 struct jit_process {
 	enum { PROCESS_GONE, PROCESS_RUNS, PROCESS_REPLACED } state;
-	struct psym_process now; // whichever has the pid, unless it is gone
+	struct psym_host_process now; // whichever has the pid, unless it is gone
 };
 
 static struct jit_process find_process(const struct psym_origin *origin, int32_t pid)

@@ -11,17 +11,17 @@
 #include "pipeline/session.h"
 
 // Where the first few samples in one object fell. Between them they need most of what it loads.
-struct psym_foreseen {
+struct psym_preload_job {
 	struct psym_object *object;
 	uint32_t count;
 	uint64_t offsets[32];
 };
 
-struct psym_foresight;
+struct psym_preload;
 
 // Looks on at the session's reader until it is destroyed. NULL without memory.
-struct psym_foresight *psym_foresight_create(struct psym_session *session);
-void psym_foresight_destroy(struct psym_foresight *foresight);
+struct psym_preload *psym_preload_create(struct psym_session *session);
+void psym_preload_destroy(struct psym_preload *preload);
 
 // Gives an object that it has not given before. False if there is none.
-bool psym_foresight_next(struct psym_foresight *foresight, struct psym_foreseen *ret);
+bool psym_preload_next(struct psym_preload *preload, struct psym_preload_job *ret);
