@@ -73,6 +73,9 @@ include(cmake/library.cmake)
 include(cmake/install.cmake)
 add_custom_target(shipped DEPENDS perfsym perfsym_shared perfsym_static manual)
 
+add_executable(bench_query bench/query.c)
+target_link_libraries(bench_query PRIVATE psym_core)
+
 if(PERFSYM_TESTS)
   enable_testing()
   add_subdirectory(tests)

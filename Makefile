@@ -39,6 +39,9 @@ bench: all
 	@scripts/install-packages bench
 	python3 bench/compare.py $(BUILD)/perfsym $(BUILD)/bench --perf $(PERF)
 	@echo
+	$(COMPILE) --target bench_query >/dev/null
+	$(BUILD)/bench_query $(addprefix $(BUILD)/bench/,fp.data cache)
+	@echo
 	python3 bench/scale.py $(BUILD)/perfsym $(addprefix $(BUILD)/bench/,cache fp.data build.data)
 
 fuzz: BUILD = build-fuzz
