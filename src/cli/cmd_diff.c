@@ -1,3 +1,4 @@
+// `perfsym diff`: two recordings compared by function.
 #include "cli/merging.h"
 #include "output/diff/diff.h"
 
@@ -68,15 +69,18 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	const struct options *options = parsed;
 	bool page = cli_has_extension(options->output, ".html") ||
 		    cli_has_extension(options->output, ".htm");
-	AUTO_MERGED merged = { .options = { .grain = page ? PSYM_GRAIN_LINE : PSYM_GRAIN_FUNCTION,
-					    .event = options->event,
-					    .lasting_names = true } };
+	const struct psym_profile_options columns = {
+		.event = options->event,
+		.stacks = true,
+		.grain = page ? PSYM_GRAIN_LINE : PSYM_GRAIN_FUNCTION,
+	};
+	AUTO_PROFILE *profile = NULL;
 	cli->options.filter.comms = options->comms;
 	cli->options.filter.dsos = options->dsos;
 	struct psym_error *err;
 	if ((err = check_options(options, page)) || (err = choose_inputs(cli)) ||
-	    (err = cli_merge_inputs(cli, options->output, &merged)) ||
-	    (err = psym_diff_check(&merged, &cli->options.diag)))
+	    (err = cli_load_profile(cli, &columns, options->output, &profile)) ||
+	    (err = psym_diff_check(profile, &cli->options.diag)))
 		return err;
 	struct psym_diff_options diff = options->diff;
 	if (cli_is_stdout(options->output)) {
@@ -86,8 +90,8 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	AUTO_SINK out = { 0 };
 	if ((err = cli_open_output(cli, options->output, 0666, &out)))
 		return err;
-	err = page ? psym_diff_page(&merged, options->title, &out) :
-		     psym_diff_print(&merged, &diff, &out);
+	err = page ? psym_diff_page(profile, options->title, &out) :
+		     psym_diff_print(profile, &diff, &out);
 	return err ? err : cli_commit_output(&out);
 }
 

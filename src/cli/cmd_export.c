@@ -1,8 +1,9 @@
+// `perfsym export`: folded stacks, or a pprof profile.
 #include <unistd.h>
 
 #include "cli/merging.h"
+#include "model/events.h"
 #include "output/export/export.h"
-#include "output/merged/events.h"
 
 struct options {
 	const char *format, *output, *event;
@@ -47,23 +48,25 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	struct psym_error *err = choose_format(options, &pprof);
 	if (err)
 		return err;
-	AUTO_MERGED merged = { .options = { .grain = pprof ? PSYM_GRAIN_ADDRESS :
-							     PSYM_GRAIN_FUNCTION,
-					    .event = options->event,
-					    .threads = pprof,
-					    .thread_roots = !pprof,
-					    .any_order = !pprof } };
+	const struct psym_profile_options columns = {
+		.event = options->event,
+		.stacks = true,
+		.grain = pprof ? PSYM_GRAIN_ADDRESS : PSYM_GRAIN_FUNCTION,
+		.comms = true,
+		.threads = pprof,
+	};
+	AUTO_PROFILE *profile = NULL;
 	AUTO_SINK out = { 0 };
 	if ((err = cli_take_inputs(cli)) ||
-	    (err = cli_merge_inputs(cli, options->output, &merged)) ||
+	    (err = cli_load_profile(cli, &columns, options->output, &profile)) ||
 	    (err = cli_open_output(cli, options->output, 0666, &out)))
 		return err;
 	if (pprof) {
-		err = psym_export_pprof(&merged, &out);
+		err = psym_export_pprof(profile, &out);
 	} else {
 		struct psym_folded_options folded = options->folded;
-		folded.event = psym_merged_single_event(&merged, &cli->options.diag);
-		err = psym_export_folded(&merged, &folded, &out);
+		folded.event = psym_profile_single_event(profile, &cli->options.diag);
+		err = psym_export_folded(profile, &folded, &out);
 	}
 	return err ? err : psym_sink_commit(&out);
 }

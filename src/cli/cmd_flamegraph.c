@@ -1,6 +1,7 @@
+// `perfsym flamegraph`: a page, or a static picture.
 #include "cli/merging.h"
+#include "model/events.h"
 #include "output/flamegraph/flamegraph.h"
-#include "output/merged/events.h"
 
 struct options {
 	const char *output, *event, *title;
@@ -21,21 +22,28 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
 	const struct options *options = parsed;
 	bool svg = cli_has_extension(options->output, ".svg");
-	AUTO_MERGED merged = { .options = { .grain = svg ? PSYM_GRAIN_FUNCTION : PSYM_GRAIN_LINE,
-					    .event = options->event,
-					    .threads = !svg,
-					    .mark_uncertain = true,
-					    .thread_roots = true } };
+	const struct psym_profile_options columns = {
+		.event = options->event,
+		.stacks = true,
+		.grain = svg ? PSYM_GRAIN_FUNCTION : PSYM_GRAIN_LINE,
+		.comms = true,
+		.threads = !svg,
+	};
+	AUTO_PROFILE *profile = NULL;
 	AUTO_SINK out = { 0 };
 	struct psym_error *err;
 	if ((err = cli_take_inputs(cli)) ||
-	    (err = cli_merge_inputs(cli, options->output, &merged)) ||
+	    (err = cli_load_profile(cli, &columns, options->output, &profile)) ||
 	    (err = cli_open_output(cli, options->output, 0666, &out)))
 		return err;
-	struct psym_flamegraph graph = { &merged, options->title };
+	AUTO_MERGED_FUNCTIONS functions;
+	if (!psym_merged_functions_init(&functions, profile,
+					(struct psym_merge_options){ .mark_uncertain = true }))
+		return psym_out_of_memory();
+	struct psym_flamegraph graph = { profile, &functions, options->title };
 	if (svg)
 		err = psym_flamegraph_svg(
-			&graph, psym_merged_single_event(&merged, &cli->options.diag), &out);
+			&graph, psym_profile_single_event(profile, &cli->options.diag), &out);
 	else
 		err = psym_flamegraph_page(&graph, &out);
 	return err ? err : cli_commit_output(&out);

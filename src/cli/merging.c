@@ -1,10 +1,11 @@
+// Loads several recordings into one profile, and finishes the one file that is made of it.
 #include "cli/merging.h"
 
 #include <strings.h>
 #include <unistd.h>
 
 #include "cli/message.h"
-#include "output/merged/events.h"
+#include "model/events.h"
 
 struct psym_error *cli_take_inputs(struct cli_context *cli)
 {
@@ -15,27 +16,39 @@ struct psym_error *cli_take_inputs(struct cli_context *cli)
 	return NULL;
 }
 
-struct psym_error *cli_merge_inputs(struct cli_context *cli, const char *output,
-				    struct psym_merged *merged)
+static struct psym_error *add_inputs(struct cli_context *cli, const char *output,
+				     struct psym_profile *profile)
 {
-	cli->options.frames.lines = merged->options.grain != PSYM_GRAIN_FUNCTION;
 	size_t count = cli->inputs.items.count;
 	for (size_t i = 0; i < max_u64(count, 1); i++) {
 		struct psym_session *session;
 		struct psym_error *err =
 			cli_open_recording(cli, count ? cli->inputs.items.data[i] : NULL, &session);
 		if (!err)
-			err = psym_merged_add(merged, session);
+			err = psym_profile_add(profile, session, NULL);
 		if (err || (err = cli_check_output(cli, output)))
 			return err;
 		// The last one's notes come after the result.
 		if (i + 1 < count)
 			cli_close_recording(cli, session);
 	}
-	struct psym_error *err = psym_merged_check_event(merged);
-	if (!err && !merged->rows.count)
+	return psym_profile_check_event(profile);
+}
+
+struct psym_error *cli_load_profile(struct cli_context *cli,
+				    const struct psym_profile_options *options, const char *output,
+				    struct psym_profile **ret)
+{
+	cli->options.frames.lines = options->grain != PSYM_GRAIN_FUNCTION;
+	AUTO_PROFILE *profile = NULL;
+	struct psym_error *err;
+	if ((err = psym_profile_create(options, &profile)) ||
+	    (err = add_inputs(cli, output, profile)))
+		return err;
+	if (!psym_profile_has_samples(profile))
 		cli_message("there are no samples, or none that pass the filters");
-	return err;
+	*ret = take_ptr(profile);
+	return NULL;
 }
 
 struct psym_error *cli_commit_output(struct psym_sink *out)

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "cli/output.h"
-#include "output/merged/merged.h"
+#include "model/profile.h"
 
 // Moves the operands into `cli->inputs`, after every -i.
 struct psym_error *cli_take_inputs(struct cli_context *cli);
 
-// Reads all inputs, or else the default one, into `merged`. None may be the file `output`.
-struct psym_error *cli_merge_inputs(struct cli_context *cli, const char *output,
-				    struct psym_merged *merged);
+// Reads all inputs, or else the default one, into a new profile. Only the last one's session stays
+// open. None may be the file `output`.
+struct psym_error *cli_load_profile(struct cli_context *cli,
+				    const struct psym_profile_options *options, const char *output,
+				    struct psym_profile **ret);
 
 // Commits an output, and tells someone at a terminal which file that made.
 struct psym_error *cli_commit_output(struct psym_sink *out);

@@ -6,20 +6,20 @@
 #include "output/percent.h"
 
 struct psym_compared_function {
-	const struct psym_label *label;
+	const struct psym_merged_function *merged;
 	const char *old_object; // NULL unless it was renamed
 	struct psym_weight self[2], total[2]; // recursion counts once
 };
 
 struct psym_comparison {
-	const struct psym_merged_event *event;
+	const struct psym_profile_event *event;
 	struct psym_weight whole[2];
 	VECTOR(struct psym_compared_function) functions; // the largest change first
 };
 
 // Append to `out`. The caller writes what lies around and between the events.
 void psym_comparison_table(struct psym_buf *out, const struct psym_comparison *comparison,
-			   const struct psym_merged *merged,
+			   const struct psym_profile *profile,
 			   const struct psym_diff_options *options);
 void psym_comparison_json(struct psym_buf *out, const struct psym_comparison *comparison);
 

@@ -1,109 +1,99 @@
+// Pairs the functions of two recordings.
 #include "output/diff/counterparts.h"
 
 #include "base/table.h"
 
 enum { IN_OLD = 1, IN_NEW = 2, IN_BOTH = IN_OLD | IN_NEW };
 
-struct candidate {
-	const struct psym_label *label;
-	uint32_t id;
-	unsigned int sides;
+// In which recordings each function and each object occurs.
+struct sides {
+	uint8_t *of_function;
+	struct psym_table of_object; // by the address of its name
 };
 
-// The order of names is of no account, so their addresses serve. Within one function, a label
-// that is not inlined comes first.
-static int compare_candidates(const void *left, const void *right)
+static void free_sides(struct sides *sides)
 {
-	const struct candidate *a = left, *b = right;
-	int order = compare_u64((uintptr_t)a->label->name, (uintptr_t)b->label->name);
-	if (!order)
-		order = compare_u64((uintptr_t)a->label->object, (uintptr_t)b->label->object);
-	if (!order)
-		order = compare_u64(a->label->kind, b->label->kind);
-	return order ? order : compare_u64(a->id, b->id);
+	free(sides->of_function);
+	psym_table_free(&sides->of_object);
 }
 
-// Notes in which recordings each label and each object occurs.
-static bool find_sides(const struct psym_merged *merged, struct candidate *candidates,
-		       struct psym_table *object_sides)
+static bool find_sides(struct sides *sides, const struct psym_profile *profile,
+		       const struct psym_merged_functions *functions)
 {
-	AUTO_FREE uint8_t *location_sides = calloc(merged_location_count(merged) + 1, 1);
-	if (!location_sides)
-		return false;
-	vector_for_each(row, &merged->rows)
-		for (uint32_t i = 0; i < row->depth; i++)
-			location_sides[row->locations[i]] |= row->input ? IN_NEW : IN_OLD;
-	for (uint32_t id = 0; id < merged_location_count(merged); id++) {
-		const struct psym_location *location = merged_location(merged, id);
-		for (uint32_t i = 0; i < location->site_count; i++)
-			candidates[merged_site(merged, location->sites[i])->label].sides |=
-				location_sides[id];
-	}
-	for (uint32_t id = 0; id < merged_label_count(merged); id++) {
-		candidates[id].id = id;
-		candidates[id].label = merged_label(merged, id);
-		uintptr_t object = (uintptr_t)candidates[id].label->object;
-		uint64_t sides = table_number(object_sides, object) | candidates[id].sides;
-		if (sides && !psym_table_set_number(object_sides, object, sides))
+	sides->of_function = calloc(functions->items.count, sizeof(*sides->of_function));
+	for (size_t id = 0; sides->of_function && id < profile->functions.count; id++) {
+		const struct psym_profile_function *function = &profile->functions.data[id];
+		const struct psym_profile_object *object = function_object(profile, function);
+		uint8_t side = function->object == PSYM_NO_OBJECT ? IN_BOTH :
+			       object->input			  ? IN_NEW :
+								    IN_OLD;
+		sides->of_function[functions->by_function[id]] |= side;
+		uintptr_t name = (uintptr_t)object->stable_name;
+		if (!psym_table_set_number(&sides->of_object, name,
+					   table_number(&sides->of_object, name) | side))
 			return false;
 	}
-	return true;
+	return sides->of_function;
 }
 
-static bool is_one_sided(const struct psym_table *object_sides, const struct candidate *candidate)
+static bool is_one_sided(const struct sides *sides, const struct psym_merged_function *function)
 {
-	return table_number(object_sides, (uintptr_t)candidate->label->object) != IN_BOTH;
+	return table_number(&sides->of_object, (uintptr_t)function->object) != IN_BOTH;
 }
 
-// `group` is all the labels of one name.
-static void pair_up(struct psym_counterparts *counterparts, const struct candidate *group,
-		    size_t count, const struct psym_table *object_sides)
+// The functions from `start` up to `end` have one name. Within an object, one that is not inlined
+// comes first.
+static void pair_up(struct psym_counterparts *counterparts, const struct sides *sides,
+		    uint32_t start, uint32_t end)
 {
-	const struct candidate *last[IN_BOTH + 1] = { 0 };
-	size_t functions[IN_BOTH + 1] = { 0 };
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		unsigned int sides = 0;
-		for (; end < count && group[end].label->object == group[first].label->object;
-		     end++) {
-			counterparts->labels[group[end].id] = group[first].id;
-			sides |= group[end].sides;
+	const struct psym_merged_function *functions = counterparts->functions.items.data;
+	uint32_t last[IN_BOTH + 1] = { 0 }, counts[IN_BOTH + 1] = { 0 };
+	for (uint32_t first = start, next = start; first < end; first = next) {
+		unsigned int found = 0;
+		for (; next < end && functions[next].object == functions[first].object; next++) {
+			counterparts->stand_ins[next] = first;
+			found |= sides->of_function[next];
 		}
-		last[sides] = &group[first];
-		functions[sides]++;
+		last[found] = first;
+		counts[found]++;
 	}
-	const struct candidate *old = last[IN_OLD], *new = last[IN_NEW];
-	if (functions[IN_OLD] != 1 || functions[IN_NEW] != 1 ||
-	    !(is_one_sided(object_sides, old) || is_one_sided(object_sides, new)))
+	uint32_t old = last[IN_OLD], new = last[IN_NEW];
+	if (counts[IN_OLD] != 1 || counts[IN_NEW] != 1 ||
+	    !(is_one_sided(sides, &functions[old]) || is_one_sided(sides, &functions[new])))
 		return;
-	counterparts->old_objects[new->id] = old->label->object;
-	for (size_t i = 0; i < count; i++)
-		if (counterparts->labels[group[i].id] == old->id)
-			counterparts->labels[group[i].id] = new->id;
+	counterparts->old_objects[new] = functions[old].object;
+	for (uint32_t i = start; i < end; i++)
+		if (counterparts->stand_ins[i] == old)
+			counterparts->stand_ins[i] = new;
 }
 
-bool psym_counterparts_find(struct psym_counterparts *counterparts,
-			    const struct psym_merged *merged)
+bool psym_counterparts_init(struct psym_counterparts *counterparts,
+			    const struct psym_profile *profile)
 {
-	size_t count = merged_label_count(merged);
-	counterparts->labels = calloc(count + 1, sizeof(*counterparts->labels));
-	counterparts->old_objects = calloc(count + 1, sizeof(*counterparts->old_objects));
-	AUTO_FREE struct candidate *candidates = calloc(count + 1, sizeof(*candidates));
-	CLEANUP(psym_table_free) struct psym_table object_sides = { 0 };
-	if (!counterparts->labels || !counterparts->old_objects || !candidates ||
-	    !find_sides(merged, candidates, &object_sides))
+	*counterparts = (struct psym_counterparts){ 0 };
+	struct psym_merged_functions *functions = &counterparts->functions;
+	if (!psym_merged_functions_init(functions, profile,
+					(struct psym_merge_options){ .stable_names = true }))
 		return false;
-	qsort(candidates, count, sizeof(*candidates), compare_candidates);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && candidates[end].label->name == candidates[first].label->name)
+	uint32_t count = (uint32_t)functions->items.count;
+	counterparts->stand_ins = calloc(count, sizeof(*counterparts->stand_ins));
+	counterparts->old_objects = calloc(count, sizeof(*counterparts->old_objects));
+	CLEANUP(free_sides) struct sides sides = { 0 };
+	if (!counterparts->stand_ins || !counterparts->old_objects ||
+	    !find_sides(&sides, profile, functions))
+		return false;
+	const struct psym_merged_function *items = functions->items.data;
+	for (uint32_t start = 0, end = 0; start < count; start = end) {
+		while (end < count && items[end].name == items[start].name)
 			end++;
-		pair_up(counterparts, candidates + first, end - first, &object_sides);
+		pair_up(counterparts, &sides, start, end);
 	}
 	return true;
 }
 
 void psym_counterparts_free(struct psym_counterparts *counterparts)
 {
-	free(counterparts->labels);
+	psym_merged_functions_free(&counterparts->functions);
+	free(counterparts->stand_ins);
 	free(counterparts->old_objects);
-	*counterparts = (struct psym_counterparts){ 0 };
 }

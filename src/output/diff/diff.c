@@ -1,56 +1,62 @@
+// Adds up the functions of two recordings, and orders them by how much they changed.
 #include "output/diff/diff.h"
 
 #include "base/escape.h"
 #include "output/diff/comparison.h"
 #include "output/flamegraph/flamegraph.h"
-#include "output/merged/events.h"
-#include "output/merged/paths.h"
 
-struct psym_error *psym_diff_check(const struct psym_merged *merged, const struct psym_diag *diag)
+struct psym_error *psym_diff_check(const struct psym_profile *profile, const struct psym_diag *diag)
 {
 	bool comparable = false;
-	for (size_t id = 0; id < merged->events.count; id++) {
-		const struct psym_merged_event *event = &merged->events.data[id];
-		if (merged_compares(merged, id))
+	for (size_t id = 0; id < profile->events.count; id++) {
+		const struct psym_profile_event *event = &profile->events.data[id];
+		if (event_is_compared(event))
 			comparable = true;
 		else if (event->total.samples)
 			psym_warn(diag, "only %s has the event %s, so it is not compared",
-				  merged->inputs.data[event->last_input], event->name);
+				  profile->inputs.data[event->last_input].path, event->name);
 	}
 	return comparable ? NULL :
 			    psym_errorf(PSYM_ERROR_NOT_FOUND,
 					"%s and %s have no samples of an event that both recorded",
-					merged->inputs.data[0], merged->inputs.data[1]);
+					profile->inputs.data[0].path, profile->inputs.data[1].path);
 }
 
-static void add_sides(struct psym_weight sums[2], const struct psym_path *path)
+static uint32_t function_at(const struct psym_counterparts *counterparts,
+			    const struct psym_profile_site *site)
 {
-	weight_add(&sums[0], path->sides[0]);
-	weight_add(&sums[1], path->sides[1]);
+	return counterparts->stand_ins[counterparts->functions.by_function[site->function]];
 }
 
-// Leaves a function for each label.
-static bool add_up(struct psym_comparison *comparison, const struct psym_merged *merged,
-		   const struct psym_path_options *options)
+// Leaves an entry for each of the counterparts' functions.
+static bool add_up(struct psym_comparison *comparison, const struct psym_profile *profile,
+		   uint32_t event, const struct psym_counterparts *counterparts)
 {
-	size_t count = merged_label_count(merged);
-	AUTO_PATHS paths = { 0 };
-	AUTO_FREE const struct psym_path **last_seen = calloc(count, sizeof(*last_seen));
-	if (!last_seen || !psym_merged_paths_build(&paths, merged, options) ||
-	    !vector_reserve(&comparison->functions, count))
+	size_t count = counterparts->functions.items.count;
+	AUTO_FREE const struct psym_profile_row **last_seen = calloc(count, sizeof(*last_seen));
+	if (!last_seen || !vector_reserve(&comparison->functions, count))
 		return false;
 	struct psym_compared_function *functions = comparison->functions.data;
 	for (size_t id = 0; id < count; id++)
 		functions[id] =
-			(struct psym_compared_function){ .label = merged_label(merged, id) };
+			(struct psym_compared_function){ &counterparts->functions.items.data[id],
+							 counterparts->old_objects[id] };
 	comparison->functions.count = count;
-	vector_for_each(path, &paths.items) {
-		add_sides(comparison->whole, path);
-		add_sides(functions[path->keys[path->length - 1]].self, path);
-		for (const uint32_t *key = path->keys; key < path->keys + path->length; key++) {
-			if (last_seen[*key] != path)
-				add_sides(functions[*key].total, path);
-			last_seen[*key] = path;
+	struct psym_selection selection = psym_selection_of(event);
+	selection_for_each(row, profile, &selection)
+	{
+		uint32_t side = row_context(profile, row)->input;
+		uint32_t own = function_at(counterparts, real_site(profile, row->own));
+		weight_add(&comparison->whole[side], row->weight);
+		weight_add(&functions[own].self[side], row->weight);
+		weight_add(&functions[own].total[side], row->weight);
+		last_seen[own] = row;
+		for (uint32_t i = 0; i < row->stack->length; i++) {
+			uint32_t id = function_at(counterparts,
+						  profile_site(profile, row->stack->sites[i]));
+			if (last_seen[id] != row)
+				weight_add(&functions[id].total[side], row->weight);
+			last_seen[id] = row;
 		}
 	}
 	return true;
@@ -77,26 +83,21 @@ static int compare_changes(const void *left, const void *right, void *options)
 	if (!order)
 		order = compare_u64(y[1].period, x[1].period);
 	if (!order)
-		order = strcmp(a->label->name, b->label->name);
-	return order ? order : strcmp(a->label->object, b->label->object);
+		order = strcmp(a->merged->name, b->merged->name);
+	return order ? order : strcmp(a->merged->object, b->merged->object);
 }
 
-static bool compare(struct psym_comparison *comparison, const struct psym_merged *merged,
+static bool compare(struct psym_comparison *comparison, const struct psym_profile *profile,
 		    uint32_t event, const struct psym_counterparts *counterparts,
 		    const struct psym_diff_options *options)
 {
-	struct psym_path_options by_function = { .event = event,
-						 .label_keys = counterparts->labels,
-						 .two_sides = true };
-	if (!add_up(comparison, merged, &by_function))
+	if (!add_up(comparison, profile, event, counterparts))
 		return false;
 	struct psym_compared_function *functions = comparison->functions.data;
 	size_t kept = 0;
-	for (size_t id = 0; id < comparison->functions.count; id++) {
-		functions[id].old_object = counterparts->old_objects[id];
+	for (size_t id = 0; id < comparison->functions.count; id++)
 		if (is_listed(&functions[id], comparison, options))
 			functions[kept++] = functions[id];
-	}
 	comparison->functions.count = kept;
 	qsort_r(functions, kept, sizeof(*functions), compare_changes, (void *)options);
 	return true;
@@ -107,51 +108,52 @@ static void free_comparison(struct psym_comparison *comparison)
 	vector_free(&comparison->functions);
 }
 
-static void open_json(struct psym_buf *out, const struct psym_merged *merged)
+static void open_json(struct psym_buf *out, const struct psym_profile *profile)
 {
 	buf_string(out, "{\"version\": 1, \"old\": ");
-	psym_escape_json(out, merged->inputs.data[0]);
+	psym_escape_json(out, profile->inputs.data[0].path);
 	buf_string(out, ", \"new\": ");
-	psym_escape_json(out, merged->inputs.data[1]);
+	psym_escape_json(out, profile->inputs.data[1].path);
 	buf_string(out, ", \"events\": [\n");
 }
 
-struct psym_error *psym_diff_print(const struct psym_merged *merged,
+struct psym_error *psym_diff_print(const struct psym_profile *profile,
 				   const struct psym_diff_options *options,
 				   const struct psym_sink *sink)
 {
-	AUTO_COUNTERPARTS counterparts = { 0 };
-	if (!psym_counterparts_find(&counterparts, merged))
+	AUTO_COUNTERPARTS counterparts;
+	if (!psym_counterparts_init(&counterparts, profile))
 		return psym_out_of_memory();
 	AUTO_BUF out = { 0 };
 	if (options->json)
-		open_json(&out, merged);
+		open_json(&out, profile);
 	const char *separator = "";
-	for (uint32_t id = 0; id < merged->events.count; id++) {
-		if (!merged_compares(merged, id))
+	for (uint32_t id = 0; id < profile->events.count; id++) {
+		if (!event_is_compared(&profile->events.data[id]))
 			continue;
 		CLEANUP(free_comparison)
-		struct psym_comparison comparison = { .event = &merged->events.data[id] };
-		if (!compare(&comparison, merged, id, &counterparts, options))
+		struct psym_comparison comparison = { .event = &profile->events.data[id] };
+		if (!compare(&comparison, profile, id, &counterparts, options))
 			return psym_out_of_memory();
 		buf_string(&out, separator);
 		separator = options->json ? ",\n" : "\n";
 		if (options->json)
 			psym_comparison_json(&out, &comparison);
 		else
-			psym_comparison_table(&out, &comparison, merged, options);
+			psym_comparison_table(&out, &comparison, profile, options);
 	}
 	if (options->json)
 		buf_string(&out, "\n]}\n");
 	return psym_sink_flush(sink, &out);
 }
 
-struct psym_error *psym_diff_page(const struct psym_merged *merged, const char *title,
+struct psym_error *psym_diff_page(const struct psym_profile *profile, const char *title,
 				  const struct psym_sink *sink)
 {
-	AUTO_COUNTERPARTS counterparts = { 0 };
-	if (!psym_counterparts_find(&counterparts, merged))
+	AUTO_COUNTERPARTS counterparts;
+	if (!psym_counterparts_init(&counterparts, profile))
 		return psym_out_of_memory();
-	return psym_flamegraph_page(&(struct psym_flamegraph){ merged, title, counterparts.labels },
-				    sink);
+	struct psym_flamegraph graph = { profile, &counterparts.functions, title,
+					 counterparts.stand_ins };
+	return psym_flamegraph_page(&graph, sink);
 }

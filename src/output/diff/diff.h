@@ -1,8 +1,9 @@
-// Compares two recordings by function. `merged` has the old one as its first input, and the new
+// Compares two recordings by function. `profile` has the old one as its first input, and the new
 // one as its second.
 #pragma once
 
-#include "output/merged/merged.h"
+#include "base/sink.h"
+#include "model/profile.h"
 
 struct psym_diff_options {
 	bool children; // the table is of total weights rather than own ones
@@ -11,13 +12,14 @@ struct psym_diff_options {
 };
 
 // An error if no event can be compared, else a warning for each that cannot.
-struct psym_error *psym_diff_check(const struct psym_merged *merged, const struct psym_diag *diag);
+struct psym_error *psym_diff_check(const struct psym_profile *profile,
+				   const struct psym_diag *diag);
 
 // A table for each event, or JSON.
-struct psym_error *psym_diff_print(const struct psym_merged *merged,
+struct psym_error *psym_diff_print(const struct psym_profile *profile,
 				   const struct psym_diff_options *options,
 				   const struct psym_sink *sink);
 
 // A differential flame graph. `title` may be NULL.
-struct psym_error *psym_diff_page(const struct psym_merged *merged, const char *title,
+struct psym_error *psym_diff_page(const struct psym_profile *profile, const char *title,
 				  const struct psym_sink *sink);

@@ -1,3 +1,4 @@
+// A comparison as a table and as JSON.
 #include <inttypes.h>
 
 #include "output/diff/comparison.h"
@@ -7,7 +8,7 @@ enum { RATIO_WIDTH = 9, SHARE_WIDTH = 9, OBJECT_WIDTH_LIMIT = 40 };
 
 static const char *const side_names[2] = { "old", "new" };
 
-static const char *unit_of(const struct psym_merged_event *event)
+static const char *unit_of(const struct psym_profile_event *event)
 {
 	return event->is_time ? "nanoseconds" : "events";
 }
@@ -18,7 +19,7 @@ static void write_object(struct psym_buf *out, const struct psym_compared_functi
 		psym_escape_text(out, function->old_object);
 		buf_string(out, " -> ");
 	}
-	psym_escape_text(out, *function->label->object ? function->label->object : "-");
+	psym_escape_text(out, *function->merged->object ? function->merged->object : "-");
 }
 
 static size_t object_width(const struct psym_comparison *comparison)
@@ -71,7 +72,7 @@ static void write_change(struct psym_buf *out, const struct psym_weight sides[2]
 }
 
 static void write_totals(struct psym_buf *out, const struct psym_comparison *comparison,
-			 const struct psym_merged *merged)
+			 const struct psym_profile *profile)
 {
 	buf_string(out, "# Event '");
 	psym_escape_text(out, comparison->event->name);
@@ -82,17 +83,17 @@ static void write_totals(struct psym_buf *out, const struct psym_comparison *com
 		psym_buf_printf(out, "\n# %s: %" PRIu64 " %s in %" PRIu64 " sample%s, from ",
 				side_names[side], whole.period, unit_of(comparison->event),
 				whole.samples, whole.samples == 1 ? "" : "s");
-		psym_escape_text(out, merged->inputs.data[side]);
+		psym_escape_text(out, profile->inputs.data[side].path);
 	}
 	buf_string(out, "\n#\n");
 }
 
 void psym_comparison_table(struct psym_buf *out, const struct psym_comparison *comparison,
-			   const struct psym_merged *merged,
+			   const struct psym_profile *profile,
 			   const struct psym_diff_options *options)
 {
 	size_t weights = weight_width(comparison), objects = object_width(comparison);
-	write_totals(out, comparison, merged);
+	write_totals(out, comparison, profile);
 	psym_buf_printf(out, "#%*s%*s%*s%*s  %*s  %*s  %-*s  Function\n", (int)weights - 1,
 			options->children ? "Old total" : "Old self", (int)weights,
 			options->children ? "New total" : "New self", (int)weights, "Change",
@@ -112,7 +113,7 @@ void psym_comparison_table(struct psym_buf *out, const struct psym_comparison *c
 		write_object(out, function);
 		psym_buf_align_left(out, start, objects);
 		buf_string(out, "  ");
-		psym_escape_text(out, function->label->name);
+		psym_escape_text(out, function->merged->name);
 		buf_char(out, '\n');
 	}
 }
@@ -132,9 +133,9 @@ static void write_json_weight(struct psym_buf *out, const char *key, struct psym
 static void write_json_function(struct psym_buf *out, const struct psym_compared_function *function,
 				const struct psym_weight whole[2])
 {
-	json_string(out, "\n  {\"name\": ", function->label->name);
+	json_string(out, "\n  {\"name\": ", function->merged->name);
 	json_string(out,
-		    ", \"object\": ", *function->label->object ? function->label->object : NULL);
+		    ", \"object\": ", *function->merged->object ? function->merged->object : NULL);
 	if (function->old_object) {
 		json_string(out, ", \"old_object\": ", function->old_object);
 	}

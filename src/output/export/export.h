@@ -1,7 +1,7 @@
 // Profiles in the formats of other tools. docs/export.md describes them.
 #pragma once
 
-#include "output/merged/merged.h"
+#include "model/profile.h"
 
 struct psym_folded_options {
 	uint32_t event;
@@ -10,10 +10,10 @@ struct psym_folded_options {
 };
 
 // A line for each stack, sorted by its names.
-struct psym_error *psym_export_folded(const struct psym_merged *merged,
+struct psym_error *psym_export_folded(const struct psym_profile *profile,
 				      const struct psym_folded_options *options,
 				      const struct psym_sink *sink);
 
-// A gzipped profile.proto. `merged` must have threads, and PSYM_GRAIN_ADDRESS.
-struct psym_error *psym_export_pprof(const struct psym_merged *merged,
+// A gzipped profile.proto. `profile` must have threads, and PSYM_GRAIN_ADDRESS.
+struct psym_error *psym_export_pprof(const struct psym_profile *profile,
 				     const struct psym_sink *sink);

@@ -5,9 +5,8 @@
 // One event's stacks. Stack i is sites[starts[i]] up to sites[starts[i + 1]], outermost first.
 // Outside a diff, the weights in `old` are zero.
 function readStacks(numbers, isDiff) {
-  const weightCount = isDiff ? 4 : 2, threadCount = isDiff ? 0 : 1;
   let count = 0, size = 0;
-  for (let at = 0; at < numbers.length; at += 2 + numbers[at + 1] + weightCount) {
+  for (let at = 0; at < numbers.length; at += 5 + numbers[at + 1]) {
     size += numbers[at] + numbers[at + 1];
     count++;
   }
@@ -19,15 +18,11 @@ function readStacks(numbers, isDiff) {
     let end = starts[i] + shared;
     sites.copyWithin(starts[i], previous, previous + shared);
     for (let added = numbers[at++]; added > 0; added--) sites[end++] = numbers[at++];
-    starts[i + 1] = end - threadCount;
-    if (isDiff) {
-      oldSamples[i] = numbers[at++];
-      old[i] = numbers[at++];
-    } else {
-      threads[i] = sites[end - 1];
-    }
-    samples[i] = numbers[at++];
-    now[i] = numbers[at++];
+    starts[i + 1] = end;
+    const leaf = numbers[at++], isOld = isDiff && !leaf;
+    threads[i] = isDiff ? 0 : leaf;
+    (isOld ? oldSamples : samples)[i] = numbers[at++];
+    (isOld ? old : now)[i] = numbers[at++];
   }
   return { count, sites, starts, threads, old, now, oldSamples, samples };
 }
@@ -41,8 +36,9 @@ function readProfile(data) {
       ...reason === "uncertain" ? { name: `${name} (uncertain)` } : { name, reason },
     })),
     siteLabels: Int32Array.from(data.sites, site => site[0]),
+    siteIsInlined: Uint8Array.from(data.sites, site => site[1]),
     sourceOf(site) {
-      const [, file, line] = data.sites[site];
+      const [, , file, line] = data.sites[site];
       return file === undefined ? "" : data.strings[file] + (line ? `:${line}` : "");
     },
     threads: data.threads.map(([comm, pid, tid], id) => ({ id, comm, pid, tid })),
@@ -65,6 +61,13 @@ class Slice {
     }
   }
 
+  // Where in `sites` the stack's last real function is. As in perf, Self goes to that one.
+  selfIndexOf(stack) {
+    let at = this.stacks.starts[stack + 1] - 1;
+    while (this.profile.siteIsInlined[this.stacks.sites[at]]) at--;
+    return at;
+  }
+
   // Each function's own and total weight. Recursion counts once.
   functions() {
     const { labels, siteLabels } = this.profile, { sites, starts, old, now } = this.stacks;
@@ -79,6 +82,7 @@ class Slice {
         row.total += now[i];
         row.oldTotal += old[i];
       }
+      row = rows[siteLabels[sites[this.selfIndexOf(i)]]];
       row.self += now[i];
       row.oldSelf += old[i];
     }
@@ -115,13 +119,14 @@ class Tree {
   }
 
   lengthOf(stack) {
-    return this.stacks.starts[stack + 1] - this.stacks.starts[stack];
+    const { starts } = this.stacks;
+    return (this.inverted ? this.slice.selfIndexOf(stack) + 1 : starts[stack + 1]) - starts[stack];
   }
 
   // Where in `sites` the stack's frame at `depth` is. The root is at depth 0, and has none.
   indexOf(stack, depth) {
     const { starts } = this.stacks;
-    return this.inverted ? starts[stack + 1] - depth : starts[stack] + depth - 1;
+    return this.inverted ? this.slice.selfIndexOf(stack) + 1 - depth : starts[stack] + depth - 1;
   }
 
   labelAt(stack, depth) {
@@ -214,7 +219,7 @@ class Tree {
       details.oldSamples += oldSamples[stack];
       if (!node.parent) continue;
       const at = this.indexOf(stack, node.depth);
-      if (at === starts[stack + 1] - 1) {
+      if (at === this.slice.selfIndexOf(stack)) {
         details.self += now[stack];
         details.oldSelf += old[stack];
       }

@@ -1,17 +1,20 @@
 // Flame graphs, as a page and as a picture. docs/flamegraph.md describes them.
 #pragma once
 
-#include "output/merged/merged.h"
+#include "base/sink.h"
+#include "model/merge.h"
 
 struct psym_flamegraph {
-	const struct psym_merged *merged;
+	const struct psym_profile *profile;
+	const struct psym_merged_functions *functions;
 	const char *title; // NULL for the names of the recordings
 
-	// Only for a differential page, of two inputs: the label that stands for each label.
+	// Only for a differential page, of two inputs: the function that stands for each of
+	// `functions`.
 	const uint32_t *counterparts;
 };
 
-// One HTML file with every event. Unless it is differential, `merged` must have threads.
+// One HTML file with every event. Unless it is differential, `profile` must have threads.
 struct psym_error *psym_flamegraph_page(const struct psym_flamegraph *graph,
 					const struct psym_sink *sink);
 
@@ -23,8 +26,14 @@ struct psym_error *psym_flamegraph_svg(const struct psym_flamegraph *graph, uint
 void psym_flamegraph_title(const struct psym_flamegraph *graph, struct psym_buf *out);
 
 // A frame's width is its period; but a recording may have no periods, and then samples must do.
-static inline uint64_t drawn_weight(const struct psym_merged_event *event,
+static inline uint64_t drawn_weight(const struct psym_profile_event *event,
 				    struct psym_weight weight)
 {
 	return event->total.period ? weight.period : weight.samples;
+}
+
+// Whether both of two inputs have the event, and one of them has samples of it.
+static inline bool event_is_compared(const struct psym_profile_event *event)
+{
+	return event->input_count == 2 && event->total.samples;
 }

@@ -1,18 +1,29 @@
 // Fills in flame.html. Its data is the JSON that readProfile() in flame_model.js reads.
 #include "base/escape.h"
 #include "base/table.h"
+#include "model/events.h"
+#include "model/merge.h"
 #include "output/flamegraph/flamegraph.h"
-#include "output/merged/events.h"
-#include "output/merged/paths.h"
 
 extern const char psym_asset_flame_html[], psym_asset_flame_css[], psym_asset_flame_format_js[],
 	psym_asset_flame_model_js[], psym_asset_flame_graph_js[], psym_asset_flame_table_js[],
 	psym_asset_flame_tooltip_js[], psym_asset_flame_app_js[];
 
+enum { FLUSH_SIZE = 1 << 18 };
+
 struct page {
 	const struct psym_flamegraph *graph;
-	const struct psym_merged *merged;
+	const struct psym_profile *profile;
+	const struct psym_sink *sink;
+	struct psym_error *err; // once it is set, what is written is dropped
 	struct psym_buf out, shown, json;
+
+	// The page's labels are the functions, and its sites those of the profile with like ones
+	// merged. Each list goes on with the names of threads, which are the roots of stacks.
+	struct psym_merged_threads threads;
+	uint32_t *site_keys, *site_examples;
+	uint32_t site_count;
+
 	VECTOR(const char *) strings; // objects and files, which many labels and sites share
 	struct psym_table string_ids; // by address; each plus one
 };
@@ -22,8 +33,54 @@ static void free_page(struct page *page)
 	psym_buf_free(&page->out);
 	psym_buf_free(&page->shown);
 	psym_buf_free(&page->json);
+	psym_merged_threads_free(&page->threads);
+	free(page->site_keys);
+	free(page->site_examples);
 	vector_free(&page->strings);
 	psym_table_free(&page->string_ids);
+}
+
+static uint32_t label_of(const struct page *page, uint32_t site)
+{
+	uint32_t function = page->graph->functions->by_site[site];
+	return page->graph->counterparts ? page->graph->counterparts[function] : function;
+}
+
+static int compare_sites(uint32_t left, uint32_t right, void *context)
+{
+	const struct page *page = context;
+	const struct psym_profile_site *a = profile_site(page->profile, left),
+				       *b = profile_site(page->profile, right);
+	return compare_u64(label_of(page, left), label_of(page, right)) ?:
+		       compare_u64(a->line, b->line)			?:
+		       compare_u64(!a->depth, !b->depth)		?:
+		       strcmp(a->file ?: "", b->file ?: "");
+}
+
+static bool init_page(struct page *page, const struct psym_flamegraph *graph,
+		      const struct psym_sink *sink)
+{
+	uint32_t count = (uint32_t)graph->profile->sites.count;
+	*page = (struct page){
+		.graph = graph,
+		.profile = graph->profile,
+		.sink = sink,
+		.site_keys = calloc(count, sizeof(*page->site_keys)),
+		.site_examples = calloc(count, sizeof(*page->site_examples)),
+	};
+	if (!page->site_keys || !page->site_examples)
+		return false;
+	page->site_count =
+		psym_rank_ids(count, compare_sites, page, page->site_keys, page->site_examples);
+	return page->site_count != PSYM_NO_ID &&
+	       psym_merged_threads_init(&page->threads, graph->profile);
+}
+
+static void flush(struct page *page)
+{
+	if (!page->err)
+		page->err = psym_sink_flush(page->sink, &page->out);
+	page->out.size = 0;
 }
 
 // The text as a terminal would show it. With no "<" left, nothing can end the script element.
@@ -60,40 +117,53 @@ static uint64_t string_id(struct page *page, const char *text)
 
 static void write_kind(struct page *page, size_t kind)
 {
-	write_string(page, psym_label_kind_name((enum psym_label_kind)kind));
+	write_string(page, kind < PSYM_FUNCTION_KIND_COUNT ?
+				   psym_function_kind_name((enum psym_function_kind)kind) :
+				   "thread");
 }
 
 // [name, object, kind], and then the reason if it has no name, or "uncertain".
 static void write_label(struct page *page, size_t id)
 {
-	const struct psym_label *label = merged_label(page->merged, id);
+	size_t count = page->graph->functions->items.count;
+	struct psym_merged_function label = { "", "", PSYM_FUNCTION_KIND_COUNT };
+	if (id < count)
+		label = page->graph->functions->items.data[id];
+	else
+		label.name = comm_as_root(page->threads.comms.data[id - count]);
 	buf_char(&page->out, '[');
-	write_string(page, label->name);
-	write_number(page, ",", string_id(page, label->object));
-	write_number(page, ",", label->kind);
-	if (label->name_status != PSYM_NAMED) {
+	write_string(page, label.name);
+	write_number(page, ",", string_id(page, label.object));
+	write_number(page, ",", label.kind);
+	if (label.name_status != PSYM_NAMED) {
 		buf_char(&page->out, ',');
-		write_string(page, psym_name_status_text(label->name_status));
+		write_string(page, psym_name_status_text(label.name_status));
 	}
 	buf_char(&page->out, ']');
 }
 
-// [label, file, line], or [label].
-static void write_site(struct page *page, size_t id)
+// [label, inlined, file, line], as far as they are known.
+static void write_site(struct page *page, size_t key)
 {
-	const struct psym_site *site = merged_site(page->merged, id);
-	const uint32_t *counterparts = page->graph->counterparts;
-	write_number(page, "[", counterparts ? counterparts[site->label] : site->label);
-	if (*site->file) {
-		write_number(page, ",", string_id(page, site->file));
-		write_number(page, ",", site->line);
+	if (key >= page->site_count) {
+		write_number(page, "[",
+			     page->graph->functions->items.count + key - page->site_count);
+	} else {
+		const struct psym_profile_site *site =
+			profile_site(page->profile, page->site_examples[key]);
+		write_number(page, "[", label_of(page, page->site_examples[key]));
+		write_number(page, ",", site->depth > 0);
+		if (site->file) {
+			write_number(page, ",", string_id(page, site->file));
+			write_number(page, ",", site->line);
+		}
 	}
 	buf_char(&page->out, ']');
 }
 
 static void write_thread(struct page *page, size_t id)
 {
-	const struct psym_merged_thread *thread = merged_thread(page->merged, id);
+	const struct psym_merged_thread *thread = &page->threads.items.data[id];
 	buf_char(&page->out, '[');
 	write_string(page, thread->comm);
 	psym_buf_printf(&page->out, ",%d,%d]", thread->pid, thread->tid);
@@ -116,48 +186,60 @@ static void write_array(struct page *page, const char *key, size_t count,
 	buf_char(&page->out, ']');
 }
 
-// For each stack: how many sites it shares with the one before, how many numbers it adds, those
-// sites and its thread, then samples and weight. A diff has no thread, and two such pairs.
+static bool tag_side(void *context, const struct psym_profile_row *row, struct psym_path *path)
+{
+	path->leaf = row_context(((struct page *)context)->profile, row)->input;
+	return true;
+}
+
+// For each stack: how many sites it shares with the one before, how many it adds, those sites, its
+// thread or its side of a diff, and its samples and weight.
 static void write_stacks(struct page *page, uint32_t event)
 {
-	bool is_diff = page->graph->counterparts;
-	struct psym_path_options options = { .event = event,
-					     .by_thread = !is_diff,
-					     .two_sides = is_diff };
-	AUTO_PATHS paths = { 0 };
-	page->out.failed |= !psym_merged_paths_build(&paths, page->merged, &options);
+	bool has_roots = !page->graph->counterparts;
+	struct psym_selection selection = psym_selection_of(event);
+	struct psym_path_query query = { &selection, page->site_keys, tag_side, page };
+	if (has_roots) {
+		query.tag = psym_merged_threads_tag;
+		query.context = &page->threads;
+	}
+	AUTO_PATHS paths;
+	if (!psym_paths_init(&paths, page->profile, &query)) {
+		page->out.failed = true;
+		return;
+	}
 	vector_for_each(path, &paths.items) {
-		// A thread's id may equal the site that another path has in its place.
-		uint32_t shared = path->shared;
-		if (shared && !is_diff)
-			shared = (uint32_t)min_u64(shared, path[-1].length - 1);
-		write_number(page, path == paths.items.data ? "" : ",", shared);
-		write_number(page, ",", path->length - shared);
-		for (uint32_t i = shared; i < path->length; i++)
-			write_number(page, ",", path->keys[i]);
-		for (size_t side = 0; side <= is_diff; side++) {
-			write_number(page, ",", path->sides[side].samples);
-			write_number(page, ",",
-				     drawn_weight(&page->merged->events.data[event],
-						  path->sides[side]));
-		}
+		bool is_first = path == paths.items.data;
+		bool opens_root = has_roots && (is_first || path->group != path[-1].group);
+		write_number(page, is_first ? "" : ",", path->shared + (has_roots && !opens_root));
+		write_number(page, ",", path->length - path->shared + opens_root);
+		if (opens_root)
+			write_number(page, ",", page->site_count + path->group);
+		for (uint32_t depth = path->shared; depth < path->length; depth++)
+			write_number(page, ",", path_key(&paths, path, depth));
+		write_number(page, ",", path->leaf);
+		write_number(page, ",", path->weight.samples);
+		write_number(page, ",",
+			     drawn_weight(&page->profile->events.data[event], path->weight));
+		if (page->out.size >= FLUSH_SIZE)
+			flush(page);
 	}
 }
 
 static bool is_shown(const struct page *page, uint32_t id)
 {
-	const struct psym_merged_event *event = &page->merged->events.data[id];
+	const struct psym_profile_event *event = &page->profile->events.data[id];
 	return page->graph->counterparts ?
-		       merged_compares(page->merged, id) :
-		       event->total.samples || id == psym_merged_main_event(page->merged);
+		       event_is_compared(event) :
+		       event->total.samples || id == psym_profile_main_event(page->profile);
 }
 
 static void write_events(struct page *page)
 {
 	const char *separator = "";
 	buf_string(&page->out, ",\n\"events\":[");
-	for (uint32_t id = 0; id < page->merged->events.count; id++) {
-		const struct psym_merged_event *event = &page->merged->events.data[id];
+	for (uint32_t id = 0; id < page->profile->events.count; id++) {
+		const struct psym_profile_event *event = &page->profile->events.data[id];
 		if (!is_shown(page, id))
 			continue;
 		psym_buf_printf(&page->out, "%s{\"name\":", separator);
@@ -173,16 +255,16 @@ static void write_events(struct page *page)
 
 static void write_data(struct page *page)
 {
-	const struct psym_merged *merged = page->merged;
 	AUTO_BUF title = { 0 };
 	psym_flamegraph_title(page->graph, &title);
 	psym_buf_printf(&page->out,
 			"{\"isDiff\":%s,\"title\":", page->graph->counterparts ? "true" : "false");
 	write_string(page, psym_buf_text(&title));
-	write_array(page, "kinds", PSYM_LABEL_KIND_COUNT, write_kind);
-	write_array(page, "labels", merged_label_count(merged), write_label);
-	write_array(page, "sites", merged_site_count(merged), write_site);
-	write_array(page, "threads", merged_thread_count(merged), write_thread);
+	size_t roots = page->threads.comms.count;
+	write_array(page, "kinds", PSYM_FUNCTION_KIND_COUNT + 1, write_kind);
+	write_array(page, "labels", page->graph->functions->items.count + roots, write_label);
+	write_array(page, "sites", page->site_count + roots, write_site);
+	write_array(page, "threads", page->threads.items.count, write_thread);
 	write_array(page, "strings", page->strings.count, write_shared_string);
 	write_events(page);
 	buf_char(&page->out, '}');
@@ -203,7 +285,9 @@ struct psym_error *psym_flamegraph_page(const struct psym_flamegraph *graph,
 		psym_asset_flame_format_js, psym_asset_flame_model_js,	 psym_asset_flame_graph_js,
 		psym_asset_flame_table_js,  psym_asset_flame_tooltip_js, psym_asset_flame_app_js
 	};
-	CLEANUP(free_page) struct page page = { .graph = graph, .merged = graph->merged };
+	CLEANUP(free_page) struct page page;
+	if (!init_page(&page, graph, sink))
+		return psym_out_of_memory();
 	const char *rest = copy_until(&page, psym_asset_flame_html, "{{style}}");
 	buf_string(&page.out, psym_asset_flame_css);
 	rest = copy_until(&page, rest, "{{data}}");
@@ -212,5 +296,6 @@ struct psym_error *psym_flamegraph_page(const struct psym_flamegraph *graph,
 	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++)
 		buf_string(&page.out, scripts[i]);
 	buf_string(&page.out, rest);
-	return psym_sink_flush(sink, &page.out);
+	flush(&page);
+	return page.err;
 }

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "model/merge.h"
 #include "output/flamegraph/flamegraph.h"
-#include "output/merged/paths.h"
 #include "output/names.h"
 
 // In pixels. The font is monospaced, so that a name's width is known without measuring it.
@@ -11,26 +11,27 @@ enum { WIDTH = 1200, MARGIN = 10, HEADING = 44, FOOTING = 34, ROW = 17, TEXT_INS
 static const double glyph_width = 6.7, least_width = 0.2;
 
 // The light theme of flame.css.
-static const char *const colors[PSYM_LABEL_KIND_COUNT] = {
-	[PSYM_LABEL_USER] = "#fbb76a",	   [PSYM_LABEL_JIT] = "#8bd091",
-	[PSYM_LABEL_KERNEL] = "#8ebff1",   [PSYM_LABEL_MODULE] = "#c3a9ef",
-	[PSYM_LABEL_BPF] = "#61d1c8",	   [PSYM_LABEL_INLINED] = "#f8e596",
-	[PSYM_LABEL_UNMAPPED] = "#cdc7c1", [PSYM_LABEL_TRUNCATED] = "#f49aa0",
-	[PSYM_LABEL_THREAD] = "#dce0e5",
+static const char *const colors[PSYM_FUNCTION_KIND_COUNT] = {
+	[PSYM_FUNCTION_USER] = "#fbb76a",     [PSYM_FUNCTION_JIT] = "#8bd091",
+	[PSYM_FUNCTION_KERNEL] = "#8ebff1",   [PSYM_FUNCTION_MODULE] = "#c3a9ef",
+	[PSYM_FUNCTION_BPF] = "#61d1c8",      [PSYM_FUNCTION_INLINED] = "#f8e596",
+	[PSYM_FUNCTION_UNMAPPED] = "#cdc7c1", [PSYM_FUNCTION_TRUNCATED] = "#f49aa0",
 };
+static const char root_color[] = "#dce0e5";
 
 struct box {
-	const struct psym_label *label;
+	const struct psym_merged_function *function; // NULL for all stacks, or for a thread's name
+	const char *name;
 	uint32_t row;
 	double start, weight;
 	uint64_t samples;
 };
 
 struct picture {
-	const struct psym_merged *merged;
-	const struct psym_merged_event *event;
+	const struct psym_flamegraph *graph;
+	const struct psym_profile_event *event;
+	struct psym_merged_threads threads;
 	double total, scale;
-	uint32_t *by_name; // labels
 	VECTOR(struct box) boxes;
 	uint32_t rows;
 	struct psym_buf out, shown;
@@ -38,35 +39,10 @@ struct picture {
 
 static void free_picture(struct picture *picture)
 {
-	free(picture->by_name);
+	psym_merged_threads_free(&picture->threads);
 	vector_free(&picture->boxes);
 	psym_buf_free(&picture->out);
 	psym_buf_free(&picture->shown);
-}
-
-static int compare_labels(const void *left, const void *right, void *context)
-{
-	const struct picture *picture = context;
-	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-	int order = strcmp(merged_label(picture->merged, a)->name,
-			   merged_label(picture->merged, b)->name);
-	return order ? order : compare_u64(a, b);
-}
-
-static bool build_paths(struct picture *picture, uint32_t event, struct psym_paths *paths)
-{
-	uint32_t count = merged_label_count(picture->merged);
-	AUTO_FREE uint32_t *ranks = calloc(count + 1, sizeof(*ranks));
-	picture->by_name = calloc(count + 1, sizeof(*picture->by_name));
-	if (!ranks || !picture->by_name)
-		return false;
-	for (uint32_t label = 0; label < count; label++)
-		picture->by_name[label] = label;
-	qsort_r(picture->by_name, count, sizeof(*picture->by_name), compare_labels, picture);
-	for (uint32_t rank = 0; rank < count; rank++)
-		ranks[picture->by_name[rank]] = rank;
-	struct psym_path_options options = { .event = event, .label_keys = ranks };
-	return psym_merged_paths_build(paths, picture->merged, &options);
 }
 
 // An open box holds the sums from before its first stack; `so_far` has those after its last.
@@ -80,34 +56,45 @@ static bool close_box(struct picture *picture, struct box box, const struct box 
 	return vector_push(&picture->boxes, box);
 }
 
+// Row 0 is for all stacks, and row 1 for the names of threads.
+static struct box open_box(const struct picture *picture, const struct psym_paths *paths,
+			   const struct psym_path *path, uint32_t row, const struct box *so_far)
+{
+	struct box box = { .row = row, .start = so_far->weight, .samples = so_far->samples };
+	if (row > 1)
+		box.function =
+			&picture->graph->functions->items.data[path_key(paths, path, row - 2)];
+	box.name = row > 1 ? box.function->name :
+		   row	   ? comm_as_root(picture->threads.comms.data[path->group]) :
+			     "all";
+	return box;
+}
+
 static bool lay_out(struct picture *picture, const struct psym_paths *paths)
 {
-	static const struct psym_label everything = { "all", "", "", PSYM_LABEL_THREAD };
 	vector_for_each(path, &paths->items)
-		picture->total += (double)drawn_weight(picture->event, path->sides[0]);
+		picture->total += (double)drawn_weight(picture->event, path->weight);
 	picture->scale = picture->total > 0 ? (WIDTH - 2 * MARGIN) / picture->total : 0;
 
-	AUTO_FREE struct box *open = calloc(paths->longest + 1, sizeof(*open));
+	AUTO_FREE struct box *open = calloc((size_t)paths->longest + 2, sizeof(*open));
 	if (!open)
 		return false;
 	struct box so_far = { 0 };
-	uint32_t depth = 0;
+	uint32_t rows = 0;
 	vector_for_each(path, &paths->items) {
-		while (depth > path->shared)
-			if (!close_box(picture, open[--depth], &so_far))
+		uint32_t kept = !rows ? 0 : path->group != path[-1].group ? 1 : path->shared + 2;
+		while (rows > kept)
+			if (!close_box(picture, open[--rows], &so_far))
 				return false;
-		for (; depth < path->length; depth++)
-			open[depth] = (struct box){
-				merged_label(picture->merged, picture->by_name[path->keys[depth]]),
-				depth + 1, .start = so_far.weight, .samples = so_far.samples
-			};
-		so_far.weight += (double)drawn_weight(picture->event, path->sides[0]);
-		so_far.samples += path->sides[0].samples;
+		for (; rows < path->length + 2; rows++)
+			open[rows] = open_box(picture, paths, path, rows, &so_far);
+		so_far.weight += (double)drawn_weight(picture->event, path->weight);
+		so_far.samples += path->weight.samples;
 	}
-	while (depth)
-		if (!close_box(picture, open[--depth], &so_far))
+	while (rows)
+		if (!close_box(picture, open[--rows], &so_far))
 			return false;
-	return close_box(picture, (struct box){ .label = &everything }, &so_far);
+	return true;
 }
 
 static bool starts_character(char byte)
@@ -142,23 +129,26 @@ static void write_box(struct picture *picture, const struct box *box)
 	struct psym_buf *out = &picture->out;
 	double x = MARGIN + box->start * picture->scale, width = box->weight * picture->scale;
 	uint32_t y = HEADING + (picture->rows - 1 - box->row) * ROW;
+	const struct psym_merged_function *function = box->function;
+	const char *object = function ? function->object : "";
+	bool uncertain = function && function->name_status == PSYM_NAMED_UNCERTAIN;
 	buf_string(out, "<g><title>");
-	write_text(picture, box->label->name, SIZE_MAX);
-	if (box->label->name_status == PSYM_NAMED_UNCERTAIN)
+	write_text(picture, box->name, SIZE_MAX);
+	if (uncertain)
 		write_text(picture, PSYM_UNCERTAIN_MARK, SIZE_MAX);
 	buf_string(out, " (");
-	write_text(picture, box->label->object, SIZE_MAX);
-	psym_buf_printf(out, "%s%" PRIu64 " sample%s, %.2f%%)</title>",
-			*box->label->object ? ", " : "", box->samples, box->samples == 1 ? "" : "s",
+	write_text(picture, object, SIZE_MAX);
+	psym_buf_printf(out, "%s%" PRIu64 " sample%s, %.2f%%)</title>", *object ? ", " : "",
+			box->samples, box->samples == 1 ? "" : "s",
 			100 * box->weight / picture->total);
 	psym_buf_printf(out, "<rect x=\"%.1f\" y=\"%u\" width=\"%.1f\" height=\"%d\" fill=\"%s\"/>",
-			x, y, width > 3 ? width - 1 : width, ROW - 1, colors[box->label->kind]);
+			x, y, width > 3 ? width - 1 : width, ROW - 1,
+			function ? colors[function->kind] : root_color);
 	double room = (width - 2 * TEXT_INSET) / glyph_width;
 	if (room >= 3) {
 		psym_buf_printf(out, "<text x=\"%.1f\" y=\"%u\">", x + TEXT_INSET, y + ROW - 5);
 		// The whole mark seldom fits.
-		bool uncertain = box->label->name_status == PSYM_NAMED_UNCERTAIN;
-		write_text(picture, box->label->name, (size_t)room - uncertain);
+		write_text(picture, box->name, (size_t)room - uncertain);
 		buf_string(out, uncertain ? "?" : "");
 		buf_string(out, "</text>");
 	}
@@ -187,8 +177,8 @@ static void write_heading(struct picture *picture, const char *title, uint32_t h
 static void write_legend(struct psym_buf *out, uint32_t y)
 {
 	size_t x = MARGIN;
-	for (enum psym_label_kind kind = 0; kind < PSYM_LABEL_THREAD; kind++) {
-		const char *name = psym_label_kind_name(kind);
+	for (enum psym_function_kind kind = 0; kind < PSYM_FUNCTION_KIND_COUNT; kind++) {
+		const char *name = psym_function_kind_name(kind);
 		psym_buf_printf(out,
 				"<rect x=\"%zu\" y=\"%u\" width=\"10\" height=\"10\" fill=\"%s\"/>"
 				"<text x=\"%zu\" y=\"%u\">%s</text>\n",
@@ -201,9 +191,13 @@ struct psym_error *psym_flamegraph_svg(const struct psym_flamegraph *graph, uint
 				       const struct psym_sink *sink)
 {
 	CLEANUP(free_picture)
-	struct picture picture = { graph->merged, &graph->merged->events.data[event] };
+	struct picture picture = { graph, &graph->profile->events.data[event] };
+	struct psym_selection selection = psym_selection_of(event);
+	struct psym_path_query query = { &selection, graph->functions->by_site,
+					 psym_merged_threads_tag, &picture.threads };
 	AUTO_PATHS paths = { 0 };
-	if (!build_paths(&picture, event, &paths) || !lay_out(&picture, &paths))
+	if (!psym_merged_threads_init(&picture.threads, graph->profile) ||
+	    !psym_paths_init(&paths, graph->profile, &query) || !lay_out(&picture, &paths))
 		return psym_out_of_memory();
 	AUTO_BUF title = { 0 };
 	psym_flamegraph_title(graph, &title);

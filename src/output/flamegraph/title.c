@@ -1,3 +1,4 @@
+// The heading of a page or a picture.
 #include "output/flamegraph/flamegraph.h"
 
 // The last part of a path, also of a folder's that ends in a slash.
@@ -12,16 +13,16 @@ static void add_name(struct psym_buf *out, const char *path)
 
 void psym_flamegraph_title(const struct psym_flamegraph *graph, struct psym_buf *out)
 {
-	const struct psym_merged *merged = graph->merged;
+	const struct psym_profile *profile = graph->profile;
 	if (graph->title) {
 		buf_string(out, graph->title);
 		return;
 	}
-	add_name(out, merged->inputs.data[0]);
+	add_name(out, profile->inputs.data[0].path);
 	if (graph->counterparts) {
 		buf_string(out, " → ");
-		add_name(out, merged->inputs.data[1]);
-	} else if (merged->inputs.count > 1) {
-		psym_buf_printf(out, " and %zu more", merged->inputs.count - 1);
+		add_name(out, profile->inputs.data[1].path);
+	} else if (profile->inputs.count > 1) {
+		psym_buf_printf(out, " and %zu more", profile->inputs.count - 1);
 	}
 }

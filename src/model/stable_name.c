@@ -1,4 +1,5 @@
-#include "output/merged/lasting_name.h"
+// Takes from a name what a rebuild may change.
+#include "model/stable_name.h"
 
 enum { HASH_DIGITS = 16 };
 
@@ -30,7 +31,7 @@ static size_t clone_mark_length(const char *text)
 }
 
 // The length of one part at `text` that a rebuild may change, or 0.
-static size_t passing_length(const char *text)
+static size_t unstable_length(const char *text)
 {
 	if (starts_with(text, "::h") && starts_with_hash(text + 3))
 		return 3 + HASH_DIGITS;
@@ -54,9 +55,9 @@ void psym_stable_name(struct psym_buf *out, const char *name)
 	// Only a run of such parts that ends the name is dropped.
 	size_t kept = 0;
 	for (size_t at = 0; name[at];) {
-		size_t passing = at ? passing_length(name + at) : 0;
-		at += passing ? passing : 1;
-		if (!passing)
+		size_t unstable = at ? unstable_length(name + at) : 0;
+		at += unstable ? unstable : 1;
+		if (!unstable)
 			kept = at;
 	}
 	buf_bytes(out, name, kept);
