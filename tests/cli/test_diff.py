@@ -89,7 +89,8 @@ def test_a_function_that_became_inlined(perfsym, tmp_path):
     record(tmp_path / "perf.data.old", Program(tmp_path / "v1/inlined", ["main", "outer", "inner"]),
            {"main outer inner": 2})
     record(tmp_path / "perf.data", InlinedProgram(tmp_path), {"call spot": 3})
-    assert compare(perfsym) == {"inner": (2, 3), "outer": (0, 0), "main": (0, 0)}
+    assert compare(perfsym) == {"inner": (2, 0), "outer": (0, 3), "main": (0, 0)}
+    assert ["1.50x", "inner"] in [[row[3], row[-1]] for row in rows(perfsym("diff", "--children"))]
 
 
 def test_a_renamed_object_is_followed_but_namesakes_stay_apart(perfsym, tmp_path):

@@ -310,3 +310,12 @@ def test_svg(perfsym, app, tmp_path):
     perfsym("flamegraph", "-o", "x.svg", "--title", "</text>&")
     titles = {rf"{name} (a<b>&\x1b, 1 sample, 10.00%)" for name in HOSTILE.values()}
     assert titles < set(svg_boxes(tmp_path / "x.svg"))
+
+
+def test_self_goes_to_the_real_function(show, tmp_path):
+    record(tmp_path / "perf.data", InlinedProgram(tmp_path), {"call spot": 3, "call": 1})
+    page = show()
+    assert {row[2]: row[0].split()[-1] for row in page.table()} == {
+        "outer": "75.00%", "main": "25.00%", "inner (inlined)": "0.00%"}
+    page.press("b")
+    assert page.hover(1, 0.5)[0] == "outer"

@@ -30,16 +30,16 @@ def reused_code(tmp_path):
 
 def test_report_marks_an_uncertain_name(perfsym, reused_code):
     lines = [line.strip() for line in perfsym("report", "--sort", "dso,sym", *reused_code).splitlines()]
-    assert [line.split("[.] ")[1] for line in lines if "[.] " in line] == ["first", "second (uncertain)"]
-    assert "---second (uncertain)" in lines and "---first" in lines
+    assert [line.split("[.] ")[1] for line in lines if "[.] " in line] == ["first", "first|second (uncertain)"]
+    assert "---first|second (uncertain)" in lines and "---first" in lines
     rows = json.loads(perfsym("report", "--json", *reused_code))["events"][0]["rows"]
-    assert {row["symbol"]: row.get("uncertain") for row in rows} == {"first": None, "second": True}
+    assert {row["symbol"]: row.get("uncertain") for row in rows} == {"first": None, "first|second": True}
 
 
 def test_picture_marks_an_uncertain_name(perfsym, reused_code, tmp_path):
     perfsym.run("flamegraph", "-o", "a.svg", *reused_code)
     picture = (tmp_path / "a.svg").read_text()
-    assert "<title>second (uncertain)" in picture and ">second?<" in picture and ">first<" in picture
+    assert "<title>first|second (uncertain)" in picture and ">first|second?<" in picture and ">first<" in picture
 
 
 @pytest.mark.parametrize("graph", ["none", "graph", "flat", "folded", "fractal"])
