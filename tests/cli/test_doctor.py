@@ -123,3 +123,16 @@ def test_stacks(perfsym, tmp_path):
     found = doctor(perfsym)
     assert found["stacks"]["copy_exhausted"] == 1
     assert "--call-graph dwarf,2048" in commands(problems(found)["stack copy exhausted"])[0]
+
+
+def test_several_inputs_are_added_up(perfsym, scene, tmp_path):
+    rec = Recording()
+    rec.mmap(NO_PID, LIBRARY - 0x10, 0x1000, "/gone/lib.so", 0x1000, build_id=OTHER_ID)
+    sample(rec, LIBRARY, period=10000)
+    rec.write(tmp_path / "second.data")
+    inputs = ["-i", "second.data", "-i", "perf.data"]
+    found = doctor(perfsym, *inputs)
+    assert (found["samples"], found["lost_samples"], found["named_weight_share"]) == (5, 4, 0.1)
+    assert [(problem["problem"], problem["input"]) for problem in found["problems"]] == [("lost samples", "perf.data")]
+    assert [entry["unnamed_share"] for entry in found["objects"] if entry["name"] == "/gone/lib.so"] == [0.7]
+    assert "\nThe recording perf.data\n  lost samples\n" in perfsym("doctor", *inputs)

@@ -55,7 +55,7 @@ _Static_assert(PSYM_UNNAMED_NO_SYMBOL - PSYM_UNNAMED_UNMAPPED == PSYM_PROBLEM_NO
 	       "the first problems are the reasons for having no name");
 
 // `name_status` must be one that gives no name.
-static inline enum psym_object_problem problem_of_naming(enum psym_name_status name_status)
+static inline enum psym_object_problem problem_of_status(enum psym_name_status name_status)
 {
 	return (enum psym_object_problem)(name_status - PSYM_UNNAMED_UNMAPPED);
 }
@@ -70,6 +70,13 @@ enum psym_unmapped {
 	PSYM_UNMAPPED_GUEST, // or in the hypervisor
 	PSYM_UNMAPPED_COUNT,
 };
+
+static inline enum psym_unmapped psym_unmapped_where(enum psym_cpumode cpumode, bool in_kernel)
+{
+	if (cpumode >= PERF_CPUMODE_HYPERVISOR)
+		return PSYM_UNMAPPED_GUEST;
+	return in_kernel ? PSYM_UNMAPPED_KERNEL : PSYM_UNMAPPED_USER;
+}
 
 // `only_callers` says that no sample was taken at such an address.
 void psym_advise_unmapped(struct psym_advice *advice, const struct psym_session *session,

@@ -1,52 +1,57 @@
-// The facts that `doctor` shows.
+// What `doctor` finds out about a profile. text.c and json.c only print it.
 //
 // Weights are periods. Those of different events cannot be added, so each event's are scaled to
 // its share of the samples.
 #pragma once
 
+#include "model/profile.h"
 #include "output/advice/advice.h"
 
-// The weight of the samples that have such a frame, and of those that were taken in one.
-struct extent {
+// The weight of the samples that have some kind of frame, and of those that were taken in one.
+struct psym_extent {
 	uint64_t anywhere, self;
 	size_t last_row; // counted from 1, so that a stack counts once
 };
 
-struct patient {
+struct psym_object_finding {
+	struct psym_extent extent;
+	uint32_t input; // the first that has the problem, which the advice is about
+	struct psym_advice advice; // none without weight
+};
+
+// An object that lacks something. A file with a build id has one report for all inputs.
+struct psym_object_report {
 	struct psym_object *object; // NULL stands for the addresses that no map holds
 	enum psym_unmapped where; // those lie
-	struct extent lacks[PSYM_OBJECT_PROBLEM_COUNT];
-	struct extent unnamed, lacking; // for any reason
-	size_t order; // in the recording
-	bool unverified, lacks_parts;
+	uint32_t input; // that `object` is of
+	size_t order; // in the recordings
+	struct psym_object_finding findings[PSYM_OBJECT_PROBLEM_COUNT];
+	struct psym_extent unnamed, lacking; // for any reason
 	VECTOR(struct psym_attempt) attempts; // the search log's, in a fixed order
 };
 
-struct checkup {
-	const struct psym_session *session;
-	uint64_t weight;
-	uint64_t frames, named_frames, uncertain_frames, unverified_frames, frames_with_lines;
-	VECTOR(struct patient) patients; // only those that lack something, worst first
+// A problem of one recording as a whole.
+struct psym_recording_finding {
+	uint32_t input;
+	struct psym_advice advice;
 };
 
-struct psym_error *psym_checkup_run(struct psym_session *session, struct checkup *checkup);
-void psym_checkup_free(struct checkup *checkup);
+struct psym_checkup {
+	const struct psym_profile *profile;
+	uint64_t samples, lost_samples;
+	uint64_t unwound_stacks, chains, stack_ends[PSYM_STACK_END_COUNT]; // as psym_run_stats
+	uint64_t weight, named_weight; // by each sample's own address
+	uint64_t frames, named_frames, uncertain_frames, unverified_frames, frames_with_lines;
+	VECTOR(struct psym_recording_finding) findings;
+	VECTOR(struct psym_object_report) objects; // worst first
+};
 
-// The problems of the recording as a whole, numbered below PSYM_CHECKUP_PROBLEMS. False if it does
-// not have that one.
-enum { PSYM_CHECKUP_PROBLEMS = PSYM_RECORDING_PROBLEM_COUNT + PSYM_STACK_END_COUNT };
-bool psym_checkup_advise(struct psym_advice *advice, const struct checkup *checkup, int number);
-
-void psym_checkup_advise_patient(struct psym_advice *advice, const struct checkup *checkup,
-				 const struct patient *patient, enum psym_object_problem lack);
-
-// As output shows it.
-const char *psym_patient_name(const struct patient *patient);
+// The profile needs stacks and lines, and its sessions must be open. False without memory. The
+// checkup must be freed in either case.
+MUST_CHECK bool psym_checkup_init(struct psym_checkup *checkup, const struct psym_profile *profile);
+void psym_checkup_free(struct psym_checkup *checkup);
 
 static inline double share_of(uint64_t part, uint64_t whole)
 {
 	return whole ? (double)part / (double)whole : 0;
 }
-
-void psym_checkup_print_text(const struct checkup *checkup, bool every_path, struct psym_buf *out);
-void psym_checkup_print_json(const struct checkup *checkup, struct psym_buf *out);

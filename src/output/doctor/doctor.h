@@ -1,15 +1,9 @@
-// How far to trust a profile, and how to mend what it lacks.
+// `doctor`: how far to trust a profile, and how to mend what it lacks.
 #pragma once
 
-#include "base/sink.h"
-#include "pipeline/session.h"
+#include "output/doctor/checkup.h"
 
-struct psym_doctor_options {
-	bool json;
-	bool every_path; // in the text; JSON always has them all
-};
-
-// Runs the session, which must find lines.
-struct psym_error *psym_view_doctor(struct psym_session *session,
-				    const struct psym_doctor_options *options,
-				    const struct psym_sink *sink);
+// `every_path` lists all the paths that were tried, however many, as JSON always does.
+void psym_doctor_print_text(const struct psym_checkup *checkup, bool every_path,
+			    struct psym_buf *out);
+void psym_doctor_print_json(const struct psym_checkup *checkup, struct psym_buf *out);

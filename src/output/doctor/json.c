@@ -1,6 +1,7 @@
 // The checkup, for programs. docs/finding-files.md lists the members.
 #include "base/escape.h"
-#include "output/doctor/checkup.h"
+#include "output/doctor/doctor.h"
+#include "output/names.h"
 
 enum { JSON_VERSION = 1 };
 
@@ -40,7 +41,7 @@ static void print_share(struct psym_buf *out, const char *name, uint64_t part, u
 		buf_string(out, "null");
 }
 
-static void print_summary(const struct checkup *checkup, struct psym_buf *out)
+static void print_summary(const struct psym_checkup *checkup, struct psym_buf *out)
 {
 	static const char *const ends[PSYM_STACK_END_COUNT] = {
 		[PSYM_STACK_WHOLE] = "whole",
@@ -56,20 +57,16 @@ static void print_summary(const struct checkup *checkup, struct psym_buf *out)
 		[PSYM_STACK_GENERATED_CODE] = "generated_code",
 		[PSYM_STACK_UNSUPPORTED] = "unsupported",
 	};
-	const struct psym_run_stats *stats = &checkup->session->stats;
-	print_count(out, "samples", stats->samples);
-	print_count(out, "lost_samples", psym_lost_samples(checkup->session));
-	start(out, "named_weight_share");
-	if (stats->samples)
-		psym_buf_printf(out, "%.6f", 1 - stats->unnamed_share);
-	else
-		buf_string(out, "null");
+	print_count(out, "samples", checkup->samples);
+	print_count(out, "lost_samples", checkup->lost_samples);
+	print_share(out, "named_weight_share", checkup->named_weight, checkup->weight);
 	open_with(out, "stacks", '{');
-	print_count(out, "unwound", stats->unwound_stacks);
-	print_count(out, "chains", stats->chains);
+	print_count(out, "unwound", checkup->unwound_stacks);
+	print_count(out, "chains", checkup->chains);
 	for (size_t end = 0; end < ARRAY_SIZE(ends); end++)
-		print_count(out, ends[end], stats->stack_ends[end]);
-	print_share(out, "whole_share", stats->stack_ends[PSYM_STACK_WHOLE], stats->unwound_stacks);
+		print_count(out, ends[end], checkup->stack_ends[end]);
+	print_share(out, "whole_share", checkup->stack_ends[PSYM_STACK_WHOLE],
+		    checkup->unwound_stacks);
 	buf_char(out, '}');
 	open_with(out, "frames", '{');
 	print_count(out, "total", checkup->frames);
@@ -84,7 +81,6 @@ static void print_summary(const struct checkup *checkup, struct psym_buf *out)
 
 static void print_advice(const struct psym_advice *advice, struct psym_buf *out)
 {
-	out->failed |= advice->failed;
 	print_string(out, "problem", advice->problem);
 	print_string(out, "why", advice->why);
 	open_with(out, "remedies", '[');
@@ -97,32 +93,31 @@ static void print_advice(const struct psym_advice *advice, struct psym_buf *out)
 	buf_char(out, ']');
 }
 
-static void print_flaws(const struct checkup *checkup, struct psym_buf *out)
+static void print_recording_problems(const struct psym_checkup *checkup, struct psym_buf *out)
 {
 	open_with(out, "problems", '[');
-	for (int number = 0; number < PSYM_CHECKUP_PROBLEMS; number++) {
-		AUTO_ADVICE advice = { 0 };
-		if (!psym_checkup_advise(&advice, checkup, number))
-			continue;
+	vector_for_each(finding, &checkup->findings) {
 		open_with(out, NULL, '{');
-		print_advice(&advice, out);
+		print_advice(&finding->advice, out);
+		if (checkup->profile->inputs.count > 1)
+			print_string(out, "input",
+				     checkup->profile->inputs.data[finding->input].path);
 		buf_char(out, '}');
 	}
 	buf_char(out, ']');
 }
 
-static void print_lacks(const struct checkup *checkup, const struct patient *patient,
-			struct psym_buf *out)
+static void print_object_problems(const struct psym_checkup *checkup,
+				  const struct psym_object_report *report, struct psym_buf *out)
 {
 	open_with(out, "problems", '[');
-	for (int lack = 0; lack < PSYM_OBJECT_PROBLEM_COUNT; lack++) {
-		const struct extent *extent = &patient->lacks[lack];
+	for (enum psym_object_problem problem = 0; problem < PSYM_OBJECT_PROBLEM_COUNT; problem++) {
+		const struct psym_extent *extent = &report->findings[problem].extent;
+		const struct psym_advice *advice = &report->findings[problem].advice;
 		if (!extent->anywhere)
 			continue;
-		AUTO_ADVICE advice = { 0 };
-		psym_checkup_advise_patient(&advice, checkup, patient, lack);
 		open_with(out, NULL, '{');
-		print_advice(&advice, out);
+		print_advice(advice, out);
 		print_share(out, "share", extent->anywhere, checkup->weight);
 		print_share(out, "self_share", extent->self, checkup->weight);
 		buf_char(out, '}');
@@ -130,28 +125,28 @@ static void print_lacks(const struct checkup *checkup, const struct patient *pat
 	buf_char(out, ']');
 }
 
-static const char *kind_of(const struct patient *patient)
+static const char *kind_of(const struct psym_object_report *report)
 {
-	if (patient->object)
-		return psym_object_kind_name(patient->object->kind);
-	return patient->where == PSYM_UNMAPPED_KERNEL ? psym_object_kind_name(PSYM_OBJECT_KERNEL) :
-							NULL;
+	if (report->object)
+		return psym_object_kind_name(report->object->kind);
+	return report->where == PSYM_UNMAPPED_KERNEL ? psym_object_kind_name(PSYM_OBJECT_KERNEL) :
+						       NULL;
 }
 
-static void print_patient(const struct checkup *checkup, const struct patient *patient,
-			  struct psym_buf *out)
+static void print_object(const struct psym_checkup *checkup,
+			 const struct psym_object_report *report, struct psym_buf *out)
 {
-	const struct psym_object *object = patient->object;
+	const struct psym_object *object = report->object;
 	char id[PSYM_BUILD_ID_TEXT];
 	bool has_id = object && *psym_build_id_format(&object->identity.build_id, id);
 	open_with(out, NULL, '{');
-	print_string(out, "name", psym_patient_name(patient));
-	print_string(out, "kind", kind_of(patient));
+	print_string(out, "name", object ? object->name : PSYM_UNKNOWN);
+	print_string(out, "kind", kind_of(report));
 	print_string(out, "build_id", has_id ? id : NULL);
-	print_share(out, "unnamed_share", patient->unnamed.anywhere, checkup->weight);
-	print_lacks(checkup, patient, out);
+	print_share(out, "unnamed_share", report->unnamed.anywhere, checkup->weight);
+	print_object_problems(checkup, report, out);
 	open_with(out, "tried", '[');
-	vector_for_each(attempt, &patient->attempts) {
+	vector_for_each(attempt, &report->attempts) {
 		open_with(out, NULL, '{');
 		print_string(out, "role", psym_role_name(attempt->role));
 		print_string(out, "path", attempt->path);
@@ -162,14 +157,14 @@ static void print_patient(const struct checkup *checkup, const struct patient *p
 	buf_string(out, "]}");
 }
 
-void psym_checkup_print_json(const struct checkup *checkup, struct psym_buf *out)
+void psym_doctor_print_json(const struct psym_checkup *checkup, struct psym_buf *out)
 {
 	buf_char(out, '{');
 	print_count(out, "version", JSON_VERSION);
 	print_summary(checkup, out);
-	print_flaws(checkup, out);
+	print_recording_problems(checkup, out);
 	open_with(out, "objects", '[');
-	vector_for_each(patient, &checkup->patients)
-		print_patient(checkup, patient, out);
+	vector_for_each(report, &checkup->objects)
+		print_object(checkup, report, out);
 	buf_string(out, "]}\n");
 }
