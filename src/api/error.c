@@ -1,3 +1,4 @@
+// The public face of an error.
 #include "api/handle.h"
 
 static const struct psym_error *own(const struct perfsym_error *error)

@@ -1,3 +1,4 @@
+// The public face of a frame: its object, and the function and source position of each level.
 #include "api/handle.h"
 
 _Static_assert(PERFSYM_BUILD_ID_SIZE == PSYM_BUILD_ID_TEXT, "the header states the size");

@@ -1,3 +1,4 @@
+// Turns a caller's options, of whatever version, into a session's.
 #include "api/handle.h"
 
 enum { KNOWN_FLAGS = 2 * PERFSYM_FILE_OFFSETS - 1 };

@@ -1,3 +1,4 @@
+// Names single addresses: in an ELF file, in a kernel, or in a running process.
 #include "api/handle.h"
 #include "machine/live.h"
 #include "machine/resolver.h"

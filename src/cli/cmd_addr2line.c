@@ -1,3 +1,4 @@
+// perfsym addr2line: addresses of one file to source positions, with binutils' flags.
 #include <unistd.h>
 
 #include "cli/context.h"

@@ -1,3 +1,4 @@
+// perfsym annotate: the instructions of the functions that were sampled.
 #include "cli/context.h"
 #include "output/annotate/annotate.h"
 

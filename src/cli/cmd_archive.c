@@ -1,3 +1,4 @@
+// perfsym archive: packs a recording with the files that name its frames.
 #include <unistd.h>
 
 #include "cli/output.h"

@@ -1,3 +1,4 @@
+// perfsym buildid-cache: adds, removes and lists entries of the build-id cache.
 #include "cli/context.h"
 #include "kernel/kcore_copy.h"
 #include "output/files/build_ids.h"

@@ -1,3 +1,4 @@
+// perfsym buildid-list: the build ids of a recording, a file or the kernel.
 #include "cli/context.h"
 #include "output/files/build_ids.h"
 #include "store/archive/unpack.h"

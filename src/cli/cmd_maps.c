@@ -1,3 +1,4 @@
+// perfsym maps: the address space of the kernel or of a process.
 #include "cli/context.h"
 #include "output/lookup/maps.h"
 

@@ -1,3 +1,4 @@
+// perfsym probe: kprobes and uprobes at their source lines.
 #include "cli/context.h"
 #include "output/probe/probe.h"
 

@@ -1,3 +1,4 @@
+// perfsym report: where the samples fell, with perf's flags.
 #include "cli/context.h"
 #include "output/report/report.h"
 #include "output/report/stats.h"

@@ -1,3 +1,4 @@
+// perfsym resolve: names addresses of the kernel or of a process.
 #include <unistd.h>
 
 #include "cli/context.h"

@@ -1,3 +1,4 @@
+// perfsym script: every sample, with perf's flags and fields.
 #include <unistd.h>
 
 #include "cli/context.h"

@@ -1,3 +1,4 @@
+// Parses a command line by the tables of command.h, as perf's own parser would.
 #include "cli/flags.h"
 
 #include <getopt.h>

@@ -1,3 +1,4 @@
+// Lays out --help from the tables of command.h.
 #include "cli/help.h"
 
 #include "base/text.h"

@@ -1,3 +1,4 @@
+// Picks the command, runs it, and turns its error into a message and a status.
 #include <errno.h>
 #include <unistd.h>
 

@@ -1,3 +1,4 @@
+// Messages and the progress line, which share standard error under one lock.
 #include "cli/message.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+// Signal handlers, and the list of temporary files that they remove.
 #include "cli/signals.h"
 
 #include <signal.h>
