@@ -1,8 +1,8 @@
 // perfsym report: where the samples fell, with perf's flags.
 #include "cli/context.h"
+#include "output/header/header.h"
 #include "output/report/report.h"
 #include "output/report/stats.h"
-#include "output/script/details.h"
 
 struct options {
 	struct psym_report_options report;

@@ -4,7 +4,12 @@
 #include "base/id_table.h"
 #include "base/table.h"
 
-enum { SHARDS = 32, CHUNK_BITS = 11, CHUNK_SIZE = 1 << CHUNK_BITS, CHUNKS = 1 << 15 };
+enum {
+	SHARDS = 32,
+	CHUNK_BITS = 11,
+	CHUNK_SIZE = 1 << CHUNK_BITS,
+	CHUNKS = PSYM_MAX_FRAMES / CHUNK_SIZE
+};
 enum { RECENT_FUNCTIONS = 1 << 13 };
 
 struct frame_node {

@@ -36,7 +36,6 @@ struct psym_frame_rule {
 struct psym_frame {
 	struct psym_place place; // what was looked up: for a caller, its return address minus one
 	const struct psym_function *function; // the real one, or NULL
-	_Atomic(const void *) view_data; // for the view that is running; the pipeline prefetches it
 	struct psym_frame_rule rule;
 	uint32_t id;
 	enum psym_name_status name_status;
@@ -57,6 +56,8 @@ struct psym_frame_options {
 };
 
 struct psym_frames;
+
+enum { PSYM_MAX_FRAMES = 1 << 26 };
 
 struct psym_error *psym_frames_create(const struct psym_frame_options *options,
 				      struct psym_frames **ret);

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "output/header/header.h"
 #include "output/names.h"
 #include "output/report/print.h"
-#include "output/script/details.h"
 
 enum { PERCENT_WIDTH = 8, NUMBER_WIDTH = 12, NAMELESS_DSO_WIDTH = 16, LEVEL_INDENT = 3 };
 

@@ -4,12 +4,6 @@
 
 #include "pipeline/pipeline.h"
 
-// --header. `verbose` is -I.
-void psym_print_header(struct psym_buf *out, const struct psym_header *header, bool verbose);
-
-// The members of a perf_event_attr that are set, each as ", name = value".
-void psym_print_attr(struct psym_buf *out, const struct psym_header *header, struct psym_span attr);
-
 // --show-*-events: the line after its thread and time, with the newline.
 void psym_print_record(struct psym_buf *out, const struct psym_header *header,
 		       const struct psym_record *record);

@@ -1,3 +1,4 @@
+// Parses -F, and chooses each event's default fields as perf does.
 #include "output/script/fields.h"
 
 #include "base/text.h"

@@ -1,6 +1,11 @@
+// Keeps frames' texts by id, and stamps addresses over their copies.
 #include "output/script/frame_text.h"
 
-enum { ADDRESS_DIGITS = 16 };
+#include <pthread.h>
+
+#include "base/arena.h"
+
+enum { ADDRESS_DIGITS = 16, CHUNK_SIZE = 1 << 14, CHUNKS = PSYM_MAX_FRAMES / CHUNK_SIZE };
 
 struct text {
 	const struct text *next; // of the same frame
@@ -9,6 +14,48 @@ struct text {
 	uint32_t size, stamp_count;
 	char bytes[]; // then the uint32_t offset of each stamp, and room to read up to a whole step
 };
+
+struct chunk {
+	_Atomic(const struct text *) texts[CHUNK_SIZE];
+};
+
+// Chunks never move, so only adding a text takes the lock.
+struct psym_text_table {
+	_Atomic(struct chunk *) chunks[CHUNKS];
+	pthread_mutex_t lock;
+	struct psym_arena arena; // chunks and texts
+};
+
+struct psym_text_table *psym_text_table_create(void)
+{
+	struct psym_text_table *table = calloc(1, sizeof(*table));
+	if (table)
+		pthread_mutex_init(&table->lock, NULL);
+	return table;
+}
+
+void psym_text_table_destroy(struct psym_text_table *table)
+{
+	if (!table)
+		return;
+	psym_arena_free(&table->arena);
+	pthread_mutex_destroy(&table->lock);
+	free(table);
+}
+
+void psym_text_table_clear(struct psym_text_table *table)
+{
+	for (size_t i = 0; i < CHUNKS; i++)
+		table->chunks[i] = NULL;
+	psym_arena_free(&table->arena);
+}
+
+void psym_frame_texts_init(struct psym_frame_texts *texts, struct psym_text_table *table,
+			   psym_frame_writer *write, const struct psym_frame_style *style,
+			   char padding)
+{
+	*texts = (struct psym_frame_texts){ table, write, style, padding };
+}
 
 // The eight hexadecimal digits of `value`, in the order of memory.
 static uint64_t hex_digits(uint32_t value)
@@ -53,6 +100,28 @@ void psym_frame_texts_stamp(struct psym_frame_texts *texts)
 	psym_buf_fill(&texts->scratch, texts->padding, ADDRESS_DIGITS);
 }
 
+// Adds what is in texts->scratch. Call it with the table's lock held. NULL without memory.
+static const struct text *add_text(struct psym_frame_texts *texts,
+				   const struct psym_stack_entry *entry, uintptr_t variant)
+{
+	struct psym_text_table *table = texts->table;
+	uint32_t id = entry->frame->id;
+	if (!table->chunks[id / CHUNK_SIZE])
+		table->chunks[id / CHUNK_SIZE] = arena_new(&table->arena, struct chunk);
+	struct chunk *chunk = table->chunks[id / CHUNK_SIZE];
+	size_t size = texts->scratch.size, stamps_size = texts->stamps.count * sizeof(uint32_t);
+	size_t room = max_u64(size + stamps_size, size + -size % COPY_STEP);
+	struct text *text = psym_arena_alloc(&table->arena, sizeof(*text) + room);
+	if (!chunk || !text)
+		return NULL;
+	*text = (struct text){ chunk->texts[id % CHUNK_SIZE], variant, entry->addr, (uint32_t)size,
+			       (uint32_t)texts->stamps.count };
+	memcpy(mempcpy(text->bytes, texts->scratch.data, size), texts->stamps.data, stamps_size);
+	stamp(text, text->bytes, entry->addr, texts->padding);
+	chunk->texts[id % CHUNK_SIZE] = text;
+	return text;
+}
+
 // Two workers may make the same text at once, which does no harm.
 static NOINLINE const struct text *make_text(struct psym_frame_texts *texts,
 					     const struct psym_stack_entry *entry,
@@ -60,23 +129,11 @@ static NOINLINE const struct text *make_text(struct psym_frame_texts *texts,
 {
 	texts->scratch.size = texts->stamps.count = 0;
 	texts->write(texts, entry);
-	size_t size = texts->scratch.size, stamps_size = texts->stamps.count * sizeof(uint32_t);
-	if (texts->scratch.failed || size > UINT32_MAX)
+	if (texts->scratch.failed || texts->scratch.size > UINT32_MAX)
 		return NULL;
-	size_t room = max_u64(size + stamps_size, size + -size % COPY_STEP);
-	struct text *text = psym_arena_alloc(&texts->arena, sizeof(*text) + room);
-	if (!text)
-		return NULL;
-	*text = (struct text){ NULL, variant, entry->addr, (uint32_t)size,
-			       (uint32_t)texts->stamps.count };
-	memcpy(mempcpy(text->bytes, texts->scratch.data, size), texts->stamps.data, stamps_size);
-	stamp(text, text->bytes, entry->addr, texts->padding);
-
-	struct psym_frame *frame = (struct psym_frame *)entry->frame;
-	const void *first = frame->view_data;
-	do
-		text->next = first;
-	while (!atomic_compare_exchange_weak(&frame->view_data, &first, text));
+	pthread_mutex_lock(&texts->table->lock);
+	const struct text *text = add_text(texts, entry, variant);
+	pthread_mutex_unlock(&texts->table->lock);
 	return text;
 }
 
@@ -84,8 +141,9 @@ static inline const struct text *text_of(struct psym_frame_texts *texts,
 					 const struct psym_stack_entry *entry)
 {
 	uintptr_t variant = (uintptr_t)texts->style + entry->addr_bias;
-	const struct text *text =
-		atomic_load_explicit(&entry->frame->view_data, memory_order_acquire);
+	uint32_t id = entry->frame->id;
+	const struct chunk *chunk = texts->table->chunks[id / CHUNK_SIZE];
+	const struct text *text = likely(chunk) ? chunk->texts[id % CHUNK_SIZE] : NULL;
 	while (likely(text) && unlikely(text->variant != variant))
 		text = text->next;
 	return likely(text) ? text : make_text(texts, entry, variant);
@@ -111,5 +169,4 @@ void psym_frame_texts_free(struct psym_frame_texts *texts)
 {
 	psym_buf_free(&texts->scratch);
 	vector_free(&texts->stamps);
-	psym_arena_free(&texts->arena);
 }

@@ -1,10 +1,13 @@
 // The finished text of each frame, so that printing it again is one copy.
 //
-// Texts hang on their frames and never change, so workers share them. One holds the address at
-// which its frame was first met; where a process has it elsewhere, that is stamped over the copy.
+// Texts never change, so workers share them. One holds the address at which its frame was first
+// met; where a process has the frame elsewhere, that address is stamped over the copy:
+//
+//	kept      "\t    55d0c0de1139 leaf+0x9 (/bin/app)\n"
+//	printed   "\t    5612aa411139 leaf+0x9 (/bin/app)\n"
+//	             ^ stamp: always 16 columns
 #pragma once
 
-#include "base/arena.h"
 #include "base/buf.h"
 #include "unwind/stack.h"
 
@@ -20,25 +23,48 @@ static inline char *copy_in_steps(char *to, const char *from, size_t size)
 	return to + size;
 }
 
+// How a frame looks. Events that agree on it share their texts.
+struct psym_frame_style {
+	uint32_t fields; // among FIELDS_OF_FRAME
+	bool in_stack;
+	bool full_source_path;
+};
+
+// The texts of all workers, by frame id. Thread-safe.
+struct psym_text_table;
+
+// NULL without memory.
+struct psym_text_table *psym_text_table_create(void);
+void psym_text_table_destroy(struct psym_text_table *table);
+
+// For when frame ids start again. No worker may be printing.
+void psym_text_table_clear(struct psym_text_table *table);
+
 struct psym_frame_texts;
 
 // Writes an entry's text to texts->scratch, with psym_frame_texts_stamp() for each address.
 typedef void psym_frame_writer(struct psym_frame_texts *texts,
 			       const struct psym_stack_entry *entry);
 
-// Set the first three members, and zero the rest.
+// One worker's way to the texts of one style.
 struct psym_frame_texts {
+	struct psym_text_table *table;
 	psym_frame_writer *write;
-	const void *style; // for `write`
-	char padding; // ' ' or '0', to make an address 16 digits wide
+	const struct psym_frame_style *style;
+	char padding;
 
 	struct psym_buf scratch;
 	VECTOR(uint32_t) stamps;
-	struct psym_arena arena; // other workers read it, so it must last until all have stopped
 };
 
-void psym_frame_texts_stamp(struct psym_frame_texts *texts);
+// `style` is for `write`, and tells its texts from others. `padding` is ' ' or '0', to make an
+// address 16 digits wide.
+void psym_frame_texts_init(struct psym_frame_texts *texts, struct psym_text_table *table,
+			   psym_frame_writer *write, const struct psym_frame_style *style,
+			   char padding);
 void psym_frame_texts_free(struct psym_frame_texts *texts);
+
+void psym_frame_texts_stamp(struct psym_frame_texts *texts);
 
 // Appends the text of each entry.
 void psym_frame_texts_print(struct psym_frame_texts *texts, const struct psym_stack_entry *entries,

@@ -1,8 +1,8 @@
 // What the processor adds to a sample: registers, branches and the source of a memory access.
 #include <elf.h>
 
+#include "output/bit_names.h"
 #include "output/names.h"
-#include "output/script/bit_names.h"
 #include "output/script/details.h"
 #include "perfdata/format/bitfields.h"
 

@@ -6,13 +6,6 @@
 #include "output/script/script.h"
 #include "output/trace/trace.h"
 
-// How a frame looks. Events that agree on it share their texts.
-struct psym_frame_style {
-	uint32_t fields; // among FIELDS_OF_FRAME
-	bool in_stack;
-	bool full_source_path;
-};
-
 struct psym_event_style {
 	uint32_t fields;
 	bool stacks;
@@ -27,8 +20,9 @@ struct psym_script {
 	struct psym_trace_printer *trace; // NULL if no tracepoint shows its payload
 	struct psym_event_style *events; // by index
 	VECTOR(struct psym_frame_style) frame_styles;
-	uint64_t start_time; // for --reltime: that of the first line, set before a second worker
-			     // starts
+	struct psym_text_table *texts;
+	// For --reltime: that of the first line, set before a second worker starts.
+	uint64_t start_time;
 };
 
 // One worker.

@@ -1,5 +1,6 @@
 // Works out what each event prints, and runs the recording with no more than that.
 #include "base/escape.h"
+#include "output/header/header.h"
 #include "output/script/printer.h"
 
 static void free_script(struct psym_script *script)
@@ -8,6 +9,7 @@ static void free_script(struct psym_script *script)
 		psym_buf_free(&script->events[i].label);
 	free(script->events);
 	vector_free(&script->frame_styles);
+	psym_text_table_destroy(script->texts);
 	psym_trace_printer_destroy(script->trace);
 }
 
@@ -88,11 +90,9 @@ static void *start_worker(void *context)
 	printer->script = script;
 	bool json = script->options->json;
 	for (size_t i = 0; i < script->frame_styles.count; i++)
-		printer->texts[i] = (struct psym_frame_texts){
-			.write = json ? psym_script_json_frame : psym_script_text_frame,
-			.style = &script->frame_styles.data[i],
-			.padding = json ? '0' : ' ',
-		};
+		psym_frame_texts_init(&printer->texts[i], script->texts,
+				      json ? psym_script_json_frame : psym_script_text_frame,
+				      &script->frame_styles.data[i], json ? '0' : ' ');
 	return take_ptr(printer);
 }
 
@@ -145,7 +145,7 @@ struct psym_error *psym_view_script(struct psym_session *session,
 	}
 	CLEANUP(free_script)
 	struct psym_script script = { options, session };
-	if (!style_events(&script) ||
+	if (!style_events(&script) || !(script.texts = psym_text_table_create()) ||
 	    (shows_payloads(&script) &&
 	     !(script.trace = psym_trace_printer_create(session->header))))
 		return psym_out_of_memory();

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
-#include "output/script/details.h"
+#include "output/header/header.h"
 #include "perfdata/format/features.h"
 
 // What the printer of one feature works with.

@@ -1,8 +1,8 @@
 // An event's attributes, as --header lists them.
 #include <inttypes.h>
 
-#include "output/script/bit_names.h"
-#include "output/script/details.h"
+#include "output/bit_names.h"
+#include "output/header/header.h"
 #include "perfdata/format/attr.h"
 
 enum style { DECIMAL, SIGNED, HEXADECIMAL, BITS, FLAGS };
