@@ -125,6 +125,7 @@ static struct psym_error *write_lines(const struct psym_paths *paths, const stru
 	AUTO_BUF line = { 0 };
 	AUTO_BUF out = { 0 };
 	vector_for_each(path, &paths->items) {
+		paths_prefetch(paths, path);
 		line.size = path->shared ? starts[path->shared] : 0;
 		if (!path->shared)
 			buf_bytes(&line, texts[path->group].data, texts[path->group].size);

@@ -285,8 +285,10 @@ static void write_samples(struct writer *writer, uint32_t event)
 		writer->out.failed = true;
 		return;
 	}
-	vector_for_each(path, &paths.items)
+	vector_for_each(path, &paths.items) {
+		paths_prefetch(&paths, path);
 		write_sample(writer, path, event);
+	}
 }
 
 // Without a system name pprof leaves a name alone; with an equal one it would simplify it.

@@ -209,6 +209,7 @@ static void write_stacks(struct page *page, uint32_t event)
 		return;
 	}
 	vector_for_each(path, &paths.items) {
+		paths_prefetch(&paths, path);
 		bool is_first = path == paths.items.data;
 		bool opens_root = has_roots && (is_first || path->group != path[-1].group);
 		write_number(page, is_first ? "" : ",", path->shared + (has_roots && !opens_root));

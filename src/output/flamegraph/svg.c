@@ -82,6 +82,7 @@ static bool lay_out(struct picture *picture, const struct psym_paths *paths)
 	struct box so_far = { 0 };
 	uint32_t rows = 0;
 	vector_for_each(path, &paths->items) {
+		paths_prefetch(paths, path);
 		uint32_t kept = !rows ? 0 : path->group != path[-1].group ? 1 : path->shared + 2;
 		while (rows > kept)
 			if (!close_box(picture, open[--rows], &so_far))
