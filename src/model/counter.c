@@ -210,6 +210,24 @@ static bool is_cut(const struct counter *counter, const struct psym_stack *stack
 		(stack->count && stack->count == counter->loader->session->options.max_stack));
 }
 
+// Writes the sites backwards from `end`, and returns their hash. Nearly every frame of a recording
+// passes through this loop, so its inner part calls nothing and keeps all in registers.
+static uint32_t write_sites(struct counter *counter, const struct psym_stack_entry *entry,
+			    uint32_t entry_count, uint32_t *end)
+{
+	uint64_t hash = 0;
+	for (const struct psym_stack_entry *last = entry + entry_count; entry < last;) {
+		const id_cache sites = counter->sites;
+		for (uint32_t id;
+		     entry < last && (id = entry->frame->id) < sites.count && sites.data[id];
+		     entry++)
+			hash = hash_add(hash, *--end = sites.data[id] - 1);
+		if (entry < last)
+			hash = hash_add(hash, *--end = find_site(counter, entry++));
+	}
+	return (uint32_t)(hash >> 32);
+}
+
 static bool count_row(struct counter *counter, const struct psym_resolved *resolved,
 		      const struct psym_context_key *key, uint64_t period)
 {
@@ -220,17 +238,13 @@ static bool count_row(struct counter *counter, const struct psym_resolved *resol
 	struct psym_count *count = (void *)buf_reserve(&counter->counts, count_size(depth));
 	if (!count)
 		return false;
-	uint64_t hash = depth, quantum = counter->options.time_quantum;
 	count->frames[0] = PSYM_TRUNCATED_SITE;
-	for (uint32_t i = 0; i < entry_count; i++) {
-		uint32_t site = site_of(counter, &entries[i]);
-		count->frames[depth - 1 - i] = site;
-		hash = hash_add(hash, site);
-	}
+	count->stack_hash = write_sites(counter, entries, entry_count, count->frames + depth);
+	uint64_t quantum = counter->options.time_quantum;
 	count->time = quantum ? resolved->sample.time - resolved->sample.time % quantum : 0;
 	count->own = own_site_of(counter, &resolved->own);
 	count->context = context_of(counter, key);
-	count->stack_hash = (uint32_t)hash_u64(hash);
+
 	count->depth = depth;
 	count->weight = (struct psym_weight){ 1, period };
 	return add_count(counter, count);
