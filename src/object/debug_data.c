@@ -1,7 +1,6 @@
 #include "object/debug_data.h"
 
 #include "store/cache/contents.h"
-#include "store/search/result.h"
 
 static const struct psym_elf *find_dwo(void *context, const char *comp_dir, const char *name)
 {

@@ -1,3 +1,4 @@
+// Makes, lists and removes folders.
 #include "store/folder.h"
 
 #include <dirent.h>

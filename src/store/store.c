@@ -1,3 +1,4 @@
+// Sets up the places that the user named, and opens an archive in place of a recording.
 #include "store/store.h"
 
 #include <fcntl.h>
@@ -145,10 +146,10 @@ void psym_store_destroy(struct psym_store *store)
 // A vmlinux that was named ranks above kallsyms, so it has to be named again.
 static char *packed_vmlinux(struct psym_store *store)
 {
-	const struct psym_search_result *answer = psym_search_log_recall(
-		&store->input.manifest.searches, PSYM_ROLE_BINARY, PSYM_KERNEL_QUESTION);
-	for (size_t i = 0; answer && i < answer->steps.count; i++) {
-		const struct psym_step *step = &answer->steps.data[i];
+	const struct psym_search_result *result = psym_search_log_recall(
+		&store->input.manifest.searches, PSYM_ROLE_BINARY, PSYM_KERNEL_QUERY);
+	for (size_t i = 0; result && i < result->steps.count; i++) {
+		const struct psym_step *step = &result->steps.data[i];
 		if (step->offered && step->source == PSYM_SOURCE_NAMED &&
 		    verdict_is_usable(step->verdict))
 			return keep(store, psym_unpacked_archive_locate(&store->input, step->path));

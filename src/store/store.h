@@ -76,7 +76,7 @@ struct psym_stored_recording {
 // unpacked.
 // "-" is standard input. Call it before any search.
 //
-// One of our archives then gives every answer that the machine gave when it was packed. Only for
+// One of our archives then gives every result that the machine gave when it was packed. Only for
 // what that lacked are the places in the options searched, and nothing else of this machine ever
 // is.
 struct psym_error *psym_store_open_input(struct psym_store *store, const char *input,
@@ -142,14 +142,6 @@ const struct psym_file *psym_store_source(struct psym_store *store,
 					  const char *source_dir);
 
 // The kernel's files can be judged only by their addresses, which is the caller's part.
-
-enum psym_kernel_source {
-	PSYM_SOURCE_NAMED, // --kallsyms or -k
-	PSYM_SOURCE_RECORDING, // kcore_dir: certainly the recorded boot
-	PSYM_SOURCE_CACHE, // perhaps of another boot; without build_verified, of any build
-	PSYM_SOURCE_PATH, // a usual place for the recorded release
-	PSYM_SOURCE_RUNNING, // /proc, unless the running kernel's build id is another
-};
 
 struct psym_kernel_candidate {
 	const char *path;

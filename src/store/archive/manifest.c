@@ -1,3 +1,4 @@
+// Prints and parses an archive's manifest.
 #include "store/archive/manifest.h"
 
 #include "base/text.h"
@@ -88,10 +89,10 @@ void psym_manifest_print(const struct psym_manifest *manifest, struct psym_buf *
 					 manifest->members.data[i] };
 		print_line(out, "file", fields, ARRAY_SIZE(fields));
 	}
-	vector_for_each(answer, &manifest->searches.answers) {
-		const char *fields[] = { psym_role_name((*answer)->role), (*answer)->question };
+	vector_for_each(result, &manifest->searches.results) {
+		const char *fields[] = { psym_role_name((*result)->role), (*result)->query };
 		print_line(out, "search", fields, ARRAY_SIZE(fields));
-		vector_for_each(step, &(*answer)->steps)
+		vector_for_each(step, &(*result)->steps)
 			print_step(out, step);
 	}
 }
@@ -103,7 +104,7 @@ struct line {
 
 struct parser {
 	struct psym_manifest *manifest;
-	struct psym_search_result *answer; // that steps are added to; NULL while one is passed over
+	struct psym_search_result *result; // that steps are added to; NULL while one is passed over
 	struct psym_buf decoded;
 };
 
@@ -163,18 +164,18 @@ static struct psym_error *parse_file(struct parser *parser, const struct line *l
 
 static struct psym_error *parse_search(struct parser *parser, const struct line *line)
 {
-	parser->answer = NULL;
+	parser->result = NULL;
 	if (!line->fields[1])
 		return damaged("a search has no question");
 	for (int role = 0; role < PSYM_ROLE_COUNT; role++) {
 		if (!is_word(line->fields[0], psym_role_name(role)))
 			continue;
-		struct psym_search_result *answer =
+		struct psym_search_result *result =
 			psym_search_result_create(role, line->fields[1]);
-		if (!answer)
+		if (!result)
 			return psym_out_of_memory();
-		if (psym_search_log_keep(&parser->manifest->searches, answer))
-			parser->answer = answer;
+		if (psym_search_log_keep(&parser->manifest->searches, result))
+			parser->result = result;
 		else if (!psym_search_log_recall(&parser->manifest->searches, role,
 						 line->fields[1]))
 			return psym_out_of_memory();
@@ -200,7 +201,7 @@ static struct psym_error *parse_step(struct parser *parser, const struct line *l
 		step.kallsyms = fields[5];
 		step.module_list = fields[6];
 	}
-	return !parser->answer || psym_search_result_add(parser->answer, &step) ?
+	return !parser->result || psym_search_result_add(parser->result, &step) ?
 		       NULL :
 		       psym_out_of_memory();
 }

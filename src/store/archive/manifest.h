@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "store/search/result.h"
+#include "store/search/log.h"
 
 #define PSYM_MANIFEST_MEMBER "perfsym-manifest"
 #define PSYM_RECORDING_MEMBER "perf.data"
@@ -12,7 +12,7 @@ enum { PSYM_MANIFEST_VERSION = 1 };
 
 // All zeros is an empty one.
 struct psym_manifest {
-	struct psym_search_log searches; // only its answers are used
+	struct psym_search_log searches; // only its results are used
 	struct psym_intern paths; // where the files were when they were packed
 	VECTOR(const char *) members; // by the id of the path
 	struct psym_arena strings;

@@ -248,14 +248,14 @@ static struct psym_error *pack_offer(struct packer *packer, const struct psym_pa
 
 // The bytes are those that were mapped and checked, whatever is at the path by now.
 static struct psym_error *pack_found(struct packer *packer, const struct psym_pack_object *object,
-				     const struct psym_search_result *answer, const char *path)
+				     const struct psym_search_result *result, const char *path)
 {
-	struct item item = { answer->role, path, object->identity->path };
-	const struct psym_elf *elf = answer->elf;
+	struct item item = { result->role, path, object->identity->path };
+	const struct psym_elf *elf = result->elf;
 	if (!elf)
-		return answer->file ? pack_item(packer, &item, answer->file) : NULL;
+		return result->file ? pack_item(packer, &item, result->file) : NULL;
 	item.id = elf->build_id;
-	if (answer->role == PSYM_ROLE_SUPPLEMENT)
+	if (result->role == PSYM_ROLE_SUPPLEMENT)
 		item.home = base_name(path);
 	struct psym_file in_memory = { elf->bytes };
 	return pack_item(packer, &item, elf->file.bytes.size ? &elf->file : &in_memory);
@@ -264,12 +264,12 @@ static struct psym_error *pack_found(struct packer *packer, const struct psym_pa
 // What the store found may since have been refused by its reader. A part of split DWARF is
 // verified only by its reader, when that uses it.
 static void apply_later_verdict(const struct psym_pack_object *object,
-				const struct psym_search_result *answer, struct psym_step *step)
+				const struct psym_search_result *result, struct psym_step *step)
 {
 	struct psym_attempt latest =
-		psym_search_log_find(object->search_log, answer->role, step->path);
-	bool is_dwarf_part = answer->role == PSYM_ROLE_DWO || answer->role == PSYM_ROLE_DWP ||
-			     answer->role == PSYM_ROLE_SUPPLEMENT;
+		psym_search_log_find(object->search_log, result->role, step->path);
+	bool is_dwarf_part = result->role == PSYM_ROLE_DWO || result->role == PSYM_ROLE_DWP ||
+			     result->role == PSYM_ROLE_SUPPLEMENT;
 	if (latest.verdict == PSYM_CONTRADICTED || latest.verdict == PSYM_UNREADABLE) {
 		step->verdict = latest.verdict;
 		step->detail = latest.detail;
@@ -279,23 +279,22 @@ static void apply_later_verdict(const struct psym_pack_object *object,
 	}
 }
 
-static struct psym_error *pack_answer(struct packer *packer, const struct psym_pack_object *object,
-				      const struct psym_search_result *answer)
+static struct psym_error *pack_result(struct packer *packer, const struct psym_pack_object *object,
+				      const struct psym_search_result *result)
 {
 	CLEANUP(psym_search_result_destroy_guard)
-	struct psym_search_result *listed =
-		psym_search_result_create(answer->role, answer->question);
+	struct psym_search_result *listed = psym_search_result_create(result->role, result->query);
 	if (!listed)
 		return psym_out_of_memory();
-	for (size_t i = 0; i < answer->steps.count; i++) {
-		struct psym_step step = answer->steps.data[i];
+	for (size_t i = 0; i < result->steps.count; i++) {
+		struct psym_step step = result->steps.data[i];
 		struct psym_error *err = NULL;
 		if (!step.offered && verdict_is_usable(step.verdict))
-			apply_later_verdict(object, answer, &step);
+			apply_later_verdict(object, result, &step);
 		if (step.offered)
-			err = pack_offer(packer, object, answer->role, &step);
+			err = pack_offer(packer, object, result->role, &step);
 		else if (verdict_is_usable(step.verdict))
-			err = pack_found(packer, object, answer, step.path);
+			err = pack_found(packer, object, result, step.path);
 		if (err)
 			return err;
 		step.path = listed_path(packer, step.path);
@@ -308,26 +307,25 @@ static struct psym_error *pack_answer(struct packer *packer, const struct psym_p
 	return NULL;
 }
 
-static int compare_answers(const void *left, const void *right)
+static int compare_results(const void *left, const void *right)
 {
 	const struct psym_search_result *a = *(const struct psym_search_result *const *)left;
 	const struct psym_search_result *b = *(const struct psym_search_result *const *)right;
-	return a->role != b->role ? compare_u64(a->role, b->role) :
-				    strcmp(a->question, b->question);
+	return a->role != b->role ? compare_u64(a->role, b->role) : strcmp(a->query, b->query);
 }
 
 // Threads search in any order, and the archive must not show it.
 static struct psym_error *pack_object(struct packer *packer, const struct psym_pack_object *object)
 {
 	AUTO_VECTOR(const struct psym_search_result *) sorted = { 0 };
-	vector_for_each(answer, &object->search_log->answers)
-		if (!vector_push(&sorted, *answer))
+	vector_for_each(result, &object->search_log->results)
+		if (!vector_push(&sorted, *result))
 			return psym_out_of_memory();
 	if (sorted.count)
-		qsort(sorted.data, sorted.count, sizeof(void *), compare_answers);
+		qsort(sorted.data, sorted.count, sizeof(void *), compare_results);
 	struct psym_error *err = NULL;
 	for (size_t i = 0; !err && i < sorted.count; i++)
-		err = pack_answer(packer, object, sorted.data[i]);
+		err = pack_result(packer, object, sorted.data[i]);
 	return err;
 }
 

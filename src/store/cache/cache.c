@@ -1,3 +1,4 @@
+// Adds, checks and removes entries of the build-id cache, in perf's layout.
 #include "store/cache/cache.h"
 
 #include <errno.h>

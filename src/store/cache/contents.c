@@ -1,3 +1,4 @@
+// Tells what an ELF file holds, by its section headers.
 #include "store/cache/contents.h"
 
 #include "base/cursor.h"

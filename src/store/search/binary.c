@@ -36,19 +36,19 @@ static const char *conflict_without_id(const struct psym_search *search, const s
 	const struct psym_identity *identity = search->identity;
 	if (!same_inode && build_id_equal(&identity->build_id, &elf->build_id))
 		return PSYM_REPLACED_WHILE_RECORDING;
-	const char *conflict = search->site != PSYM_SITE_ELSEWHERE ?
+	const char *conflict = search->location != PSYM_LOCATION_ELSEWHERE ?
 				       psym_inode_conflict(origin, identity, elf) :
 				       NULL;
 	if (conflict)
 		return conflict;
-	if (search->site == PSYM_SITE_PROCESS && !same_inode)
+	if (search->location == PSYM_LOCATION_PROCESS && !same_inode)
 		return "it may belong to a later process with the same pid";
 	if (!(same_inode && psym_host_of(origin) == PSYM_HOST_OWN) &&
 	    (conflict = psym_contents_conflict(origin, identity, elf)))
 		return conflict;
 	if (psym_recorded_elsewhere(origin, identity, elf) &&
 	    !is_in_named_place(search->store, elf->path))
-		return search->site == PSYM_SITE_RECORDED || identity->pid == -1 ?
+		return search->location == PSYM_LOCATION_RECORDED || identity->pid == -1 ?
 			       "the recording is from another host, and has no build id for it (--symfs / uses it anyway)" :
 			       "the recording is from another host, and has no build id for it (--buildid-dir with this cache uses it anyway)";
 	return NULL;
@@ -57,7 +57,7 @@ static const char *conflict_without_id(const struct psym_search *search, const s
 static struct psym_judgement judge_without_id(const struct psym_search *search,
 					      const struct psym_elf *elf)
 {
-	bool same_inode = search->site != PSYM_SITE_ELSEWHERE &&
+	bool same_inode = search->location != PSYM_LOCATION_ELSEWHERE &&
 			  psym_match_inode(&search->store->origin, search->identity, elf) ==
 				  PSYM_INODE_SAME;
 	const char *conflict = conflict_without_id(search, elf, same_inode);
@@ -80,7 +80,7 @@ static struct psym_judgement judge_binary(struct psym_search *search, const stru
 	if (psym_elf_is_cut_short(elf))
 		return (struct psym_judgement){ PSYM_VERIFIED, "it is incomplete", true };
 	// Files of one id can differ. One that was cached earlier is likelier to be what ran.
-	if (search->site == PSYM_SITE_RECORDED &&
+	if (search->location == PSYM_LOCATION_RECORDED &&
 	    (psym_recorded_elsewhere(&search->store->origin, search->identity, elf) ||
 	     psym_inode_conflict(&search->store->origin, search->identity, elf)))
 		return (struct psym_judgement){ PSYM_VERIFIED, NULL, true };
@@ -93,14 +93,14 @@ static bool search_open_files(struct psym_search *search)
 	const struct psym_identity *identity = search->identity;
 	if (identity->pid <= 0 || search->store->options.symfs)
 		return false;
-	search->long_shot = true;
-	search->site = PSYM_SITE_PROCESS;
+	search->speculative = true;
+	search->location = PSYM_LOCATION_PROCESS;
 	bool over = psym_search_try(search, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
 				    identity->pid, identity->map_start,
 				    identity->map_start + identity->map_size) ||
 		    psym_search_try(search, "/proc/%d/exe", identity->pid);
-	search->site = PSYM_SITE_ELSEWHERE;
-	search->long_shot = false;
+	search->location = PSYM_LOCATION_ELSEWHERE;
+	search->speculative = false;
 	return over;
 }
 
@@ -108,9 +108,9 @@ static bool search_by_id(struct psym_search *search, const char *name)
 {
 	if (!search->id.size)
 		return false;
-	search->long_shot = true;
+	search->speculative = true;
 	bool over = psym_search_id_links(search, "") || psym_search_trees(search, name);
-	search->long_shot = false;
+	search->speculative = false;
 	return over || psym_search_servers(search, PSYM_DOWNLOAD_BINARY, NULL);
 }
 
@@ -158,9 +158,9 @@ static bool search_cache_by_path(struct psym_search *search, const char *cache, 
 		return search_cached_builds(search, cache, path);
 	char id[PSYM_BUILD_ID_TEXT], entry[sizeof(id) + sizeof("//elf")];
 	snprintf(entry, sizeof(entry), "/%s/elf", psym_build_id_format(&search->id, id));
-	search->long_shot = true;
+	search->speculative = true;
 	bool over = psym_search_below(search, cache, path, entry);
-	search->long_shot = false;
+	search->speculative = false;
 	return over;
 }
 
@@ -197,7 +197,7 @@ static bool search_by_path(struct psym_search *search, const char *path)
 // A file of the recorded id that was kept in case no likelier one is in a cache.
 static bool has_whole_file(const struct psym_search *search)
 {
-	return search->answer->elf && !psym_elf_is_cut_short(search->answer->elf);
+	return search->result->elf && !psym_elf_is_cut_short(search->result->elf);
 }
 
 static bool search_binary(struct psym_search *search)
@@ -206,7 +206,7 @@ static bool search_binary(struct psym_search *search)
 	if (identity->pid != -1 && starts_with(identity->path, "[vdso"))
 		return psym_search_caches(search, "vdso") || psym_search_vdso(search) ||
 		       search_by_id(search, NULL);
-	const char *path = psym_search_recorded_path(search);
+	const char *path = psym_search_undeleted(search, search->identity->path);
 	// A cache has one link for each id, but there may be several files of that id.
 	if ((*path != '[' && search_by_path(search, path)) || psym_search_caches(search, "elf") ||
 	    has_whole_file(search))
@@ -220,7 +220,7 @@ static bool search_binary(struct psym_search *search)
 // An archive may have said so.
 static bool is_noted_as_replaced(const struct psym_search *search)
 {
-	vector_for_each(step, &search->answer->steps)
+	vector_for_each(step, &search->result->steps)
 		if (step->detail && strcmp(step->detail, PSYM_REPLACED_WHILE_RECORDING) == 0)
 			return true;
 	return false;
@@ -230,12 +230,10 @@ const struct psym_elf *psym_store_binary(struct psym_store *store,
 					 struct psym_search_log *search_log,
 					 const struct psym_identity *identity)
 {
-	struct psym_search search = { store,
-				      search_log,
-				      PSYM_ROLE_BINARY,
-				      .identity = identity,
-				      .id = identity->build_id,
-				      .judge = judge_binary };
+	struct psym_search search = search_for(store, search_log, PSYM_ROLE_BINARY);
+	search.identity = identity;
+	search.id = identity->build_id;
+	search.judge = judge_binary;
 	if (!psym_search_begin_object(&search))
 		return psym_search_end(&search)->elf;
 	if (psym_id_is_of_successor(store, identity) || is_noted_as_replaced(&search)) {

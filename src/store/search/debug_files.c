@@ -111,17 +111,17 @@ static bool search_other_copies(struct psym_search *search, const char *path)
 
 static bool search_debug_file(struct psym_search *search)
 {
-	const char *path = psym_search_recorded_path(search);
+	const char *path = psym_search_undeleted(search, search->identity->path);
 	if (psym_search_caches(search, "debug") || psym_search_id_links(search, ".debug") ||
 	    search_debug_link(search, path))
 		return true;
 	const char *link = debug_link_of(search->owner).name;
-	search->long_shot = true;
+	search->speculative = true;
 	bool over = search->id.size ?
 			    search_other_copies(search, path) ||
 				    psym_search_trees(search, link ? link : base_name(path)) :
 			    link && psym_search_trees(search, link);
-	search->long_shot = false;
+	search->speculative = false;
 	return over || psym_search_servers(search, PSYM_DOWNLOAD_DEBUG, NULL);
 }
 
@@ -138,13 +138,11 @@ const struct psym_elf *psym_store_debug_file(struct psym_store *store,
 					     const struct psym_identity *identity,
 					     const struct psym_elf *binary)
 {
-	struct psym_search search = { store,
-				      search_log,
-				      PSYM_ROLE_DEBUG,
-				      .identity = identity,
-				      .owner = binary,
-				      .id = binary ? binary->build_id : identity->build_id,
-				      .judge = judge_debug_file };
+	struct psym_search search = search_for(store, search_log, PSYM_ROLE_DEBUG);
+	search.identity = identity;
+	search.owner = binary;
+	search.id = binary ? binary->build_id : identity->build_id;
+	search.judge = judge_debug_file;
 	if (binary)
 		search.whole_id = psym_elf_whole_id(binary);
 	else if (was_replaced(search_log, identity))
@@ -174,17 +172,19 @@ const struct psym_elf *psym_store_dwo(struct psym_store *store, struct psym_sear
 				      const struct psym_elf *debug, const char *comp_dir,
 				      const char *name)
 {
-	struct psym_search search = { store, search_log, PSYM_ROLE_DWO, .identity = identity,
-				      .owner = debug };
+	struct psym_search search = search_for(store, search_log, PSYM_ROLE_DWO);
+	search.identity = identity;
+	search.owner = debug;
 	comp_dir = comp_dir ? comp_dir : "";
-	if (psym_search_begin(&search, "%s %s %s", identity->path, comp_dir, name))
+	if (psym_search_begin(&search, psym_search_format(&search, "%s %s %s", identity->path,
+							  comp_dir, name)))
 		search_dwo(&search, comp_dir, name);
 	return psym_search_end(&search)->elf;
 }
 
 static bool search_dwp(struct psym_search *search)
 {
-	const char *path = psym_search_recorded_path(search);
+	const char *path = psym_search_undeleted(search, search->identity->path);
 	const char *name = psym_search_format(search, "%s.dwp", base_name(path));
 	return search_everywhere(search, "", path, ".dwp") ||
 	       psym_search_try(search, "%s.dwp", search->owner->path) ||
@@ -197,8 +197,9 @@ const struct psym_elf *psym_store_dwp(struct psym_store *store, struct psym_sear
 				      const struct psym_identity *identity,
 				      const struct psym_elf *debug)
 {
-	struct psym_search search = { store, search_log, PSYM_ROLE_DWP, .identity = identity,
-				      .owner = debug };
+	struct psym_search search = search_for(store, search_log, PSYM_ROLE_DWP);
+	search.identity = identity;
+	search.owner = debug;
 	if (psym_search_begin_object(&search))
 		search_dwp(&search);
 	return psym_search_end(&search)->elf;
@@ -245,25 +246,16 @@ const struct psym_elf *psym_store_supplement(struct psym_store *store,
 					     const struct psym_elf *debug, const char *path,
 					     const struct psym_build_id *id)
 {
-	struct psym_search search = { store, search_log, PSYM_ROLE_SUPPLEMENT, .owner = debug };
+	struct psym_search search = search_for(store, search_log, PSYM_ROLE_SUPPLEMENT);
+	search.owner = debug;
 	if (id)
 		search.id = *id;
 	char text[PSYM_BUILD_ID_TEXT];
-	if (psym_search_begin(&search, "%s %s", psym_build_id_format(&search.id, text), path))
+	if (psym_search_begin(&search,
+			      psym_search_format(&search, "%s %s",
+						 psym_build_id_format(&search.id, text), path)))
 		search_supplement(&search, path);
 	return psym_search_end(&search)->elf;
-}
-
-// The binary or debug file that the search log has found, or NULL.
-static const struct psym_elf *file_in_trail(struct psym_search_log *search_log)
-{
-	const struct psym_elf *elf = NULL;
-	pthread_mutex_lock(&search_log->lock);
-	vector_for_each(answer, &search_log->answers)
-		if ((*answer)->role <= PSYM_ROLE_DEBUG && (*answer)->elf)
-			elf = (*answer)->elf;
-	pthread_mutex_unlock(&search_log->lock);
-	return elf;
 }
 
 // Such debug data is another's word, and must not lead to the files of this machine.
@@ -291,7 +283,7 @@ static bool search_source(struct psym_search *search, const char *path, const ch
 	if (((!confined || search->store->options.symfs) && psym_search_roots(search, path, "")) ||
 	    (!confined && psym_search_try(search, "%s", path)))
 		return true;
-	const struct psym_elf *elf = file_in_trail(search->search_log);
+	const struct psym_elf *elf = psym_search_log_object_file(search->search_log);
 	if (elf)
 		search->whole_id = psym_elf_whole_id(elf);
 	return *path == '/' && psym_search_servers(search, PSYM_DOWNLOAD_SOURCE, path);
@@ -301,8 +293,9 @@ const struct psym_file *psym_store_source(struct psym_store *store,
 					  struct psym_search_log *search_log, const char *path,
 					  const char *source_dir)
 {
-	struct psym_search search = { store, search_log, PSYM_ROLE_SOURCE, .named = source_dir };
-	if (psym_search_begin(&search, "%s", path))
+	struct psym_search search = search_for(store, search_log, PSYM_ROLE_SOURCE);
+	search.named = source_dir;
+	if (psym_search_begin(&search, path))
 		search_source(&search, path, source_dir);
 	return psym_search_end(&search)->file;
 }

@@ -1,3 +1,4 @@
+// Asks libdebuginfod, which is loaded only if DEBUGINFOD_URLS is set.
 #include "store/search/debuginfod.h"
 
 #include <elfutils/debuginfod.h>

@@ -1,3 +1,4 @@
+// Looks for signs that a file was replaced before perf read its build id.
 #include "store/search/header_id.h"
 
 #include <fcntl.h>

@@ -1,3 +1,4 @@
+// Reads this machine's name, clocks and processes.
 #include "store/search/host.h"
 
 #include <stdio.h>

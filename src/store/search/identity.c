@@ -1,3 +1,4 @@
+// Holds a file against a recorded map: by its segments, its inode and its dates.
 #include "store/search/identity.h"
 
 #include <linux/fs.h>

@@ -113,8 +113,8 @@ const struct psym_file *psym_store_perf_map(struct psym_store *store,
 					    struct psym_search_log *search_log, int32_t pid,
 					    uint64_t start_time)
 {
-	struct psym_search search = { store, search_log, PSYM_ROLE_PERF_MAP };
-	if (psym_search_begin(&search, "%d", pid))
+	struct psym_search search = search_for(store, search_log, PSYM_ROLE_PERF_MAP);
+	if (psym_search_begin(&search, psym_search_format(&search, "%d", pid)))
 		search_perf_map(&search, pid, start_time);
 	return psym_search_end(&search)->file;
 }
@@ -138,8 +138,8 @@ const struct psym_file *psym_store_jitdump(struct psym_store *store,
 					   struct psym_search_log *search_log, int32_t pid,
 					   const char *path)
 {
-	struct psym_search search = { store, search_log, PSYM_ROLE_JITDUMP };
-	if (psym_search_begin(&search, "%d %s", pid, path))
+	struct psym_search search = search_for(store, search_log, PSYM_ROLE_JITDUMP);
+	if (psym_search_begin(&search, psym_search_format(&search, "%d %s", pid, path)))
 		search_jitdump(&search, pid, path);
 	return psym_search_end(&search)->file;
 }

@@ -1,6 +1,4 @@
 // The search for vmlinux, kallsyms and kcore.
-#include <stdarg.h>
-#include <stdio.h>
 #include <sys/utsname.h>
 
 #include "store/cache/cache.h"
@@ -14,35 +12,19 @@ struct kernel_search {
 	enum psym_kernel_source source; // of the candidates that follow
 };
 
-// NULL without memory, which ends the operation.
-static PRINTF_LIKE(2, 3) char *format_path(const struct kernel_search *kernel, const char *format,
-					   ...)
-{
-	va_list arguments;
-	va_start(arguments, format);
-	char *path;
-	if (vasprintf(&path, format, arguments) < 0) {
-		path = NULL;
-		psym_note_out_of_memory(kernel->search.store->diag);
-	}
-	va_end(arguments);
-	return path;
-}
-
 static bool offer(struct kernel_search *kernel, struct psym_kernel_candidate candidate)
 {
 	candidate.source = kernel->source;
 	const char *original =
 		psym_unpacked_archive_original(&kernel->search.store->input, candidate.path);
-	psym_search_result_add(kernel->search.answer,
-			       &(struct psym_step){
-				       .path = original ? original : candidate.path,
-				       .offered = true,
-				       .source = candidate.source,
-				       .build_verified = candidate.build_verified,
-				       .kallsyms = candidate.kallsyms,
-				       .module_list = candidate.module_list,
-			       });
+	psym_search_add_step(&kernel->search, &(struct psym_step){
+						      .path = original ? original : candidate.path,
+						      .offered = true,
+						      .source = candidate.source,
+						      .build_verified = candidate.build_verified,
+						      .kallsyms = candidate.kallsyms,
+						      .module_list = candidate.module_list,
+					      });
 	return kernel->accept(kernel->context, &candidate);
 }
 
@@ -65,7 +47,7 @@ static bool replay_step(struct kernel_search *kernel, const struct psym_step *st
 		psym_unpacked_archive_locate(&search->store->input, step->kallsyms);
 	AUTO_FREE char *modules =
 		psym_unpacked_archive_locate(&search->store->input, step->module_list);
-	psym_search_result_add(search->answer, step);
+	psym_search_add_step(search, step);
 	return kernel->accept(kernel->context, &(struct psym_kernel_candidate){
 						       copy, step->source, step->build_verified,
 						       kallsyms, modules });
@@ -75,7 +57,7 @@ static bool replay(struct kernel_search *kernel)
 {
 	struct psym_search *search = &kernel->search;
 	const struct psym_search_result *packed = psym_search_log_recall(
-		&search->store->input.manifest.searches, search->role, search->answer->question);
+		&search->store->input.manifest.searches, search->role, search->result->query);
 	for (size_t i = 0; packed && i < packed->steps.count; i++)
 		if (replay_step(kernel, &packed->steps.data[i]))
 			return true;
@@ -103,7 +85,7 @@ static bool search_named_vmlinux(struct kernel_search *kernel, const char *path)
 	    (store->options.symfs && psym_search_try(search, "%s/%s", store->root, path)))
 		return true;
 	const struct psym_step *refusal = NULL;
-	vector_for_each(step, &search->answer->steps) {
+	vector_for_each(step, &search->result->steps) {
 		if (step->offered)
 			return false;
 		if (!refusal || step->verdict > refusal->verdict)
@@ -155,11 +137,11 @@ static bool search_vmlinux(struct kernel_search *kernel)
 	if (!search->id.size)
 		return false;
 	kernel->source = PSYM_SOURCE_CACHE;
-	search->long_shot = true;
+	search->speculative = true;
 	bool over = psym_search_try(search, "vmlinux") ||
 		    psym_search_roots(search, "/boot/vmlinux", "") ||
 		    psym_search_trees(search, "vmlinux");
-	search->long_shot = false;
+	search->speculative = false;
 	return over || psym_search_servers(search, PSYM_DOWNLOAD_DEBUG, NULL);
 }
 
@@ -211,10 +193,12 @@ static bool offer_folder(struct kernel_search *kernel, const char *folder, bool 
 
 static bool search_cached_kallsyms(struct kernel_search *kernel, const char *cache, const char *id)
 {
-	AUTO_FREE char *entry = format_path(kernel, "%s/" PSYM_CACHE_KALLSYMS "/%s", cache, id);
-	AUTO_FREE char *inside = entry ? format_path(kernel, "%s/kallsyms", entry) : NULL;
-	AUTO_FREE char *linked =
-		format_path(kernel, "%s/.build-id/%.2s/%s/kallsyms", cache, id, id + 2);
+	const char *entry =
+		psym_search_format(&kernel->search, "%s/" PSYM_CACHE_KALLSYMS "/%s", cache, id);
+	const char *inside = entry ? psym_search_format(&kernel->search, "%s/kallsyms", entry) :
+				     NULL;
+	const char *linked = psym_search_format(&kernel->search, "%s/.build-id/%.2s/%s/kallsyms",
+						cache, id, id + 2);
 	const char *path = exists(entry)		     ? entry :
 			   !exists(inside) && exists(linked) ? linked :
 							       inside;
@@ -228,7 +212,8 @@ static bool search_every_kallsyms(struct kernel_search *kernel, const char *cach
 	AUTO_GLOB entries = { 0 };
 	psym_glob_below(cache, "\\[kernel.kallsyms\\]/*", &entries);
 	for (size_t i = 0; i < entries.gl_pathc; i++) {
-		AUTO_FREE char *inside = format_path(kernel, "%s/kallsyms", entries.gl_pathv[i]);
+		const char *inside =
+			psym_search_format(&kernel->search, "%s/kallsyms", entries.gl_pathv[i]);
 		const char *path = exists(inside) ? inside : entries.gl_pathv[i];
 		if (exists(path) &&
 		    offer(kernel, (struct psym_kernel_candidate){ path, .kallsyms = path }))
@@ -244,7 +229,7 @@ static bool search_cache(struct kernel_search *kernel, const char *cache)
 		       search_every_kallsyms(kernel, cache);
 	char id[PSYM_BUILD_ID_TEXT];
 	psym_build_id_format(&kernel->search.id, id);
-	AUTO_FREE char *pattern = format_path(kernel, "\\[kernel.kcore\\]/%s/*", id);
+	const char *pattern = psym_search_format(&kernel->search, "\\[kernel.kcore\\]/%s/*", id);
 	AUTO_GLOB copies = { 0 };
 	if (pattern)
 		psym_glob_below(cache, pattern, &copies);
@@ -286,7 +271,7 @@ static bool search_kallsyms_or_kcore(struct kernel_search *kernel)
 		return true;
 	kernel->source = PSYM_SOURCE_RECORDING;
 	bool replayed = psym_search_log_recall(&store->input.manifest.searches, search->role,
-					       search->answer->question);
+					       search->result->query);
 	if (store->origin.kcore_dir && !replayed &&
 	    offer_folder(kernel, store->origin.kcore_dir, true))
 		return true;
@@ -302,23 +287,25 @@ bool psym_store_kernel_files(struct psym_store *store, struct psym_search_log *s
 			     bool (*accept)(void *context, const struct psym_kernel_candidate *),
 			     void *context)
 {
-	struct psym_search_result *answer = psym_search_result_create(role, PSYM_KERNEL_QUESTION);
-	if (!answer) {
+	struct psym_search_result *result = psym_search_result_create(role, PSYM_KERNEL_QUERY);
+	if (!result) {
 		psym_note_out_of_memory(store->diag);
 		return false;
 	}
-	struct kernel_search kernel = { { store, search_log, role, .id = *id, .answer = answer },
-					accept,
-					context };
+	struct kernel_search kernel = { .search = search_for(store, search_log, role),
+					.accept = accept,
+					.context = context };
+	kernel.search.id = *id;
+	kernel.search.result = result;
 	if (store->origin.live && !id->size)
 		kernel.search.id = psym_host_kernel_id();
 	bool accepted = role == PSYM_ROLE_BINARY ? search_vmlinux(&kernel) :
 						   search_kallsyms_or_kcore(&kernel);
-	vector_for_each(step, &answer->steps)
+	vector_for_each(step, &result->steps)
 		if (!step->offered)
 			psym_search_log_add(search_log, role, step->path, step->verdict,
 					    step->detail);
-	psym_search_log_keep_longest(search_log, answer);
+	psym_search_log_keep_longest(search_log, result);
 	psym_arena_free(&kernel.search.scratch);
 	return accepted;
 }

@@ -16,24 +16,23 @@ struct psym_build_id psym_store_loaded_module_id(struct psym_store *store, const
 	return psym_build_id_from_notes(notes.bytes, false);
 }
 
-// An answer holds no file: it has one step if the ids differ, and none if they agree.
-static enum psym_verdict verdict_of(const struct psym_search_result *answer)
+// A result holds no file: it has one step if the ids differ, and none if they agree.
+static enum psym_verdict verdict_of(const struct psym_search_result *result)
 {
-	return !answer ? PSYM_ABSENT : answer->steps.count ? PSYM_CONTRADICTED : PSYM_VERIFIED;
+	return !result ? PSYM_ABSENT : result->steps.count ? PSYM_CONTRADICTED : PSYM_VERIFIED;
 }
 
-static bool remember(struct psym_search_log *search_log, const char *question, const char *name,
+static bool remember(struct psym_search_log *search_log, const char *query, const char *name,
 		     bool same)
 {
 	AUTO_FREE char *path = psym_format(NOTES_PATH, name);
 	CLEANUP(psym_search_result_destroy_guard)
-	struct psym_search_result *answer =
-		psym_search_result_create(PSYM_ROLE_MODULE_LIST, question);
-	if (!path || !answer ||
+	struct psym_search_result *result = psym_search_result_create(PSYM_ROLE_MODULE_LIST, query);
+	if (!path || !result ||
 	    (!same &&
-	     !psym_search_result_add(answer, &(struct psym_step){ PSYM_CONTRADICTED, path })))
+	     !psym_search_result_add(result, &(struct psym_step){ PSYM_CONTRADICTED, path })))
 		return false;
-	psym_search_log_keep(search_log, take_ptr(answer));
+	psym_search_log_keep(search_log, take_ptr(result));
 	return true;
 }
 
@@ -42,20 +41,19 @@ enum psym_verdict psym_store_compare_loaded_module(struct psym_store *store,
 						   const char *name, const struct psym_build_id *id)
 {
 	char text[PSYM_BUILD_ID_TEXT];
-	AUTO_FREE char *question = psym_format("%s %s", psym_build_id_format(id, text), name);
-	if (!question)
+	AUTO_FREE char *query = psym_format("%s %s", psym_build_id_format(id, text), name);
+	if (!query)
 		psym_note_out_of_memory(store->diag);
-	if (!question || !id->size)
+	if (!query || !id->size)
 		return PSYM_ABSENT;
 	enum psym_verdict verdict = verdict_of(psym_search_log_recall(
-		&store->input.manifest.searches, PSYM_ROLE_MODULE_LIST, question));
+		&store->input.manifest.searches, PSYM_ROLE_MODULE_LIST, query));
 	if (!store_is_sealed(store)) {
 		struct psym_build_id loaded = psym_store_loaded_module_id(store, name);
 		if (loaded.size)
 			verdict = build_id_equal(&loaded, id) ? PSYM_VERIFIED : PSYM_CONTRADICTED;
 	}
-	if (verdict != PSYM_ABSENT &&
-	    !remember(search_log, question, name, verdict == PSYM_VERIFIED))
+	if (verdict != PSYM_ABSENT && !remember(search_log, query, name, verdict == PSYM_VERIFIED))
 		psym_note_out_of_memory(store->diag);
 	return verdict;
 }

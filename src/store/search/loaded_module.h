@@ -7,7 +7,7 @@
 struct psym_build_id psym_store_loaded_module_id(struct psym_store *store, const char *name);
 
 // PSYM_VERIFIED if the module that is loaded under `name` has that id, PSYM_CONTRADICTED if it has
-// another, and PSYM_ABSENT if nothing can be said. An archive gives the answer of its machine.
+// another, and PSYM_ABSENT if nothing can be said. An archive gives the result of its machine.
 enum psym_verdict psym_store_compare_loaded_module(struct psym_store *store,
 						   struct psym_search_log *search_log,
 						   const char *name,

@@ -1,35 +1,16 @@
+// Keeps the results and verdicts of an object's searches, under a lock.
 #include "store/search/log.h"
 
-#include "store/search/result.h"
+#include <limits.h>
+#include <stdio.h>
 
-const char *psym_role_name(enum psym_role role)
+// The id of `text` under `role` in a set that is shared by all roles, or PSYM_NO_ID.
+static uint32_t role_key(struct psym_intern *set, enum psym_role role, const char *text, bool add)
 {
-	static const char *const names[PSYM_ROLE_COUNT] = {
-		[PSYM_ROLE_BINARY] = "binary",
-		[PSYM_ROLE_DEBUG] = "debug",
-		[PSYM_ROLE_DWO] = "dwo",
-		[PSYM_ROLE_DWP] = "dwp",
-		[PSYM_ROLE_SUPPLEMENT] = "supplement",
-		[PSYM_ROLE_KALLSYMS] = "kallsyms",
-		[PSYM_ROLE_MODULE_LIST] = "modules",
-		[PSYM_ROLE_KCORE] = "kcore",
-		[PSYM_ROLE_PERF_MAP] = "perf-map",
-		[PSYM_ROLE_JITDUMP] = "jitdump",
-		[PSYM_ROLE_SOURCE] = "source",
-	};
-	return names[role];
-}
-
-const char *psym_verdict_name(enum psym_verdict verdict)
-{
-	static const char *const names[] = {
-		[PSYM_ABSENT] = "absent",
-		[PSYM_UNREADABLE] = "unreadable",
-		[PSYM_CONTRADICTED] = "contradicted",
-		[PSYM_UNVERIFIED] = "unverified",
-		[PSYM_VERIFIED] = "verified",
-	};
-	return names[verdict];
+	// A lookup must not fail for want of memory. Only a path too long to open is cut here.
+	char key[2 * PATH_MAX];
+	snprintf(key, sizeof(key), "%d %s", role, text);
+	return add ? psym_intern(set, key, strlen(key)) : psym_intern_find(set, key, strlen(key));
 }
 
 // The attempt on `path`, which is made if it is the first. NULL without memory.
@@ -39,7 +20,7 @@ static struct psym_attempt *attempt_on(struct psym_search_log *search_log, enum 
 	AUTO_FREE char *own_path = strdup(path);
 	if (!own_path || !vector_reserve(&search_log->attempts, 1))
 		return NULL;
-	uint32_t index = psym_role_key(&search_log->attempt_index, role, path, true);
+	uint32_t index = role_key(&search_log->attempt_index, role, path, true);
 	if (index == PSYM_NO_ID)
 		return NULL;
 	if (index == search_log->attempts.count)
@@ -69,7 +50,7 @@ struct psym_attempt psym_search_log_find(struct psym_search_log *search_log, enu
 {
 	struct psym_attempt attempt = { .role = role };
 	pthread_mutex_lock(&search_log->lock);
-	uint32_t index = psym_role_key(&search_log->attempt_index, role, path, false);
+	uint32_t index = role_key(&search_log->attempt_index, role, path, false);
 	if (index != PSYM_NO_ID)
 		attempt = search_log->attempts.data[index];
 	pthread_mutex_unlock(&search_log->lock);
@@ -98,14 +79,25 @@ const char *psym_search_log_used_path(struct psym_search_log *search_log, enum p
 	return path;
 }
 
+const struct psym_elf *psym_search_log_object_file(struct psym_search_log *search_log)
+{
+	const struct psym_elf *elf = NULL;
+	pthread_mutex_lock(&search_log->lock);
+	vector_for_each(result, &search_log->results)
+		if ((*result)->role <= PSYM_ROLE_DEBUG && (*result)->elf)
+			elf = (*result)->elf;
+	pthread_mutex_unlock(&search_log->lock);
+	return elf;
+}
+
 bool psym_search_log_lacks_dwarf_parts(struct psym_search_log *search_log)
 {
 	bool lacks = false,
 	     packaged = verdict_is_usable(psym_search_log_verdict(search_log, PSYM_ROLE_DWP));
 	pthread_mutex_lock(&search_log->lock);
-	vector_for_each(answer, &search_log->answers) {
-		enum psym_role role = (*answer)->role;
-		lacks |= !(*answer)->elf &&
+	vector_for_each(result, &search_log->results) {
+		enum psym_role role = (*result)->role;
+		lacks |= !(*result)->elf &&
 			 (role == PSYM_ROLE_SUPPLEMENT || (role == PSYM_ROLE_DWO && !packaged));
 	}
 	pthread_mutex_unlock(&search_log->lock);
@@ -113,44 +105,43 @@ bool psym_search_log_lacks_dwarf_parts(struct psym_search_log *search_log)
 }
 
 const struct psym_search_result *psym_search_log_recall(struct psym_search_log *search_log,
-							enum psym_role role, const char *question)
+							enum psym_role role, const char *query)
 {
 	pthread_mutex_lock(&search_log->lock);
-	uint32_t index = psym_role_key(&search_log->answer_index, role, question, false);
-	const struct psym_search_result *answer =
-		index == PSYM_NO_ID ? NULL : search_log->answers.data[index];
+	uint32_t index = role_key(&search_log->result_index, role, query, false);
+	const struct psym_search_result *result =
+		index == PSYM_NO_ID ? NULL : search_log->results.data[index];
 	pthread_mutex_unlock(&search_log->lock);
-	return answer;
+	return result;
 }
 
-bool psym_search_log_keep(struct psym_search_log *search_log, struct psym_search_result *answer)
+bool psym_search_log_keep(struct psym_search_log *search_log, struct psym_search_result *result)
 {
 	pthread_mutex_lock(&search_log->lock);
-	bool kept = vector_reserve(&search_log->answers, 1) &&
-		    psym_role_key(&search_log->answer_index, answer->role, answer->question,
-				  true) == search_log->answers.count;
+	bool kept = vector_reserve(&search_log->results, 1) &&
+		    role_key(&search_log->result_index, result->role, result->query, true) ==
+			    search_log->results.count;
 	if (kept)
-		search_log->answers.data[search_log->answers.count++] = answer;
+		search_log->results.data[search_log->results.count++] = result;
 	pthread_mutex_unlock(&search_log->lock);
 	if (!kept)
-		psym_search_result_destroy(answer);
+		psym_search_result_destroy(result);
 	return kept;
 }
 
 void psym_search_log_keep_longest(struct psym_search_log *search_log,
-				  struct psym_search_result *answer)
+				  struct psym_search_result *result)
 {
 	pthread_mutex_lock(&search_log->lock);
-	uint32_t index =
-		psym_role_key(&search_log->answer_index, answer->role, answer->question, false);
+	uint32_t index = role_key(&search_log->result_index, result->role, result->query, false);
 	if (index != PSYM_NO_ID &&
-	    search_log->answers.data[index]->steps.count < answer->steps.count) {
-		struct psym_search_result *shorter = search_log->answers.data[index];
-		search_log->answers.data[index] = answer;
-		answer = shorter;
+	    search_log->results.data[index]->steps.count < result->steps.count) {
+		struct psym_search_result *shorter = search_log->results.data[index];
+		search_log->results.data[index] = result;
+		result = shorter;
 	}
 	pthread_mutex_unlock(&search_log->lock);
-	psym_search_log_keep(search_log, answer);
+	psym_search_log_keep(search_log, result);
 }
 
 void psym_search_log_free(struct psym_search_log *search_log)
@@ -159,11 +150,11 @@ void psym_search_log_free(struct psym_search_log *search_log)
 		free(attempt->path);
 		free(attempt->detail);
 	}
-	vector_for_each(answer, &search_log->answers)
-		psym_search_result_destroy(*answer);
+	vector_for_each(result, &search_log->results)
+		psym_search_result_destroy(*result);
 	vector_free(&search_log->attempts);
-	vector_free(&search_log->answers);
+	vector_free(&search_log->results);
 	psym_intern_free(&search_log->attempt_index);
-	psym_intern_free(&search_log->answer_index);
+	psym_intern_free(&search_log->result_index);
 	*search_log = (struct psym_search_log){ 0 };
 }

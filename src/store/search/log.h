@@ -1,35 +1,12 @@
-// The record of a search for one object's files: what was tried, and what came of it.
-// It owns the files that were found. All zeros is an empty search log. Thread-safe.
+// All the searches for one object's files. It keeps each search's result, so that none is made
+// twice, and the latest verdict on each path, which `doctor` shows. It owns the files that were
+// found. All zeros is an empty log. Thread-safe.
 #pragma once
 
 #include <pthread.h>
 
 #include "base/intern.h"
-#include "elf/elf.h"
-
-enum psym_role {
-	PSYM_ROLE_BINARY, // also vmlinux, a module and the vdso
-	PSYM_ROLE_DEBUG,
-	PSYM_ROLE_DWO,
-	PSYM_ROLE_DWP,
-	PSYM_ROLE_SUPPLEMENT,
-	PSYM_ROLE_KALLSYMS,
-	PSYM_ROLE_MODULE_LIST,
-	PSYM_ROLE_KCORE,
-	PSYM_ROLE_PERF_MAP,
-	PSYM_ROLE_JITDUMP,
-	PSYM_ROLE_SOURCE,
-};
-
-enum { PSYM_ROLE_COUNT = PSYM_ROLE_SOURCE + 1 };
-
-enum psym_verdict {
-	PSYM_ABSENT, // also a file that has nothing of what was sought
-	PSYM_UNREADABLE,
-	PSYM_CONTRADICTED, // something known of the object differs: never used
-	PSYM_UNVERIFIED, // used, though nothing proves it right
-	PSYM_VERIFIED,
-};
+#include "store/search/result.h"
 
 struct psym_attempt {
 	enum psym_role role;
@@ -43,18 +20,9 @@ struct psym_search_log {
 	VECTOR(struct psym_attempt) attempts;
 
 	// Private to the store. Each index gives a place in its vector.
-	struct psym_intern attempt_index, answer_index;
-	VECTOR(struct psym_search_result *) answers;
+	struct psym_intern attempt_index, result_index;
+	VECTOR(struct psym_search_result *) results;
 };
-
-static inline bool verdict_is_usable(enum psym_verdict verdict)
-{
-	return verdict >= PSYM_UNVERIFIED;
-}
-
-// One word each, such as "binary" and "contradicted". Archives store them.
-const char *psym_role_name(enum psym_role role);
-const char *psym_verdict_name(enum psym_verdict verdict);
 
 // Copies `path` and `detail`. A later verdict on the same role and path replaces the earlier one.
 // False without memory.
@@ -69,6 +37,24 @@ const char *psym_search_log_used_path(struct psym_search_log *search_log, enum p
 
 // Whether a .dwo or dwz file was sought in vain.
 bool psym_search_log_lacks_dwarf_parts(struct psym_search_log *search_log);
+
+// NULL if the query is new to the search log.
+const struct psym_search_result *psym_search_log_recall(struct psym_search_log *search_log,
+							enum psym_role role, const char *query);
+
+// Consumes `result`. False if it was dropped: another thread was first, or there is no memory.
+bool psym_search_log_keep(struct psym_search_log *search_log, struct psym_search_result *result);
+
+// The same for a search that keeps no file, and may be made again and go further.
+void psym_search_log_keep_longest(struct psym_search_log *search_log,
+				  struct psym_search_result *result);
+
+// The latest word on a file; PSYM_ABSENT if there is none. `detail` lasts until the next word.
+struct psym_attempt psym_search_log_find(struct psym_search_log *search_log, enum psym_role role,
+					 const char *path);
+
+// The binary or debug file that was found last, or NULL.
+const struct psym_elf *psym_search_log_object_file(struct psym_search_log *search_log);
 
 // Also closes every file that was found with it.
 void psym_search_log_free(struct psym_search_log *search_log);

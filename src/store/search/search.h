@@ -1,8 +1,8 @@
-// What the store's searches share: where to look, and how a file is tried.
+// What the store's searches share. Each one tries places in its own order, until a file is taken:
 //
-//	struct psym_search search = { store, search log, role, ... };
-//	if (psym_search_begin(&search, QUESTION))
-//		(void)(psym_search_try(&search, HERE) || psym_search_try(&search, THERE));
+//	struct psym_search search = search_for(store, search_log, role);
+//	if (psym_search_begin(&search, QUERY))
+//		(void)(psym_search_try(&search, HERE) || psym_search_roots(&search, THERE, ""));
 //	return psym_search_end(&search)->elf;
 #pragma once
 
@@ -11,7 +11,6 @@
 #include "store/folder.h"
 #include "store/search/debuginfod.h"
 #include "store/search/host.h"
-#include "store/search/result.h"
 #include "store/search/tree.h"
 
 struct psym_store {
@@ -43,16 +42,16 @@ static inline bool store_is_sealed(const struct psym_store *store)
 }
 
 // Where a candidate lies, which decides how much it must prove.
-enum psym_site {
-	PSYM_SITE_ELSEWHERE,
-	PSYM_SITE_RECORDED, // at the recorded path on this machine
-	PSYM_SITE_PROCESS, // among the files of whichever process has the recorded pid now
+enum psym_location {
+	PSYM_LOCATION_ELSEWHERE,
+	PSYM_LOCATION_RECORDED, // at the recorded path on this machine
+	PSYM_LOCATION_PROCESS, // among the files of whichever process has the recorded pid now
 };
 
 struct psym_judgement {
 	enum psym_verdict verdict;
 	const char *detail;
-	bool second_best; // use it only if the search finds no other
+	bool fallback; // use it only if the search finds no other
 };
 
 struct psym_search {
@@ -73,28 +72,40 @@ struct psym_search {
 	bool (*inspect)(struct psym_search *search, const struct psym_elf *elf);
 
 	// About the candidates that follow.
-	enum psym_site site;
-	bool long_shot; // a failure is not worth a line in the search log
+	enum psym_location location;
+	bool speculative; // a failure is not worth a line in the search log
 
 	// Private.
 	struct psym_arena scratch;
-	struct psym_search_result *answer;
+	struct psym_search_result *result;
 	const struct psym_search_result *known;
-	const char *plain_question; // as an older archive has it, where that differs
-	size_t chosen; // the step that gave the answer's file
+	size_t chosen; // the step that gave the result's file
 };
 
-// False if there is nothing to search for, because the search log or an archive has the answer.
-bool psym_search_begin(struct psym_search *search, const char *question, ...) PRINTF_LIKE(2, 3);
+static inline struct psym_search search_for(struct psym_store *store,
+					    struct psym_search_log *search_log, enum psym_role role)
+{
+	return (struct psym_search){ .store = store, .search_log = search_log, .role = role };
+}
 
-// The same, for a question about search->identity.
+// query.c
+
+// False if there is nothing to search for, because the search log or an archive has the result.
+bool psym_search_begin(struct psym_search *search, const char *query);
+
+// The same, for a query about search->identity.
 bool psym_search_begin_object(struct psym_search *search);
 
-// Whether the mounted archive has an answer on the binary of just this identity.
+// Whether the unpacked archive has a result on the binary of just this identity.
 bool psym_archive_knows_binary(struct psym_store *store, const struct psym_identity *identity);
 
 // Never NULL. It belongs to the search log.
 const struct psym_search_result *psym_search_end(struct psym_search *search);
+
+// search.c
+
+// Ends the operation before its next result. Always false.
+bool psym_search_out_of_memory(const struct psym_search *search);
 
 // A string that lasts until the search ends. Without memory it is empty, and the operation will
 // fail.
@@ -105,11 +116,11 @@ const char *psym_search_format(struct psym_search *search, const char *format, .
 void psym_search_glob(struct psym_search *search, const char *folder, const char *pattern,
 		      glob_t *ret);
 
-// Adds a step to the answer. Without memory it is false, and the operation will fail.
+// Adds a step to the result. Without memory it is false, and the operation will fail.
 bool psym_search_add_step(struct psym_search *search, const struct psym_step *step);
 
-// The recorded path of search->identity, without " (deleted)".
-const char *psym_search_recorded_path(struct psym_search *search);
+// A recorded path without " (deleted)".
+const char *psym_search_undeleted(struct psym_search *search, const char *path);
 
 // Notes a file that was judged without psym_search_try().
 void psym_search_note(struct psym_search *search, const char *path, enum psym_verdict verdict,
@@ -120,10 +131,10 @@ void psym_search_note_error(struct psym_search *search, const char *path, struct
 
 // Each of the following returns true when the search is over.
 
-// Takes the steps that the mounted archive lists for the question.
-bool psym_search_replay(struct psym_search *search);
-
 bool psym_search_try(struct psym_search *search, const char *path, ...) PRINTF_LIKE(2, 3);
+
+// The same, as a psym_tree_visit whose context is the search.
+bool psym_search_try_path(void *context, const char *path);
 
 // `path` and `suffix` in a folder that the user named, unless ".." leads out of it.
 bool psym_search_below(struct psym_search *search, const char *folder, const char *path,
@@ -132,6 +143,8 @@ bool psym_search_below(struct psym_search *search, const char *folder, const cha
 // Takes a file that is open already, or the error that came of opening it.
 bool psym_search_offer(struct psym_search *search, const char *path, struct psym_elf *elf,
 		       struct psym_error *err);
+
+// places.c
 
 // The file `name` in the entry for search->id, in each build-id cache.
 bool psym_search_caches(struct psym_search *search, const char *name);
@@ -154,8 +167,7 @@ bool psym_search_modules(struct psym_search *search);
 // `source` is for PSYM_DOWNLOAD_SOURCE.
 bool psym_search_servers(struct psym_search *search, enum psym_download what, const char *source);
 
-// A copy of a recorded path without " (deleted)", or NULL without memory.
-char *psym_path_undeleted(const char *path);
+// vdso.c
 
 // The image of the vdso, which has no file of its own.
 bool psym_search_vdso(struct psym_search *search);
