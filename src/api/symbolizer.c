@@ -2,16 +2,14 @@
 #include "api/handle.h"
 #include "machine/live.h"
 #include "machine/resolver.h"
-#include "object/binary.h"
+#include "object/file_object.h"
 
 struct perfsym_symbolizer {
 	struct psym_settings settings;
 	struct psym_session *session;
 	pthread_mutex_t lock;
 
-	// An ELF file, as an object whose offsets are its addresses.
-	struct psym_binary *binary;
-	struct psym_object object;
+	struct psym_object *object; // an ELF file, whose offsets are its addresses
 
 	// Else a kernel, and perhaps a process.
 	struct psym_resolver *resolver;
@@ -32,47 +30,23 @@ static struct psym_error *create(const struct perfsym_options *options,
 	return err ? err : psym_session_open(&symbolizer->settings.session, &symbolizer->session);
 }
 
-static struct psym_binary *binary_of(struct psym_object *object)
-{
-	return container_of(object, struct perfsym_symbolizer, object)->binary;
-}
-
-static enum psym_name_status binary_symbol(struct psym_object *object, uint64_t elf_addr,
-					   struct psym_symbol *ret)
-{
-	struct psym_binary *binary = binary_of(object);
-	if (psym_binary_symbol(binary, elf_addr, ret))
-		return PSYM_NAMED;
-	return psym_elf_section_of_type(psym_binary_symbol_file(binary), SHT_SYMTAB) ?
-		       PSYM_UNNAMED_NO_SYMBOL :
-		       PSYM_UNNAMED_STRIPPED;
-}
-
-static size_t binary_positions(struct psym_object *object, uint64_t elf_addr, unsigned int detail,
-			       struct psym_position positions[PSYM_MAX_INLINE_DEPTH])
-{
-	struct psym_dwarf *dwarf = binary_of(object)->dwarf;
-	return dwarf ? psym_dwarf_lookup(dwarf, elf_addr, detail, positions) : 0;
-}
-
 struct perfsym_error *perfsym_symbolizer_open_elf(const char *path,
 						  const struct perfsym_options *options,
 						  struct perfsym_symbolizer **ret)
 {
-	static const struct psym_object_ops ops = { .symbol = binary_symbol,
-						    .positions = binary_positions };
 	if (!path)
 		return export_error(psym_errorf(PSYM_ERROR_USAGE, "no file is named"));
 	AUTO_SYMBOLIZER *symbolizer = NULL;
 	struct psym_error *err = create(options, &symbolizer);
-	if (err || (err = psym_binary_open(symbolizer->session->store, path, &symbolizer->binary)))
+	if (err ||
+	    (err = psym_file_object_open(symbolizer->session->store, path, &symbolizer->object)))
 		return export_error(err);
-	if (symbolizer->binary->elf->type == ET_REL)
+	const struct psym_elf *elf = psym_file_object_elf(symbolizer->object);
+	if (elf->type == ET_REL)
 		return export_error(psym_errorf(PSYM_ERROR_UNSUPPORTED,
 						"%s: a relocatable file has no addresses", path));
-	symbolizer->object.ops = &ops;
-	symbolizer->object.name = symbolizer->binary->elf->path;
-	symbolizer->object.identity.build_id = symbolizer->binary->elf->build_id;
+	symbolizer->object->name = elf->path;
+	symbolizer->object->identity.build_id = elf->build_id;
 	*ret = take_ptr(symbolizer);
 	return NULL;
 }
@@ -140,11 +114,11 @@ static const struct psym_frame *find_frame(struct perfsym_symbolizer *symbolizer
 	struct psym_resolver *resolver = symbolizer->resolver;
 	if (resolver)
 		return resolver_lookup(resolver, is_kernels(resolver, address), address);
-	const struct psym_elf *elf = symbolizer->binary->elf;
+	const struct psym_elf *elf = psym_file_object_elf(symbolizer->object);
 	bool inside = symbolizer->settings.flags & PERFSYM_FILE_OFFSETS ?
 			      psym_elf_offset_to_addr(elf, address, &address) :
 			      is_loaded(elf, address);
-	struct psym_place place = { inside ? &symbolizer->object : NULL, address };
+	struct psym_place place = { inside ? symbolizer->object : NULL, address };
 	return psym_frames_get(symbolizer->session->frames, place, false);
 }
 
@@ -165,8 +139,7 @@ void perfsym_symbolizer_close(struct perfsym_symbolizer *symbolizer)
 	if (!symbolizer)
 		return;
 	free(symbolizer->resolver);
-	if (symbolizer->binary)
-		psym_binary_close(symbolizer->binary);
+	psym_object_destroy(symbolizer->object);
 	psym_session_close(symbolizer->session);
 	psym_arena_free(&symbolizer->settings.arena);
 	pthread_mutex_destroy(&symbolizer->lock);

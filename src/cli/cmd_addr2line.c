@@ -29,11 +29,11 @@ static struct psym_error *run(struct cli_context *cli, const void *values)
 {
 	const struct options *options = values;
 	CLEANUP(psym_store_destroy_guard) struct psym_store *store = NULL;
-	CLEANUP(psym_binary_close_guard) struct psym_binary *binary = NULL;
+	CLEANUP(psym_object_destroy_guard) struct psym_object *object = NULL;
 	struct psym_error *err = psym_store_create(&cli->options.store, &cli->options.diag, &store);
-	if (err || (err = psym_binary_open(store, options->file, &binary)))
+	if (err || (err = psym_file_object_open(store, options->file, &object)))
 		return err;
-	return psym_view_addr2line(binary, &options->view, cli->operands, cli->operand_count,
+	return psym_view_addr2line(object, &options->view, cli->operands, cli->operand_count,
 				   STDIN_FILENO, &cli->out);
 }
 

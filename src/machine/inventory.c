@@ -2,7 +2,6 @@
 
 #include "kernel/facts.h"
 #include "object/file_object.h"
-#include "object/plain_object.h"
 
 // What the header's table says of one path.
 struct psym_listed_path {

@@ -1,3 +1,4 @@
+// Hands the DWARF reader the further files that the store finds for it.
 #include "object/debug_data.h"
 
 #include "store/cache/contents.h"

@@ -131,6 +131,17 @@ static inline bool status_has_name(enum psym_name_status name_status)
 	return name_status <= PSYM_NAMED_UNCERTAIN;
 }
 
+// `object` may be NULL.
+static inline void psym_object_destroy(struct psym_object *object)
+{
+	if (object)
+		object->ops->destroy(object);
+}
+DEFINE_GUARD(struct psym_object, psym_object_destroy)
+
+// Memory that has a name and no symbols, such as "[stack]". Copies `name`. NULL without memory.
+struct psym_object *psym_plain_object_create(const char *name);
+
 // "user", "jit", "kernel", "module" or "bpf".
 const char *psym_object_kind_name(enum psym_object_kind kind);
 

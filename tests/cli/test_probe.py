@@ -227,6 +227,9 @@ def test_uprobes(perfsym, tmp_path):
         f"outer@{SOURCES}/first.c in /bin/program with count", f"middle:2@{SOURCES}/shapes.h in /bin/program",
         "outer+7 in /bin/plain", "0x13e0 in /bin/gone", f"outer%return@{SOURCES}/first.c in /bin/program"]
     assert "/bin/gone: No such file" in done.stderr
+    flat = perfsym.run("probe", "-l", "--uprobe-events", "events", "--symfs", "root/bin,flat")
+    assert flat.stdout == done.stdout
+    assert perfsym("addr2line", "-fe", "/bin/program", "--symfs", "root/bin,flat", hex(code.start)).startswith("outer")
 
 
 def test_lines_of_a_function(perfsym, kernel):

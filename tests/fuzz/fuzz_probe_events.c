@@ -1,6 +1,6 @@
 // kprobe_events, uprobe_events and kprobes/list, and the matching of the first with the last.
 #include "fuzz/fuzz.h"
-#include "output/probe/locate.h"
+#include "probe/locate.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -9,7 +9,9 @@
 enum { CHUNK_SIZE = 64 << 10 };
 
 struct printer {
-	struct psym_binary *binary;
+	struct psym_object *object;
+	const struct psym_elf *elf;
+	struct psym_dwarf *dwarf; // or NULL
 	const struct psym_addr2line_options *options;
 	const struct psym_section *section; // NULL without -j
 	const struct psym_sink *sink;
@@ -84,8 +86,7 @@ static void print_position(struct printer *printer, const struct psym_position *
 // The local symbols of each object file follow an STT_FILE that names its source.
 static void load_local_files(struct printer *printer)
 {
-	const struct psym_elf *elf = psym_binary_symbol_file(printer->binary);
-	struct psym_symbol_section table = psym_symbol_section_by_type(elf, SHT_SYMTAB);
+	struct psym_symbol_section table = psym_file_object_symbol_table(printer->object);
 	const char *file = "";
 	for (size_t i = 0; i < table.count; i++) {
 		struct psym_raw_symbol symbol = raw_symbol_at(&table, i);
@@ -94,7 +95,7 @@ static void load_local_files(struct printer *printer)
 		if (symbol.type != STT_FUNC || symbol.binding != STB_LOCAL ||
 		    symbol.visibility != STV_DEFAULT || !*file)
 			continue;
-		uint64_t addr = psym_binary_addr_of(elf, &symbol);
+		uint64_t addr = psym_raw_symbol_addr(&table, &symbol);
 		printer->out.failed |= !psym_table_set_pointer(&printer->local_files, addr, file);
 	}
 	printer->local_files_loaded = true;
@@ -109,16 +110,15 @@ static bool is_mangled(const char *name)
 static bool complete_from_symbols(struct printer *printer, uint64_t elf_addr,
 				  struct psym_position *position)
 {
-	struct psym_binary *binary = printer->binary;
 	// gcc gives no linkage name to a function that only its own file can call.
 	bool may_lack_mangling = position->function && !is_mangled(position->function) &&
-				 psym_dwarf_mangles(binary->dwarf, elf_addr);
-	struct psym_symbol symbol;
+				 printer->dwarf && psym_dwarf_mangles(printer->dwarf, elf_addr);
+	struct psym_symbol_match match;
 	if ((position->function && !may_lack_mangling) ||
-	    !psym_binary_symbol(binary, elf_addr, &symbol))
+	    !psym_providers_symbol(psym_file_object_providers(printer->object), elf_addr, &match))
 		return false;
-	if (!position->function ||
-	    (is_mangled(symbol.name) && !psym_binary_is_folded(binary, elf_addr)))
+	struct psym_symbol symbol = match.symbol;
+	if (!position->function || (is_mangled(symbol.name) && !match.folded))
 		position->function = symbol.name;
 	if (!position->file && !printer->local_files_loaded)
 		load_local_files(printer);
@@ -131,11 +131,11 @@ static size_t find_positions(struct printer *printer, uint64_t elf_addr,
 			     struct psym_position positions[PSYM_MAX_INLINE_DEPTH])
 {
 	const struct psym_addr2line_options *options = printer->options;
-	struct psym_dwarf *dwarf = printer->binary->dwarf;
 	unsigned int detail = PSYM_DETAIL_LINES;
 	if (options->functions || options->inlines)
 		detail |= PSYM_DETAIL_INLINES;
-	size_t count = dwarf ? psym_dwarf_lookup(dwarf, elf_addr, detail, positions) : 0;
+	size_t count =
+		printer->object->ops->positions(printer->object, elf_addr, detail, positions);
 	if (!count) {
 		positions[0] = (struct psym_position){ 0 };
 		return complete_from_symbols(printer, elf_addr, positions);
@@ -148,7 +148,7 @@ static size_t find_positions(struct printer *printer, uint64_t elf_addr,
 // Without -j, an address in a relocatable file is meant for the first section of code that has it.
 static bool find_elf_addr(const struct printer *printer, uint64_t addr, uint64_t *ret)
 {
-	const struct psym_elf *elf = printer->binary->elf;
+	const struct psym_elf *elf = printer->elf;
 	const struct psym_section *section = printer->section;
 	if (elf->type != ET_REL) {
 		*ret = section ? section->elf_addr + addr : addr;
@@ -182,16 +182,16 @@ static struct query parse_symbolic(struct printer *printer, struct psym_text wor
 		if (*rest == '/' && (!(size = strtoull(rest + 1, NULL, 0)) || offset > size))
 			return (struct query){ 0 };
 	}
-	size_t count = psym_binary_symbol_addr(printer->binary, name, size, &addr);
+	size_t count = psym_name_index_find(psym_file_object_name_index(printer->object), name,
+					    size, &addr);
 	if (size && count > 1)
-		psym_warn(printer->binary->elf->diag,
+		psym_warn(printer->elf->diag,
 			  "%s: several functions are called %s and have that size; give an address",
-			  printer->binary->elf->path, name);
+			  printer->elf->path, name);
 	if (!count || (size && count > 1))
 		return (struct query){ 0 };
 	addr += offset;
-	return (struct query){ printer->binary->elf->type == ET_REL ? (uint32_t)addr : addr, addr,
-			       true };
+	return (struct query){ printer->elf->type == ET_REL ? (uint32_t)addr : addr, addr, true };
 }
 
 // Anything else is answered as address 0: perf marks the end of a question with a comma.
@@ -202,7 +202,7 @@ static struct query parse_query(struct printer *printer, struct psym_text line)
 	if (!text_to_hex(word, &query.shown))
 		return text_length(word) && *word.pos != ',' ? parse_symbolic(printer, word) :
 							       query;
-	if (printer->binary->elf->word_size == 4)
+	if (printer->elf->word_size == 4)
 		query.shown = (uint32_t)query.shown;
 	query.in_file = find_elf_addr(printer, query.shown, &query.elf_addr);
 	return query;
@@ -212,7 +212,7 @@ static void print_address(struct printer *printer, uint64_t addr)
 {
 	struct psym_buf *out = &printer->out;
 	size_t digits = (size_t)(67 - __builtin_clzll(addr | 1)) / 4;
-	size_t width = (size_t)2 * printer->binary->elf->word_size;
+	size_t width = (size_t)2 * printer->elf->word_size;
 	buf_string(out, "0x");
 	psym_buf_fill(out, '0', width - min_u64(digits, width));
 	psym_buf_hex(out, addr, 0);
@@ -250,14 +250,19 @@ static const struct psym_section *section_named(const struct psym_elf *elf, cons
 	return NULL;
 }
 
-struct psym_error *psym_view_addr2line(struct psym_binary *binary,
+struct psym_error *psym_view_addr2line(struct psym_object *object,
 				       const struct psym_addr2line_options *options,
 				       char *const *words, size_t word_count, int input_fd,
 				       const struct psym_sink *out)
 {
-	CLEANUP(free_printer) struct printer printer = { binary, options, .sink = out };
-	if (options->section && !(printer.section = section_named(binary->elf, options->section)))
-		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no section %s", binary->elf->path,
+	CLEANUP(free_printer)
+	struct printer printer = { .object = object,
+				   .elf = psym_file_object_elf(object),
+				   .dwarf = psym_elf_files_dwarf(psym_file_object_files(object)),
+				   .options = options,
+				   .sink = out };
+	if (options->section && !(printer.section = section_named(printer.elf, options->section)))
+		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no section %s", printer.elf->path,
 				   options->section);
 	struct psym_questions questions = { answer, &printer, &printer.out, out };
 	return psym_search_result_all(&questions, words, word_count, input_fd);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sink.h"
-#include "object/binary.h"
+#include "object/file_object.h"
 
 struct psym_addr2line_options {
 	const char *section; // that addresses are offsets in, or NULL
@@ -10,7 +10,7 @@ struct psym_addr2line_options {
 };
 
 // Answers `words`, or if there are none each line of `input_fd` before it waits for the next.
-struct psym_error *psym_view_addr2line(struct psym_binary *binary,
+struct psym_error *psym_view_addr2line(struct psym_object *object,
 				       const struct psym_addr2line_options *options,
 				       char *const *words, size_t word_count, int input_fd,
 				       const struct psym_sink *out);

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "dwarf/statements.h"
 #include "output/json.h"
-#include "output/probe/files.h"
+#include "output/probe/probe.h"
 
 // Shown after the last statement, to reach the function's end.
 enum { TRAILING_LINES = 2, NUMBER_WIDTH = 7 };
@@ -80,22 +80,22 @@ static bool collect(void *context, const struct psym_statement *statement)
 
 // The symbols of a function and of its clones lead to its units, which saves reading all the
 // others.
-static bool find_statements(struct request *request, const struct psym_binary *binary)
+static bool find_statements(struct request *request, struct psym_object *binary)
 {
 	struct psym_statement_search search = { request->function, collect, request };
-	const struct psym_elf *elf = psym_binary_symbol_file(binary);
-	struct psym_symbol_section table = psym_symbol_section_by_type(elf, SHT_SYMTAB);
+	struct psym_symbol_section table = psym_file_object_symbol_table(binary);
 	size_t length = strlen(search.name);
 	for (size_t i = 1; i < table.count; i++) {
 		struct psym_raw_symbol symbol = raw_symbol_at(&table, i);
 		const char *name = raw_symbol_name(&table, &symbol);
 		if (symbol.type == STT_FUNC && starts_with(name, search.name) &&
 		    (!name[length] || name[length] == '.') &&
-		    !psym_dwarf_search_unit(binary->dwarf, psym_binary_addr_of(elf, &symbol),
-					    &search))
+		    !psym_dwarf_search_unit(psym_elf_files_dwarf(psym_file_object_files(binary)),
+					    psym_raw_symbol_addr(&table, &symbol), &search))
 			return false;
 	}
-	return request->found.count || psym_dwarf_search(binary->dwarf, &search);
+	return request->found.count ||
+	       psym_dwarf_search(psym_elf_files_dwarf(psym_file_object_files(binary)), &search);
 }
 
 static int compare_statements(const void *first, const void *second)
@@ -187,11 +187,11 @@ static void print_with_source(struct psym_buf *out, const struct listing *listin
 }
 
 static void print_text(struct psym_buf *out, const struct listing *listing,
-		       struct psym_probe_files *files, struct psym_binary *binary)
+		       struct psym_probe_files *files, struct psym_object *binary)
 {
 	const struct psym_statement *head = listing->statements;
-	const struct psym_file *source =
-		psym_binary_source(binary, files->store, head->path, files->options->source_dir);
+	const struct psym_file *source = psym_store_source(files->store, &binary->search_log,
+							   head->path, files->options->source_dir);
 	buf_char(out, '<');
 	psym_escape_text(out, head->function);
 	buf_char(out, '@');
@@ -209,7 +209,7 @@ static void print_text(struct psym_buf *out, const struct listing *listing,
 }
 
 static void print_functions(struct psym_buf *out, const struct request *request,
-			    struct psym_probe_files *files, struct psym_binary *binary)
+			    struct psym_probe_files *files, struct psym_object *binary)
 {
 	bool json = files->options->json;
 	const struct psym_statement *all = request->found.data;
@@ -232,7 +232,7 @@ static const char *named_binary(const struct psym_probe_options *options)
 	return options->module_count ? options->modules[0] : options->program;
 }
 
-static struct psym_binary *find_binary(struct psym_probe_files *files)
+static struct psym_object *find_binary(struct psym_probe_files *files)
 {
 	const char *name = named_binary(files->options);
 	if (!name)
@@ -262,17 +262,18 @@ struct psym_error *psym_probe_lines(const struct psym_probe_options *options, co
 		return err;
 	if (options->module_count + (options->program != NULL) > 1)
 		return psym_errorf(PSYM_ERROR_USAGE, "--line takes one module or one program");
-	struct psym_binary *binary = find_binary(&files);
+	struct psym_object *binary = find_binary(&files);
 	if (!binary)
 		return not_found(options);
-	if (!binary->dwarf)
-		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no debug data", binary->elf->path);
+	if (!psym_elf_files_dwarf(psym_file_object_files(binary)))
+		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no debug data",
+				   psym_file_object_elf(binary)->path);
 	if (!find_statements(&request, binary))
 		return psym_out_of_memory();
 	if (!request.found.count)
 		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no code of a function %s%s%s",
-				   binary->elf->path, request.function, request.file ? " in " : "",
-				   request.file ? request.file : "");
+				   psym_file_object_elf(binary)->path, request.function,
+				   request.file ? " in " : "", request.file ? request.file : "");
 	qsort(request.found.data, request.found.count, sizeof(*request.found.data),
 	      compare_statements);
 	print_functions(out, &request, &files, binary);

@@ -1,10 +1,12 @@
+// Lists probes at their source positions.
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "demangle/demangle.h"
 #include "output/json.h"
-#include "output/probe/locate.h"
+#include "output/probe/probe.h"
+#include "probe/locate.h"
 
 enum { NAME_WIDTH = 20 };
 
@@ -154,8 +156,9 @@ static void print_site(struct psym_buf *out, const struct psym_probe_site *site,
 		psym_demangle(&symbol, site->symbol, PSYM_DEMANGLE_NAME);
 		entry.symbol = psym_buf_text(&symbol);
 	}
-	if (!site->binary || !site->binary->dwarf ||
-	    !psym_dwarf_statement_at(site->binary->dwarf, site->elf_addr, &entry.statement))
+	if (!site->binary || !psym_elf_files_dwarf(psym_file_object_files(site->binary)) ||
+	    !psym_dwarf_statement_at(psym_elf_files_dwarf(psym_file_object_files(site->binary)),
+				     site->elf_addr, &entry.statement))
 		entry.statement = (struct psym_statement){ 0 };
 	(json ? print_json : print_text)(out, &entry);
 }

@@ -122,10 +122,8 @@ const struct psym_file *psym_store_perf_map(struct psym_store *store,
 // A dump dates its entries, so that of a later process names nothing.
 static bool search_jitdump(struct psym_search *search, int32_t pid, const char *recorded)
 {
-	AUTO_FREE char *path = psym_path_undeleted(recorded);
-	if (!path)
-		psym_note_out_of_memory(search->store->diag);
-	if (!path || search_named_folders(search, path))
+	const char *path = psym_search_undeleted(search, recorded);
+	if (search_named_folders(search, path))
 		return true;
 	// Every container has a jit-1.dump, so a process's own root comes before ours.
 	if (find_process(&search->store->origin, pid).state == PROCESS_RUNS &&

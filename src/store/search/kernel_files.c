@@ -109,10 +109,8 @@ static bool search_usual_vmlinux(struct psym_search *search, const char *release
 		{ "/boot/vmlinux-", "" },
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		AUTO_FREE char *path =
-			format_path(container_of(search, struct kernel_search, search), "%s%s",
-				    places[i].before, release);
-		if (path && psym_search_roots(search, path, places[i].after))
+		const char *path = psym_search_format(search, "%s%s", places[i].before, release);
+		if (psym_search_roots(search, path, places[i].after))
 			return true;
 	}
 	return false;
@@ -195,8 +193,7 @@ static bool search_cached_kallsyms(struct kernel_search *kernel, const char *cac
 {
 	const char *entry =
 		psym_search_format(&kernel->search, "%s/" PSYM_CACHE_KALLSYMS "/%s", cache, id);
-	const char *inside = entry ? psym_search_format(&kernel->search, "%s/kallsyms", entry) :
-				     NULL;
+	const char *inside = psym_search_format(&kernel->search, "%s/kallsyms", entry);
 	const char *linked = psym_search_format(&kernel->search, "%s/.build-id/%.2s/%s/kallsyms",
 						cache, id, id + 2);
 	const char *path = exists(entry)		     ? entry :
@@ -210,7 +207,7 @@ static bool search_cached_kallsyms(struct kernel_search *kernel, const char *cac
 static bool search_every_kallsyms(struct kernel_search *kernel, const char *cache)
 {
 	AUTO_GLOB entries = { 0 };
-	psym_glob_below(cache, "\\[kernel.kallsyms\\]/*", &entries);
+	psym_search_glob(&kernel->search, cache, "\\[kernel.kallsyms\\]/*", &entries);
 	for (size_t i = 0; i < entries.gl_pathc; i++) {
 		const char *inside =
 			psym_search_format(&kernel->search, "%s/kallsyms", entries.gl_pathv[i]);
@@ -231,8 +228,7 @@ static bool search_cache(struct kernel_search *kernel, const char *cache)
 	psym_build_id_format(&kernel->search.id, id);
 	const char *pattern = psym_search_format(&kernel->search, "\\[kernel.kcore\\]/%s/*", id);
 	AUTO_GLOB copies = { 0 };
-	if (pattern)
-		psym_glob_below(cache, pattern, &copies);
+	psym_search_glob(&kernel->search, cache, pattern, &copies);
 	// They are named by their dates, and the newest is likeliest to be of the recorded boot.
 	for (size_t i = copies.gl_pathc; i--;)
 		if (offer_folder(kernel, copies.gl_pathv[i], true))

@@ -5,12 +5,26 @@
 
 #include "kernel/module_file.h"
 #include "kernel/sources.h"
-#include "object/binary.h"
-#include "output/probe/probe.h"
+#include "object/file_object.h"
+
+// Strings may be NULL.
+struct psym_probe_options {
+	// With either of the first two, nothing is taken from the running system.
+	const char *kprobe_events, *uprobe_events, *kprobes_list;
+
+	const char *const *modules; // files; for the lines of a function, one file or name
+	size_t module_count;
+	const char *program; // whose function's lines are meant
+	const char *source_dir;
+	bool json;
+
+	const struct psym_store_options *store;
+	const struct psym_diag *diag;
+};
 
 // A module or a program that has been looked for.
 struct psym_probed_object {
-	struct psym_binary *binary; // NULL if there is no usable file
+	struct psym_object *binary; // NULL if there is no usable file
 	struct psym_module_file module;
 };
 
@@ -24,7 +38,7 @@ struct psym_probe_files {
 	struct psym_kernel_facts facts;
 	struct psym_kernel_sources sources;
 	bool vmlinux_opened;
-	struct psym_binary *vmlinux;
+	struct psym_object *vmlinux;
 	struct psym_intern names;
 	VECTOR(struct psym_probed_object) objects; // by the id of their name
 };
@@ -37,12 +51,12 @@ void psym_probe_files_free(struct psym_probe_files *files);
 
 // Each gives NULL if there is no usable file.
 struct psym_kallsyms *psym_probe_kallsyms(struct psym_probe_files *files);
-struct psym_binary *psym_probe_vmlinux(struct psym_probe_files *files);
-struct psym_binary *psym_probe_module(struct psym_probe_files *files, const char *name);
-struct psym_binary *psym_probe_program(struct psym_probe_files *files, const char *path);
+struct psym_object *psym_probe_vmlinux(struct psym_probe_files *files);
+struct psym_object *psym_probe_module(struct psym_probe_files *files, const char *name);
+struct psym_object *psym_probe_program(struct psym_probe_files *files, const char *path);
 
 // The file and the place in it for a running address in `module`, or in the image if that is NULL.
-struct psym_binary *psym_probe_unslide(struct psym_probe_files *files, const char *module,
+struct psym_object *psym_probe_unslide(struct psym_probe_files *files, const char *module,
 				       uint64_t addr, uint64_t *ret_elf_addr);
 
 // Whether an argument of -m is a file, and not a module's name.

@@ -1,4 +1,5 @@
-#include "output/probe/locate.h"
+// Finds the address, function and file that each listed probe is on.
+#include "probe/locate.h"
 
 #include "base/sort.h"
 
@@ -14,17 +15,19 @@ struct locator {
 
 static void name_from_binary(struct psym_probe_site *site)
 {
-	struct psym_symbol symbol;
-	if (psym_binary_symbol(site->binary, site->elf_addr, &symbol)) {
-		site->symbol = symbol.name;
-		site->offset = site->elf_addr - symbol.start;
+	struct psym_symbol_match match;
+	if (psym_providers_symbol(psym_file_object_providers(site->binary), site->elf_addr,
+				  &match)) {
+		site->symbol = match.symbol.name;
+		site->offset = site->elf_addr - match.symbol.start;
 	}
 }
 
 static void locate_in_program(struct psym_probe_files *files, struct psym_probe_site *site)
 {
-	struct psym_binary *binary = psym_probe_program(files, site->object);
-	if (binary && psym_elf_offset_to_addr(binary->elf, site->offset, &site->elf_addr)) {
+	struct psym_object *binary = psym_probe_program(files, site->object);
+	if (binary &&
+	    psym_elf_offset_to_addr(psym_file_object_elf(binary), site->offset, &site->elf_addr)) {
 		site->binary = binary;
 		name_from_binary(site);
 	}
@@ -32,9 +35,10 @@ static void locate_in_program(struct psym_probe_files *files, struct psym_probe_
 
 static void locate_without_kallsyms(struct psym_probe_files *files, struct psym_probe_site *site)
 {
-	struct psym_binary *binary = site->object ? psym_probe_module(files, site->object) :
+	struct psym_object *binary = site->object ? psym_probe_module(files, site->object) :
 						    psym_probe_vmlinux(files);
-	if (binary && psym_binary_symbol_addr(binary, site->symbol, 0, &site->elf_addr)) {
+	if (binary && psym_name_index_find(psym_file_object_name_index(binary), site->symbol, 0,
+					   &site->elf_addr)) {
 		site->binary = binary;
 		site->elf_addr += site->offset;
 		name_from_binary(site);

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "dwarf/statements.h"
-#include "output/probe/events.h"
-#include "output/probe/files.h"
+#include "probe/events.h"
+#include "probe/files.h"
 
 // Its strings last as long as the files and the probes.
 struct psym_probe_site {
@@ -15,7 +15,7 @@ struct psym_probe_site {
 	bool hidden; // the kernel does not say where it is
 
 	// Where its debug data may be.
-	struct psym_binary *binary;
+	struct psym_object *binary;
 	uint64_t elf_addr;
 };
 

@@ -1,4 +1,7 @@
-#include "output/probe/files.h"
+// Opens vmlinux, modules and programs for probes, and holds them against the running kernel.
+#include "probe/files.h"
+
+#include <errno.h>
 
 #include "store/search/host.h"
 
@@ -21,11 +24,11 @@ void psym_probe_files_free(struct psym_probe_files *files)
 {
 	vector_for_each(object, &files->objects) {
 		psym_module_file_free(&object->module);
-		psym_binary_close(object->binary);
+		psym_object_destroy(object->binary);
 	}
 	vector_free(&files->objects);
 	psym_intern_free(&files->names);
-	psym_binary_close(files->vmlinux);
+	psym_object_destroy(files->vmlinux);
 	psym_sources_free(&files->sources);
 	psym_kernel_facts_free(&files->facts);
 	psym_search_log_free(&files->search_log);
@@ -42,7 +45,7 @@ struct psym_kallsyms *psym_probe_kallsyms(struct psym_probe_files *files)
 static bool open_vmlinux(struct psym_probe_files *files, const char *path)
 {
 	psym_warn_error(files->options->diag,
-			psym_binary_open(files->store, path, &files->vmlinux));
+			psym_file_object_open(files->store, path, &files->vmlinux));
 	return files->vmlinux;
 }
 
@@ -51,7 +54,7 @@ static bool open_if_verified(void *files, const struct psym_kernel_candidate *ca
 	return candidate->build_verified && open_vmlinux(files, candidate->path);
 }
 
-struct psym_binary *psym_probe_vmlinux(struct psym_probe_files *files)
+struct psym_object *psym_probe_vmlinux(struct psym_probe_files *files)
 {
 	if (files->vmlinux_opened)
 		return files->vmlinux;
@@ -85,7 +88,7 @@ static struct psym_probed_object *object_named(struct psym_probe_files *files, c
 static void check_module(struct psym_probe_files *files, struct psym_probed_object *object,
 			 const char *name, const struct psym_build_id *loaded_id)
 {
-	const struct psym_elf *elf = object->binary->elf;
+	const struct psym_elf *elf = psym_file_object_elf(object->binary);
 	struct psym_module_listing listing = { psym_probe_kallsyms(files) };
 	listing.part = listing.kallsyms ? psym_kallsyms_module(listing.kallsyms, name) : NULL;
 	struct psym_error *err = psym_module_file_load(&object->module, elf);
@@ -97,7 +100,7 @@ static void check_module(struct psym_probe_files *files, struct psym_probed_obje
 				  "%s is not used: the loaded %s is another build", elf->path,
 				  name);
 	if (err)
-		psym_binary_close(take_ptr(object->binary));
+		psym_object_destroy(take_ptr(object->binary));
 	psym_warn_error(files->options->diag, err);
 }
 
@@ -112,7 +115,7 @@ static struct psym_error *add_module(struct psym_probe_files *files, const char 
 		return psym_errorf(PSYM_ERROR_USAGE, "two files are given for the module %s", name);
 	struct psym_identity identity = { .path = path };
 	psym_kernel_facts_identify(&files->facts, name, &identity);
-	struct psym_error *err = psym_binary_open(files->store, path, &object->binary);
+	struct psym_error *err = psym_file_object_open(files->store, path, &object->binary);
 	if (!err)
 		check_module(files, object, name, &identity.build_id);
 	return err;
@@ -141,35 +144,40 @@ static struct psym_probed_object *find_module(struct psym_probe_files *files, co
 		return object;
 	struct psym_identity identity = { .path = path, .pid = -1 };
 	psym_kernel_facts_identify(&files->facts, name, &identity);
-	object->binary = psym_binary_find(files->store, &identity);
+	object->binary = psym_file_object_find(files->store, &identity);
 	if (object->binary)
 		check_module(files, object, name, &identity.build_id);
 	return object;
 }
 
-struct psym_binary *psym_probe_module(struct psym_probe_files *files, const char *name)
+struct psym_object *psym_probe_module(struct psym_probe_files *files, const char *name)
 {
 	struct psym_probed_object *object = find_module(files, name);
 	return object ? object->binary : NULL;
 }
 
-struct psym_binary *psym_probe_program(struct psym_probe_files *files, const char *path)
+static struct psym_error *open_program(struct psym_probe_files *files, const char *path,
+				       struct psym_object **ret)
 {
-	const char *symfs = files->options->store->symfs;
-	AUTO_FREE char *rooted = psym_format("%s%s",
-					     *path != '/' ? "./" :
-					     symfs	  ? symfs :
-							    "",
-					     path);
+	if (*path != '/' || !files->options->store->symfs)
+		return psym_file_object_open(files->store, path, ret);
+	// This machine's file at that path is not the one that is meant.
+	*ret = psym_file_object_find(files->store, &(struct psym_identity){ .path = path });
+	return *ret ? NULL : psym_error_system(ENOENT, "under --symfs, %s", path);
+}
+
+struct psym_object *psym_probe_program(struct psym_probe_files *files, const char *path)
+{
+	// A module's name has no slash.
+	AUTO_FREE char *key = psym_format("/%s", path);
 	bool is_new;
-	struct psym_probed_object *object = rooted ? object_named(files, rooted, &is_new) : NULL;
+	struct psym_probed_object *object = key ? object_named(files, key, &is_new) : NULL;
 	if (object && is_new)
-		psym_warn_error(files->options->diag,
-				psym_binary_open(files->store, rooted, &object->binary));
+		psym_warn_error(files->options->diag, open_program(files, path, &object->binary));
 	return object ? object->binary : NULL;
 }
 
-struct psym_binary *psym_probe_unslide(struct psym_probe_files *files, const char *module,
+struct psym_object *psym_probe_unslide(struct psym_probe_files *files, const char *module,
 				       uint64_t addr, uint64_t *ret_elf_addr)
 {
 	if (!module) {

@@ -1,4 +1,5 @@
-#include "output/probe/events.h"
+// Parses the kernel's lists of probes.
+#include "probe/events.h"
 
 #include <errno.h>
 #include <mntent.h>
