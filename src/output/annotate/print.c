@@ -1,6 +1,6 @@
 #include "output/annotate/print.h"
 
-#include "output/json.h"
+#include "base/json.h"
 #include "output/names.h"
 
 enum { SHARE_WIDTH = 8, PERIOD_WIDTH = 12, POSITION_WIDTH = 16, MAX_SOURCE_LINE = 400 };
@@ -274,9 +274,9 @@ static void print_text(struct psym_listing_printer *printer, const struct psym_l
 
 static void json_weight(struct psym_buf *out, struct psym_weight weight, double percent)
 {
-	json_unsigned(out, ",\"samples\":", weight.samples);
-	json_unsigned(out, ",\"period\":", weight.period);
-	buf_string(out, ",\"percent\":");
+	json_unsigned(out, "samples", weight.samples);
+	json_unsigned(out, "period", weight.period);
+	json_member(out, "percent");
 	print_percent(out, percent, 0);
 }
 
@@ -286,55 +286,54 @@ static void json_instruction(struct psym_listing_printer *printer,
 			     struct psym_buf *scratch)
 {
 	struct psym_buf *out = &printer->out;
-	json_address(out, "{\"address\":", instruction->addr);
-	json_unsigned(out, ",\"offset\":", instruction->offset);
-	json_unsigned(out, ",\"size\":", instruction->size);
+	json_open(out, NULL, '{');
+	json_address(out, "address", instruction->addr);
+	json_unsigned(out, "offset", instruction->offset);
+	json_unsigned(out, "size", instruction->size);
 	scratch->size = 0;
 	print_instruction(printer, scratch, listing, instruction, buf_string);
-	json_string(out, ",\"text\":", psym_buf_text(scratch));
+	json_string(out, "text", psym_buf_text(scratch));
 	json_weight(out, instruction->weight,
 		    weight_percent(instruction->weight, listing->sampled->weight));
 	if (instruction->target.name) {
-		json_string(out,
-			    ",\"target\":", shown_name(printer, listing, instruction->target.name));
-		json_unsigned(out, ",\"target_offset\":", instruction->target.offset);
+		json_string(out, "target", shown_name(printer, listing, instruction->target.name));
+		json_unsigned(out, "target_offset", instruction->target.offset);
 	}
 	if (instruction->file) {
-		json_string(out, ",\"file\":", instruction->file);
-		json_unsigned(out, ",\"line\":", instruction->line);
+		json_string(out, "file", instruction->file);
+		json_unsigned(out, "line", instruction->line);
 	}
 	if (instruction->source.data) {
 		scratch->size = 0;
 		buf_bytes(scratch, instruction->source.data,
 			  min_u64(instruction->source.size, MAX_SOURCE_LINE));
-		json_string(out, ",\"source\":", psym_buf_text(scratch));
+		json_string(out, "source", psym_buf_text(scratch));
 	}
-	buf_char(out, '}');
+	json_close(out, '}');
 }
 
 static void print_json(struct psym_listing_printer *printer, const struct psym_listing *listing)
 {
 	const struct psym_sampled_function *sampled = listing->sampled;
 	struct psym_buf *out = &printer->out;
-	json_string(out, "{\"function\":", sampled->function->name);
-	json_string(out, ",\"object\":", sampled->function->object->name);
-	json_string(out, ",\"event\":", sampled->event->name);
-	json_address(out, ",\"address\":", listing->addr);
+	json_begin(out, '{');
+	json_string(out, "function", sampled->function->name);
+	json_string(out, "object", sampled->function->object->name);
+	json_string(out, "event", sampled->event->name);
+	json_address(out, "address", listing->addr);
 	if (sampled->uncertain)
-		buf_string(out, ",\"uncertain\":true");
+		json_bool(out, "uncertain", true);
 	if (listing->code_path) {
-		json_string(out, ",\"code_file\":", listing->code_path);
-		buf_string(out, listing->as_it_ran ? ",\"patched\":true" : ",\"patched\":false");
+		json_string(out, "code_file", listing->code_path);
+		json_bool(out, "patched", listing->as_it_ran);
 	}
 	json_weight(out, sampled->weight, sampled->percent);
-	buf_string(out, ",\"instructions\":[");
+	json_open(out, "instructions", '[');
 	AUTO_BUF scratch = { 0 };
-	for (size_t i = 0; i < listing->instructions.count; i++) {
-		if (i)
-			buf_char(out, ',');
+	for (size_t i = 0; i < listing->instructions.count; i++)
 		json_instruction(printer, listing, &listing->instructions.data[i], &scratch);
-	}
-	buf_string(out, "]}\n");
+	json_close(out, ']');
+	json_end(out, '}');
 	out->failed |= scratch.failed;
 }
 

@@ -1,7 +1,7 @@
 // Adds up the functions of two recordings, and orders them by how much they changed.
 #include "output/diff/diff.h"
 
-#include "base/escape.h"
+#include "base/json.h"
 #include "output/diff/comparison.h"
 #include "output/flamegraph/flamegraph.h"
 
@@ -110,11 +110,11 @@ static void free_comparison(struct psym_comparison *comparison)
 
 static void open_json(struct psym_buf *out, const struct psym_profile *profile)
 {
-	buf_string(out, "{\"version\": 1, \"old\": ");
-	psym_escape_json(out, profile->inputs.data[0].path);
-	buf_string(out, ", \"new\": ");
-	psym_escape_json(out, profile->inputs.data[1].path);
-	buf_string(out, ", \"events\": [\n");
+	json_begin(out, '{');
+	json_unsigned(out, "version", 1);
+	json_string(out, "old", profile->inputs.data[0].path);
+	json_string(out, "new", profile->inputs.data[1].path);
+	json_open(out, "events", '[');
 }
 
 struct psym_error *psym_diff_print(const struct psym_profile *profile,
@@ -127,7 +127,6 @@ struct psym_error *psym_diff_print(const struct psym_profile *profile,
 	AUTO_BUF out = { 0 };
 	if (options->json)
 		open_json(&out, profile);
-	const char *separator = "";
 	for (uint32_t id = 0; id < profile->events.count; id++) {
 		if (!event_is_compared(&profile->events.data[id]))
 			continue;
@@ -135,15 +134,18 @@ struct psym_error *psym_diff_print(const struct psym_profile *profile,
 		struct psym_comparison comparison = { .event = &profile->events.data[id] };
 		if (!compare(&comparison, profile, id, &counterparts, options))
 			return psym_out_of_memory();
-		buf_string(&out, separator);
-		separator = options->json ? ",\n" : "\n";
-		if (options->json)
+		if (options->json) {
+			json_line(&out);
 			psym_comparison_json(&out, &comparison);
-		else
+		} else {
+			buf_string(&out, out.size ? "\n" : "");
 			psym_comparison_table(&out, &comparison, profile, options);
+		}
 	}
-	if (options->json)
-		buf_string(&out, "\n]}\n");
+	if (options->json) {
+		json_close(&out, ']');
+		json_end(&out, '}');
+	}
 	return psym_sink_flush(sink, &out);
 }
 

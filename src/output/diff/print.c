@@ -1,8 +1,8 @@
 // A comparison as a table and as JSON.
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "output/diff/comparison.h"
-#include "output/json.h"
 
 enum { RATIO_WIDTH = 9, SHARE_WIDTH = 9, OBJECT_WIDTH_LIMIT = 40 };
 
@@ -122,46 +122,42 @@ void psym_comparison_table(struct psym_buf *out, const struct psym_comparison *c
 static void write_json_weight(struct psym_buf *out, const char *key, struct psym_weight weight,
 			      const struct psym_weight *whole)
 {
-	psym_buf_printf(out, "\"%s\": {\"samples\": %" PRIu64 ", \"period\": %" PRIu64, key,
-			weight.samples, weight.period);
+	json_open(out, key, '{');
+	json_unsigned(out, "samples", weight.samples);
+	json_unsigned(out, "period", weight.period);
 	if (whole)
-		psym_buf_printf(out, ", \"percent\": %.4f",
-				percent_of(weight.period, whole->period));
-	buf_char(out, '}');
+		json_decimal(out, "percent", percent_of(weight.period, whole->period), 4);
+	json_close(out, '}');
 }
 
 static void write_json_function(struct psym_buf *out, const struct psym_compared_function *function,
 				const struct psym_weight whole[2])
 {
-	json_string(out, "\n  {\"name\": ", function->merged->name);
-	json_string(out,
-		    ", \"object\": ", *function->merged->object ? function->merged->object : NULL);
-	if (function->old_object) {
-		json_string(out, ", \"old_object\": ", function->old_object);
-	}
+	json_line(out);
+	json_open(out, NULL, '{');
+	json_string(out, "name", function->merged->name);
+	json_string(out, "object", *function->merged->object ? function->merged->object : NULL);
+	if (function->old_object)
+		json_string(out, "old_object", function->old_object);
 	for (size_t side = 0; side < 2; side++) {
-		psym_buf_printf(out, ", \"%s\": {", side_names[side]);
+		json_open(out, side_names[side], '{');
 		write_json_weight(out, "self", function->self[side], &whole[side]);
-		buf_string(out, ", ");
 		write_json_weight(out, "total", function->total[side], &whole[side]);
-		buf_char(out, '}');
+		json_close(out, '}');
 	}
-	buf_char(out, '}');
+	json_close(out, '}');
 }
 
 void psym_comparison_json(struct psym_buf *out, const struct psym_comparison *comparison)
 {
-	json_string(out, " {\"name\": ", comparison->event->name);
-	psym_buf_printf(out, ", \"unit\": \"%s\", ", unit_of(comparison->event));
-	for (size_t side = 0; side < 2; side++) {
+	json_open(out, NULL, '{');
+	json_string(out, "name", comparison->event->name);
+	json_string(out, "unit", unit_of(comparison->event));
+	for (size_t side = 0; side < 2; side++)
 		write_json_weight(out, side_names[side], comparison->whole[side], NULL);
-		buf_string(out, ", ");
-	}
-	buf_string(out, "\"functions\": [");
-	vector_for_each(function, &comparison->functions) {
-		if (function != comparison->functions.data)
-			buf_char(out, ',');
+	json_open(out, "functions", '[');
+	vector_for_each(function, &comparison->functions)
 		write_json_function(out, function, comparison->whole);
-	}
-	buf_string(out, "]}");
+	json_close(out, ']');
+	json_close(out, '}');
 }

@@ -1,5 +1,5 @@
 // Fills in flame.html. Its data is the JSON that readProfile() in flame_model.js reads.
-#include "base/escape.h"
+#include "base/json.h"
 #include "base/table.h"
 #include "model/events.h"
 #include "model/merge.h"
@@ -84,8 +84,9 @@ static void flush(struct page *page)
 }
 
 // The text as a terminal would show it. With no "<" left, nothing can end the script element.
-static void write_string(struct page *page, const char *text)
+static void write_string(struct page *page, const char *name, const char *text)
 {
+	json_member(&page->out, name);
 	page->shown.size = page->json.size = 0;
 	psym_escape_text(&page->shown, text);
 	psym_escape_json(&page->json, psym_buf_text(&page->shown));
@@ -98,10 +99,9 @@ static void write_string(struct page *page, const char *text)
 	page->out.failed |= page->shown.failed || page->json.failed;
 }
 
-static void write_number(struct page *page, const char *before, uint64_t number)
+static void write_number(struct page *page, uint64_t number)
 {
-	buf_string(&page->out, before);
-	psym_buf_unsigned(&page->out, number, 0);
+	json_unsigned(&page->out, NULL, number);
 }
 
 static uint64_t string_id(struct page *page, const char *text)
@@ -117,9 +117,10 @@ static uint64_t string_id(struct page *page, const char *text)
 
 static void write_kind(struct page *page, size_t kind)
 {
-	write_string(page, kind < PSYM_FUNCTION_KIND_COUNT ?
-				   psym_function_kind_name((enum psym_function_kind)kind) :
-				   "thread");
+	write_string(page, NULL,
+		     kind < PSYM_FUNCTION_KIND_COUNT ?
+			     psym_function_kind_name((enum psym_function_kind)kind) :
+			     "thread");
 }
 
 // [name, object, kind], and then the reason if it has no name, or "uncertain".
@@ -131,59 +132,58 @@ static void write_label(struct page *page, size_t id)
 		label = page->graph->functions->items.data[id];
 	else
 		label.name = comm_as_root(page->threads.comms.data[id - count]);
-	buf_char(&page->out, '[');
-	write_string(page, label.name);
-	write_number(page, ",", string_id(page, label.object));
-	write_number(page, ",", label.kind);
-	if (label.name_status != PSYM_NAMED) {
-		buf_char(&page->out, ',');
-		write_string(page, psym_name_status_text(label.name_status));
-	}
-	buf_char(&page->out, ']');
+	json_open(&page->out, NULL, '[');
+	write_string(page, NULL, label.name);
+	write_number(page, string_id(page, label.object));
+	write_number(page, label.kind);
+	if (label.name_status != PSYM_NAMED)
+		write_string(page, NULL, psym_name_status_text(label.name_status));
+	json_close(&page->out, ']');
 }
 
 // [label, inlined, file, line], as far as they are known.
 static void write_site(struct page *page, size_t key)
 {
 	if (key >= page->site_count) {
-		write_number(page, "[",
-			     page->graph->functions->items.count + key - page->site_count);
+		json_open(&page->out, NULL, '[');
+		write_number(page, page->graph->functions->items.count + key - page->site_count);
 	} else {
 		const struct psym_profile_site *site =
 			profile_site(page->profile, page->site_examples[key]);
-		write_number(page, "[", label_of(page, page->site_examples[key]));
-		write_number(page, ",", site->depth > 0);
+		json_open(&page->out, NULL, '[');
+		write_number(page, label_of(page, page->site_examples[key]));
+		write_number(page, site->depth > 0);
 		if (site->file) {
-			write_number(page, ",", string_id(page, site->file));
-			write_number(page, ",", site->line);
+			write_number(page, string_id(page, site->file));
+			write_number(page, site->line);
 		}
 	}
-	buf_char(&page->out, ']');
+	json_close(&page->out, ']');
 }
 
 static void write_thread(struct page *page, size_t id)
 {
 	const struct psym_merged_thread *thread = &page->threads.items.data[id];
-	buf_char(&page->out, '[');
-	write_string(page, thread->comm);
-	psym_buf_printf(&page->out, ",%d,%d]", thread->pid, thread->tid);
+	json_open(&page->out, NULL, '[');
+	write_string(page, NULL, thread->comm);
+	json_signed(&page->out, NULL, thread->pid);
+	json_signed(&page->out, NULL, thread->tid);
+	json_close(&page->out, ']');
 }
 
 static void write_shared_string(struct page *page, size_t id)
 {
-	write_string(page, page->strings.data[id]);
+	write_string(page, NULL, page->strings.data[id]);
 }
 
 static void write_array(struct page *page, const char *key, size_t count,
 			void (*write_item)(struct page *page, size_t index))
 {
-	psym_buf_printf(&page->out, ",\n\"%s\":[", key);
-	for (size_t i = 0; i < count; i++) {
-		if (i)
-			buf_char(&page->out, ',');
+	json_line(&page->out);
+	json_open(&page->out, key, '[');
+	for (size_t i = 0; i < count; i++)
 		write_item(page, i);
-	}
-	buf_char(&page->out, ']');
+	json_close(&page->out, ']');
 }
 
 static bool tag_side(void *context, const struct psym_profile_row *row, struct psym_path *path)
@@ -212,16 +212,15 @@ static void write_stacks(struct page *page, uint32_t event)
 		paths_prefetch(&paths, path);
 		bool is_first = path == paths.items.data;
 		bool opens_root = has_roots && (is_first || path->group != path[-1].group);
-		write_number(page, is_first ? "" : ",", path->shared + (has_roots && !opens_root));
-		write_number(page, ",", path->length - path->shared + opens_root);
+		write_number(page, path->shared + (has_roots && !opens_root));
+		write_number(page, path->length - path->shared + opens_root);
 		if (opens_root)
-			write_number(page, ",", page->site_count + path->group);
+			write_number(page, page->site_count + path->group);
 		for (uint32_t depth = path->shared; depth < path->length; depth++)
-			write_number(page, ",", path_key(&paths, path, depth));
-		write_number(page, ",", path->leaf);
-		write_number(page, ",", path->weight.samples);
-		write_number(page, ",",
-			     drawn_weight(&page->profile->events.data[event], path->weight));
+			write_number(page, path_key(&paths, path, depth));
+		write_number(page, path->leaf);
+		write_number(page, path->weight.samples);
+		write_number(page, drawn_weight(&page->profile->events.data[event], path->weight));
 		if (page->out.size >= FLUSH_SIZE)
 			flush(page);
 	}
@@ -237,30 +236,30 @@ static bool is_shown(const struct page *page, uint32_t id)
 
 static void write_events(struct page *page)
 {
-	const char *separator = "";
-	buf_string(&page->out, ",\n\"events\":[");
+	json_line(&page->out);
+	json_open(&page->out, "events", '[');
 	for (uint32_t id = 0; id < page->profile->events.count; id++) {
 		const struct psym_profile_event *event = &page->profile->events.data[id];
 		if (!is_shown(page, id))
 			continue;
-		psym_buf_printf(&page->out, "%s{\"name\":", separator);
-		write_string(page, event->name);
-		psym_buf_printf(&page->out, ",\"isTime\":%s,\"stacks\":[",
-				event->is_time && event->total.period ? "true" : "false");
+		json_open(&page->out, NULL, '{');
+		write_string(page, "name", event->name);
+		json_bool(&page->out, "isTime", event->is_time && event->total.period);
+		json_open(&page->out, "stacks", '[');
 		write_stacks(page, id);
-		buf_string(&page->out, "]}");
-		separator = ",\n";
+		json_close(&page->out, ']');
+		json_close(&page->out, '}');
 	}
-	buf_char(&page->out, ']');
+	json_close(&page->out, ']');
 }
 
 static void write_data(struct page *page)
 {
 	AUTO_BUF title = { 0 };
 	psym_flamegraph_title(page->graph, &title);
-	psym_buf_printf(&page->out,
-			"{\"isDiff\":%s,\"title\":", page->graph->counterparts ? "true" : "false");
-	write_string(page, psym_buf_text(&title));
+	json_begin(&page->out, '{');
+	json_bool(&page->out, "isDiff", page->graph->counterparts);
+	write_string(page, "title", psym_buf_text(&title));
 	size_t roots = page->threads.comms.count;
 	write_array(page, "kinds", PSYM_FUNCTION_KIND_COUNT + 1, write_kind);
 	write_array(page, "labels", page->graph->functions->items.count + roots, write_label);
@@ -268,7 +267,7 @@ static void write_data(struct page *page)
 	write_array(page, "threads", page->threads.items.count, write_thread);
 	write_array(page, "strings", page->strings.count, write_shared_string);
 	write_events(page);
-	buf_char(&page->out, '}');
+	json_close(&page->out, '}');
 }
 
 // Copies the template up to `marker`, and returns what follows that.

@@ -1,32 +1,33 @@
 // A report as JSON, with one row on each line. docs/report.md describes it.
-#include "output/json.h"
+#include "base/json.h"
 #include "output/report/print.h"
 
 enum { JSON_VERSION = 1 };
 
-// Starts a member that is not the first of its object.
-static void print_name(struct psym_buf *out, const char *name, const char *suffix)
+// Starts the member that a column's name and a suffix make.
+static void start_joined(struct psym_buf *out, const char *name, const char *suffix)
 {
-	buf_string(out, ",\"");
-	buf_string(out, name);
-	buf_string(out, suffix);
-	buf_string(out, "\":");
+	char joined[64];
+	stpcpy(stpcpy(joined, name), suffix);
+	json_member(out, joined);
+}
+
+static void print_flag(struct psym_buf *out, const char *name, const char *suffix, bool value)
+{
+	start_joined(out, name, suffix);
+	buf_string(out, value ? "true" : "false");
 }
 
 // The members that follow a symbol's name.
 static void print_symbol_details(struct psym_buf *out, const struct psym_label *label,
 				 const char *suffix)
 {
-	print_name(out, "mode", suffix);
-	buf_bytes(out, (const char[]){ '"', label->mode, '"' }, 3);
-	print_name(out, "named", suffix);
-	buf_string(out, label->nameless ? "false" : "true");
-	print_name(out, "inlined", suffix);
-	buf_string(out, label->inlined ? "true" : "false");
-	if (label->uncertain) {
-		print_name(out, "uncertain", suffix);
-		buf_string(out, "true");
-	}
+	start_joined(out, "mode", suffix);
+	psym_escape_json(out, (const char[]){ label->mode, '\0' });
+	print_flag(out, "named", suffix, !label->nameless);
+	print_flag(out, "inlined", suffix, label->inlined);
+	if (label->uncertain)
+		print_flag(out, "uncertain", suffix, true);
 }
 
 static void print_cell(struct psym_buf *out, enum psym_key key, const struct psym_label *label)
@@ -34,13 +35,12 @@ static void print_cell(struct psym_buf *out, enum psym_key key, const struct psy
 	const char *name = psym_report_keys[key].name;
 	bool is_thread = key == PSYM_KEY_PID || key == PSYM_KEY_TGID;
 	char *after_number = NULL;
-	print_name(out, name, "");
 	if (is_thread || key == PSYM_KEY_CPU || key == PSYM_KEY_CYCLES)
-		psym_buf_signed(out, strtoll(label->text, &after_number, 10), 0);
+		json_signed(out, name, strtoll(label->text, &after_number, 10));
 	else
-		psym_escape_json(out, label->text);
+		json_string(out, name, label->text);
 	if (is_thread) {
-		print_name(out, name, "_comm");
+		start_joined(out, name, "_comm");
 		psym_escape_json(out, after_number + (*after_number == ':'));
 	} else if (label->mode) {
 		print_symbol_details(out, label, name + strlen("symbol"));
@@ -52,35 +52,38 @@ static void print_graph_nodes(struct printer *printer, const struct psym_graph *
 {
 	struct psym_buf *out = &printer->out;
 	uint64_t limit = printer->plan->graph.print_limit;
-	buf_string(out, ",\"graph\":[");
+	json_open(out, "graph", '[');
 	for (uint32_t i = 0; i < parent->child_count && (!limit || i < limit); i++) {
 		const struct psym_graph_node *node = &graph->nodes.data[parent->first_child + i];
-		buf_string(out, i ? ",{\"frames\":[" : "{\"frames\":[");
+		json_open(out, NULL, '{');
+		json_open(out, "frames", '[');
 		for (uint32_t j = 0; j < node->link_count; j++) {
 			uint32_t link = graph->links.data[node->first_link + j];
 			const struct psym_label *label = printer_label(printer, link);
-			json_string(out, j ? ",{\"symbol\":" : "{\"symbol\":", label->text);
+			json_open(out, NULL, '{');
+			json_string(out, "symbol", label->text);
 			print_symbol_details(out, label, "");
-			buf_char(out, '}');
+			json_close(out, '}');
 		}
-		buf_char(out, ']');
-		json_unsigned(out, ",\"samples\":", node->total.samples);
-		json_unsigned(out, ",\"period\":", node->total.period);
+		json_close(out, ']');
+		json_unsigned(out, "samples", node->total.samples);
+		json_unsigned(out, "period", node->total.period);
 		psym_report_flush(printer, false);
 		print_graph_nodes(printer, graph, node);
-		buf_char(out, '}');
+		json_close(out, '}');
 	}
-	buf_char(out, ']');
+	json_close(out, ']');
 }
 
 static void print_weight(struct psym_buf *out, const char *name, struct psym_weight weight,
 			 uint64_t total)
 {
-	psym_buf_printf(out, "\"%s\":{\"percent\":", name);
+	json_open(out, name, '{');
+	json_member(out, "percent");
 	print_percent(out, percent_of(weight.period, total), 0);
-	json_unsigned(out, ",\"samples\":", weight.samples);
-	json_unsigned(out, ",\"period\":", weight.period);
-	buf_char(out, '}');
+	json_unsigned(out, "samples", weight.samples);
+	json_unsigned(out, "period", weight.period);
+	json_close(out, '}');
 }
 
 static void print_rows(struct printer *printer, struct psym_hist *hist,
@@ -89,17 +92,16 @@ static void print_rows(struct printer *printer, struct psym_hist *hist,
 	struct psym_buf *out = &printer->out;
 
 	uint64_t total = hist->members.data->total.period;
-	buf_string(out, ",\"rows\":[");
+	json_open(out, "rows", '[');
 	for (size_t i = 0; i < count && !printer->err; i++) {
 		const struct psym_hist_row *row = level_row(level, first + i);
 		if (!hist_shows_row(hist, row))
 			break;
-		buf_string(out, i ? ",\n{" : "\n{");
+		json_line(out);
+		json_open(out, NULL, '{');
 		print_weight(out, "self", row->shares->self, total);
-		if (printer->plan->hist.children) {
-			buf_char(out, ',');
+		if (printer->plan->hist.children)
 			print_weight(out, "children", row->shares->children, total);
-		}
 		for (unsigned int j = 0; j < level->key_count; j++)
 			print_cell(out, printer->plan->columns.keys.items[j],
 				   printer_label(printer, row->labels[j]));
@@ -109,37 +111,41 @@ static void print_rows(struct printer *printer, struct psym_hist *hist,
 			print_graph_nodes(printer, &hist->graph, hist->graph.nodes.data);
 		if (row->child_count)
 			print_rows(printer, hist, level + 1, row->first_child, row->child_count);
-		buf_char(out, '}');
+		json_close(out, '}');
 		psym_report_flush(printer, false);
 	}
-	buf_char(out, ']');
+	json_close(out, ']');
 }
 
 void psym_report_json_begin(struct printer *printer)
 {
 	struct psym_buf *out = &printer->out;
 	const struct report_plan *plan = printer->plan;
-	psym_buf_printf(out, "{\"version\":%d,\"sort\":[", JSON_VERSION);
+	json_begin(out, '{');
+	json_unsigned(out, "version", JSON_VERSION);
+	json_open(out, "sort", '[');
 	for (unsigned int i = 0; i < plan->columns.keys.count; i++)
-		psym_buf_printf(out, "%s\"%s\"", i ? "," : "",
-				psym_report_keys[plan->columns.keys.items[i]].name);
-	buf_char(out, ']');
-	json_unsigned(out, ",\"lost_samples\":", psym_report_lost_samples(printer));
-	buf_string(out, ",\"events\":[");
+		json_string(out, NULL, psym_report_keys[plan->columns.keys.items[i]].name);
+	json_close(out, ']');
+	json_unsigned(out, "lost_samples", psym_report_lost_samples(printer));
+	json_open(out, "events", '[');
 }
 
 void psym_report_json_table(struct printer *printer, struct psym_hist *hist, bool first)
 {
 	struct psym_buf *out = &printer->out;
-	json_string(out, first ? "\n{\"name\":" : ",\n{\"name\":",
+	buf_string(out, first ? "\n" : ",\n");
+	json_open(out, NULL, '{');
+	json_string(out, "name",
 		    printer->profile->events.data[hist->members.data->event].recorded_name);
-	json_unsigned(out, ",\"samples\":", hist->members.data->total.samples);
-	json_unsigned(out, ",\"period\":", hist->members.data->total.period);
+	json_unsigned(out, "samples", hist->members.data->total.samples);
+	json_unsigned(out, "period", hist->members.data->total.period);
 	print_rows(printer, hist, hist->levels, 0, hist->levels->rows.count);
-	buf_char(out, '}');
+	json_close(out, '}');
 }
 
 void psym_report_json_end(struct printer *printer)
 {
-	buf_string(&printer->out, "]}\n");
+	json_close(&printer->out, ']');
+	json_end(&printer->out, '}');
 }
