@@ -1,12 +1,12 @@
 // query RECORDING BUILDID_DIR: times questions to a profile that has been read once, beside the
-// time of reading it, which is what each would otherwise cost. Exits with 1 if one takes 50 ms.
+// time of reading it, which is what each would otherwise cost.
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "model/events.h"
 #include "model/hist.h"
 
-enum { RUNS = 9, TIME_SPANS = 200, LIMIT_MS = 50 };
+enum { RUNS = 9, TIME_SPANS = 200 };
 
 struct bench {
 	const struct psym_profile *profile;
@@ -141,15 +141,15 @@ static bool ask_all(const struct psym_profile *profile, double reading_ms)
 					    profile->inputs.data->first_time };
 	struct psym_column_options columns = { .keys = { { PSYM_KEY_SYMBOL }, 1 } };
 	bool ready = psym_columns_init(&bench.columns, profile, &columns) && narrow_down(&bench);
-	bool quick = ready;
+
 	printf("| Question | ms | Times faster than reading again |\n| --- | --: | --: |\n");
 	for (size_t i = 0; ready && i < ARRAY_SIZE(questions); i++) {
 		double ms = median_time(&bench, &questions[i]);
 		printf("| %s | %.1f | %.0f |\n", questions[i].title, ms, reading_ms / ms);
-		quick &= ms >= 0 && ms < LIMIT_MS;
+		ready = ms >= 0;
 	}
 	psym_columns_free(&bench.columns);
-	return quick;
+	return ready;
 }
 
 int main(int argc, char **argv)

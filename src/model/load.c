@@ -218,6 +218,7 @@ static void free_loader(struct psym_loader *loader)
 	psym_filter_free(&loader->filter);
 	psym_table_free(&loader->objects);
 	psym_table_free(&loader->functions);
+	psym_table_free(&loader->files);
 	psym_hash_index_free(&loader->sites);
 	psym_intern_free(&loader->context_keys);
 	vector_free(&loader->expanded);

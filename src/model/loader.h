@@ -55,6 +55,7 @@ struct psym_loader {
 
 	struct psym_table objects; // from the session's object to the profile's id
 	struct psym_table functions; // see function_key()
+	struct psym_table files; // from the session's string to the profile's
 	struct psym_hash_index sites;
 	struct psym_intern context_keys; // in the order of this input's contexts
 	uint32_t first_context;

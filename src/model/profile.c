@@ -24,7 +24,8 @@ struct psym_error *psym_profile_create(const struct psym_profile_options *option
 	if (!profile)
 		return psym_out_of_memory();
 	profile->options = *options;
-	pthread_mutex_init(&profile->lock, NULL);
+	// Workers hold it for a moment at each new frame, which is not worth sleeping for.
+	profile->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
 	if (!add_placeholders(profile))
 		return psym_out_of_memory();
 	*ret = take_ptr(profile);

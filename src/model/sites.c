@@ -7,6 +7,16 @@ static const char *keep(struct psym_loader *loader, const char *text)
 	return psym_intern_string(&loader->profile->strings, text);
 }
 
+// Many frames have the very same string, whose address is quicker to look up than its text.
+static const char *keep_file(struct psym_loader *loader, const char *path)
+{
+	const char *kept = table_pointer(&loader->files, (uintptr_t)path);
+	if (kept)
+		return kept;
+	kept = keep(loader, path);
+	return kept && psym_table_set_pointer(&loader->files, (uintptr_t)path, kept) ? kept : NULL;
+}
+
 static uint32_t object_id(struct psym_loader *loader, struct psym_object *code)
 {
 	struct psym_profile *profile = loader->profile;
@@ -145,7 +155,7 @@ uint32_t psym_loader_site(struct psym_loader *loader, const struct psym_stack_en
 		const struct psym_level *level =
 			&frame->levels[frame->level_count - 1 - site.depth];
 		bool has_line = grain != PSYM_GRAIN_FUNCTION && level->file;
-		site.file = has_line ? keep(loader, level->file) : NULL;
+		site.file = has_line ? keep_file(loader, level->file) : NULL;
 		site.line = has_line ? level->line : 0;
 		site.function = function_id(loader, entry, level->function);
 		if (site.function == PSYM_NO_ID || (has_line && !site.file))
