@@ -1,7 +1,7 @@
 // The lines of a function that can take a probe, between those that cannot.
+#include "base/json.h"
 #include "base/text.h"
 #include "dwarf/statements.h"
-#include "output/json.h"
 #include "output/probe/probe.h"
 
 // Shown after the last statement, to reach the function's end.
@@ -126,14 +126,17 @@ static bool is_listed(const struct listing *listing, size_t index)
 static void print_json(struct psym_buf *out, const struct listing *listing)
 {
 	const struct psym_statement *head = listing->statements;
-	json_string(out, "{\"function\": ", head->function);
-	json_string(out, ", \"file\": ", head->given_path);
-	psym_buf_printf(out, ", \"line\": %u, \"relative_lines\": [", head->function_line);
-	for (size_t i = 0, shown = 0; i < listing->count; i++)
+	json_line(out);
+	json_open(out, NULL, '{');
+	json_string(out, "function", head->function);
+	json_string(out, "file", head->given_path);
+	json_unsigned(out, "line", head->function_line);
+	json_open(out, "relative_lines", '[');
+	for (size_t i = 0; i < listing->count; i++)
 		if (is_listed(listing, i))
-			psym_buf_printf(out, shown++ ? ", %u" : "%u",
-					head[i].line - head->function_line);
-	buf_string(out, "]}");
+			json_unsigned(out, NULL, head[i].line - head->function_line);
+	json_close(out, ']');
+	json_close(out, '}');
 }
 
 static void print_without_source(struct psym_buf *out, const struct listing *listing)
@@ -217,7 +220,7 @@ static void print_functions(struct psym_buf *out, const struct request *request,
 		while (end < request->found.count && same_function(&all[start], &all[end]))
 			end++;
 		struct listing listing = { request, &all[start], end - start };
-		buf_string(out, json ? start ? ",\n" : "[\n" : start ? "\n" : "");
+		buf_string(out, json ? start ? "" : "[" : start ? "\n" : "");
 		if (json)
 			print_json(out, &listing);
 		else

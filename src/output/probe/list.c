@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/json.h"
 #include "demangle/demangle.h"
-#include "output/json.h"
 #include "output/probe/probe.h"
 #include "probe/locate.h"
 
@@ -107,15 +107,12 @@ static void print_text(struct psym_buf *out, const struct entry *entry)
 	buf_string(out, ")\n");
 }
 
-static void print_string_field(struct psym_buf *out, const char *key, const char *value)
+static void print_number_if(struct psym_buf *out, const char *name, bool known, uint64_t value)
 {
-	psym_buf_printf(out, ", \"%s\": ", key);
-	psym_escape_json(out, value);
-}
-
-static void print_number_field(struct psym_buf *out, const char *key, bool known, uint64_t value)
-{
-	psym_buf_printf(out, known ? ", \"%s\": %" PRIu64 : ", \"%s\": null", key, value);
+	if (known)
+		json_unsigned(out, name, value);
+	else
+		json_null(out, name);
 }
 
 static void print_json(struct psym_buf *out, const struct entry *entry)
@@ -123,29 +120,34 @@ static void print_json(struct psym_buf *out, const struct entry *entry)
 	const struct psym_probe_site *site = entry->site;
 	const struct psym_probe *probe = site->probe;
 	const struct psym_statement *statement = &entry->statement;
-	psym_buf_printf(out, "{\"type\": \"%s\"", probe->is_user ? "uprobe" : "kprobe");
-	print_string_field(out, "group", probe->group);
-	print_string_field(out, "event", probe->event);
-	psym_buf_printf(out, ", \"return\": %s, \"hidden\": %s",
-			probe->is_return ? "true" : "false", site->hidden ? "true" : "false");
-	print_string_field(out, "object", site->object);
-	char addr[24];
-	snprintf(addr, sizeof(addr), "0x%" PRIx64, probe->is_user ? probe->offset : site->addr);
-	print_string_field(out, "address", probe->is_user || site->addr ? addr : NULL);
-	print_string_field(out, "symbol", entry->symbol);
-	print_number_field(out, "offset", entry->symbol, site->offset);
-	print_string_field(out, "function", statement->function);
-	print_string_field(out, "file", statement->given_path);
-	print_number_field(out, "line", statement->function, statement->line);
-	print_number_field(out, "relative_line", statement->function,
-			   statement->line - statement->function_line);
-	buf_string(out, ", \"arguments\": [");
+	json_line(out);
+	json_open(out, NULL, '{');
+	json_string(out, "type", probe->is_user ? "uprobe" : "kprobe");
+	json_string(out, "group", probe->group);
+	json_string(out, "event", probe->event);
+	json_bool(out, "return", probe->is_return);
+	json_bool(out, "hidden", site->hidden);
+	json_string(out, "object", site->object);
+	if (probe->is_user || site->addr)
+		json_address(out, "address", probe->is_user ? probe->offset : site->addr);
+	else
+		json_null(out, "address");
+	json_string(out, "symbol", entry->symbol);
+	print_number_if(out, "offset", entry->symbol, site->offset);
+	json_string(out, "function", statement->function);
+	json_string(out, "file", statement->given_path);
+	print_number_if(out, "line", statement->function, statement->line);
+	print_number_if(out, "relative_line", statement->function,
+			statement->line - statement->function_line);
+	json_open(out, "arguments", '[');
 	for (size_t i = 0; i < probe->argument_count; i++) {
-		json_string(out, i ? ", {\"name\": " : "{\"name\": ", probe->arguments[i].name);
-		print_string_field(out, "fetch", probe->arguments[i].fetch);
-		buf_char(out, '}');
+		json_open(out, NULL, '{');
+		json_string(out, "name", probe->arguments[i].name);
+		json_string(out, "fetch", probe->arguments[i].fetch);
+		json_close(out, '}');
 	}
-	buf_string(out, "]}");
+	json_close(out, ']');
+	json_close(out, '}');
 }
 
 static void print_site(struct psym_buf *out, const struct psym_probe_site *site, bool json)
@@ -222,11 +224,8 @@ struct psym_error *psym_probe_list(const struct psym_probe_options *options, con
 	qsort(sites, count, sizeof(*sites), compare_sites);
 
 	buf_string(out, options->json ? "[" : "");
-	for (size_t i = 0; i < count; i++) {
-		if (options->json)
-			buf_string(out, i ? ",\n" : "\n");
+	for (size_t i = 0; i < count; i++)
 		print_site(out, &sites[i], options->json);
-	}
 	buf_string(out, options->json ? "\n]\n" : "");
 	explain_gaps(options, sites, count);
 	return NULL;
