@@ -1,3 +1,4 @@
+// Finds the table of an architecture by its name in uname or its number in ELF.
 #include <elf.h>
 #include <fnmatch.h>
 #include <sys/utsname.h>

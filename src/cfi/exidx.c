@@ -1,3 +1,4 @@
+// Finds an entry of .ARM.exidx, and runs its unwind instructions into a row.
 #include "cfi/exidx.h"
 
 #include "base/cursor.h"

@@ -1,3 +1,4 @@
+// Decodes the ARM and Thumb instructions of prologues and epilogues.
 #include "cfi/exidx_edges.h"
 
 #include "base/cursor.h"

@@ -1,3 +1,4 @@
+// The stack machine that evaluates DWARF expressions.
 #include "cfi/expression.h"
 
 enum { MAX_DEPTH = 64, MAX_STEPS = 1000 };

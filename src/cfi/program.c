@@ -1,3 +1,4 @@
+// Runs the call-frame instructions of DWARF's section 6.4.2.
 #include "cfi/program.h"
 
 enum { MAX_REMEMBERED_ROWS = 16 };

@@ -1,4 +1,12 @@
 // How to recover the caller's registers at one address, whichever kind of table said it.
+//
+// Places are told from the canonical frame address (CFA): the stack pointer just before the call.
+// On x86-64, after `push %rbp; sub $16, %rsp`:
+//
+//	CFA ->	| the caller's frame |		cfa        = rsp + 32
+//		| return address     |		slots[PC]  = at CFA - 8
+//		| the caller's rbp   |		slots[rbp] = at CFA - 16
+//	rsp ->	| 16 bytes of locals |		the others = the same as now
 #pragma once
 
 #include "arch/abi.h"
@@ -6,7 +14,7 @@
 enum psym_recovery_kind {
 	PSYM_RECOVER_SAME,
 	PSYM_RECOVER_UNDEFINED,
-	PSYM_RECOVER_AT_OFFSET, // it is stored at the canonical frame address (CFA) plus `offset`
+	PSYM_RECOVER_AT_OFFSET, // it is stored at the CFA plus `offset`
 	PSYM_RECOVER_OFFSET, // it is that sum
 	PSYM_RECOVER_REGISTER, // it is the register in `slot` plus `offset`
 	PSYM_RECOVER_AT_EXPRESSION,

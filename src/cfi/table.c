@@ -1,3 +1,4 @@
+// Decodes CIEs and FDEs, and searches them by the linker's table or by an index of our own.
 #include "cfi/table.h"
 
 #include "base/sort.h"

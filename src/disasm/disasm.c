@@ -1,3 +1,4 @@
+// Loads libLLVM, and tidies the text that it gives for an instruction.
 #include "disasm/disasm.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+// For each instruction set: LLVM's name for it, its instructions' lengths and their targets.
 #include "disasm/isa.h"
 
 #include <elf.h>

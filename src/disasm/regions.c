@@ -1,3 +1,4 @@
+// Reads the mapping symbols, such as $t and $d, that divide code into regions.
 #include "disasm/regions.h"
 
 #include "arch/arch.h"

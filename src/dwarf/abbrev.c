@@ -1,3 +1,4 @@
+// Reads an abbreviation table, and works out the sizes and gaps of each kind of entry.
 #include "dwarf/abbrev.h"
 
 // Compilers write about twenty at most.

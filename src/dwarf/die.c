@@ -1,3 +1,4 @@
+// Decodes an entry's values, and looks up the strings and addresses that they stand for.
 #include "dwarf/die.h"
 
 void psym_dw_walk_skip_values(struct dw_walk *walk)
@@ -53,39 +54,6 @@ bool psym_dw_die_read(struct dw_unit *unit, uint64_t offset, struct dw_die *ret)
 	return walk_next(&walk) && psym_dw_walk_read(&walk, ret);
 }
 
-static struct dw_file *supplement_of(const struct dw_unit *unit)
-{
-	struct psym_dwarf *dwarf = unit->file->dwarf;
-	return unit->file == &dwarf->main ? psym_dw_supplement(dwarf) : NULL;
-}
-
-bool psym_dw_die_follow(struct dw_die *die)
-{
-	if (!die_has(die, SLOT_ORIGIN))
-		return false;
-	struct dw_unit *unit = die->unit;
-	uint64_t offset = die->values[SLOT_ORIGIN].number;
-	switch (die->values[SLOT_ORIGIN].form) {
-	case DW_FORM_ref1 ... DW_FORM_ref_udata:
-		offset = add_saturated(offset, unit->offset);
-		break;
-	case DW_FORM_ref_addr:
-		if (offset < unit->offset || offset >= unit->info.size)
-			unit = psym_dw_unit_holding(unit->file, offset);
-		break;
-	case DW_FORM_ref_sup4:
-	case DW_FORM_ref_sup8:
-	case DW_FORM_GNU_ref_alt: {
-		struct dw_file *supplement = supplement_of(unit);
-		unit = supplement ? psym_dw_unit_holding(supplement, offset) : NULL;
-		break;
-	}
-	default:
-		return false;
-	}
-	return unit && offset >= unit->root_offset && psym_dw_die_read(unit, offset, die);
-}
-
 static const char *string_at(struct dw_file *file, enum dw_section_id id, uint64_t offset)
 {
 	const char *string = file ? span_string(section_bytes(file, id), offset) : NULL;
@@ -117,7 +85,7 @@ const char *psym_dw_string(struct dw_unit *unit, struct dw_value value)
 		return string_at(unit->file, DEBUG_LINE_STR, value.number);
 	case DW_FORM_strp_sup:
 	case DW_FORM_GNU_strp_alt:
-		return string_at(supplement_of(unit), DEBUG_STR, value.number);
+		return string_at(psym_dw_supplement_of(unit->file), DEBUG_STR, value.number);
 	case DW_FORM_strx:
 	case DW_FORM_strx1 ... DW_FORM_strx4:
 	case DW_FORM_GNU_str_index:

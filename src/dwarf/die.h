@@ -25,10 +25,6 @@ static inline uint64_t die_number(const struct dw_die *die, enum dw_slot slot)
 // False, with a warning, if it is damaged.
 bool psym_dw_die_read(struct dw_unit *unit, uint64_t offset, struct dw_die *ret);
 
-// Replaces `die` with its abstract origin or specification, in whichever unit or file that is.
-// False if it has none.
-bool psym_dw_die_follow(struct dw_die *die);
-
 // NULL if it is absent, damaged or no string.
 const char *psym_dw_string(struct dw_unit *unit, struct dw_value value);
 

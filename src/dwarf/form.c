@@ -1,3 +1,4 @@
+// The size and the decoding of each DW_FORM.
 #include "dwarf/form.h"
 
 uint8_t psym_dw_form_size(struct dw_format format, uint64_t form)

@@ -1,3 +1,4 @@
+// Indexes a unit's functions by address, and reads one's inlined calls when it is first asked for.
 #include "dwarf/functions.h"
 
 #include "dwarf/die.h"

@@ -1,8 +1,10 @@
+// An address's positions: its row of the line table, then each inlined call outwards.
 #include "dwarf/info.h"
 
 #include "dwarf/functions.h"
 #include "dwarf/lines.h"
 #include "dwarf/scopes.h"
+#include "dwarf/unit.h"
 
 // A debug file keeps the headers of the sections whose contents it lacks.
 static void find_code_bounds(struct psym_dwarf *dwarf, const struct psym_elf *elf)

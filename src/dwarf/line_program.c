@@ -1,3 +1,4 @@
+// Reads a line table's header, and runs the state machine of DWARF's section 6.2.
 #include "dwarf/line_program.h"
 
 #include "dwarf/die.h"

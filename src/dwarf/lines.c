@@ -1,10 +1,11 @@
+// Keeps a unit's rows sorted by address, and joins its files' paths.
 #include "dwarf/lines.h"
 
 #include <limits.h>
 
-#include "dwarf/die.h"
 #include "dwarf/functions.h"
 #include "dwarf/scopes.h"
+#include "dwarf/unit.h"
 
 struct sequence {
 	size_t first_row, row_count;

@@ -1,3 +1,4 @@
+// Sweeps sorted ranges into the steps at which the winning value changes.
 #include "dwarf/range_map.h"
 
 // The ranges that have started, as a heap with the winner on top. One that has ended leaves only

@@ -1,5 +1,15 @@
 // What the parts of the DWARF reader share. Private to this folder.
 //
+// Each row calls only those below it:
+//
+//	info, statements		the questions that others ask
+//	functions, scopes, lines	what is worked out about one unit
+//	unit_map, split			the unit for an address, and its entries in another file
+//	unit				a unit's header, and references between units
+//	die, ranges, line_program	entries and their values, and line programs
+//	supplement			dwz's shared file
+//	sections, abbrev, form		bytes and their encodings
+//
 // Everything is loaded behind a psym_once and never changes afterwards, so a lookup in what is
 // loaded takes no lock, and two threads can load two units at once.
 #pragma once
@@ -158,35 +168,14 @@ static inline bool check_memory(const struct dw_file *file, bool enough)
 	return enough;
 }
 
+// Says whether `other`, which the main file refers to, is from its build.
+void psym_dw_report_match(const struct psym_dwarf *dwarf, const struct psym_elf *other,
+			  bool matches);
+
 // A copy of the buffer's text that lasts as long as `dwarf`. NULL without memory.
 const char *psym_dw_keep(struct psym_dwarf *dwarf, const struct psym_buf *text);
 
-// unit.c
+// supplement.c
 
-// The unit whose header is at `offset`, without reading it. NULL without memory.
-struct dw_unit *psym_dw_unit_at(struct dw_file *file, uint64_t offset);
-
-// Reads its header, abbreviations and root entry. False if it is damaged or holds only a type.
-bool psym_dw_unit_open(struct dw_unit *unit);
-
-// Fills in file->directory.
-void psym_dw_list_units(struct dw_file *file);
-
-// The open unit that holds `offset`, or NULL.
-struct dw_unit *psym_dw_unit_holding(struct dw_file *file, uint64_t offset);
-
-// Frees what a file holds, apart from what its units have loaded.
-void psym_dw_file_free(struct dw_file *file);
-
-// unit_map.c
-
-// The open unit of the main file that has the code at `addr`, or NULL.
-struct dw_unit *psym_dw_unit_for(struct psym_dwarf *dwarf, uint64_t addr);
-
-// split.c
-
-// The unit with the entries of an open unit: its split unit if it has one, else itself.
-struct dw_unit *psym_dw_full_unit(struct dw_unit *unit);
-
-// dwz's shared file, or NULL.
-struct dw_file *psym_dw_supplement(struct psym_dwarf *dwarf);
+// dwz's shared file, or NULL. Only the main file has one.
+struct dw_file *psym_dw_supplement_of(struct dw_file *file);

@@ -1,6 +1,7 @@
+// Finds a function's name through its origins, and the scopes that enclose it.
 #include "dwarf/scopes.h"
 
-#include "dwarf/die.h"
+#include "dwarf/unit.h"
 
 enum { MAX_QUALIFIED_NAME = 1 << 20 };
 

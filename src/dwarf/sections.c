@@ -1,3 +1,4 @@
+// Loads a file's debug sections, and reports what is wrong with the file.
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -72,6 +73,17 @@ void psym_dw_damaged(struct dw_file *file, const char *what, uint64_t offset)
 		psym_warn(file->elf->diag,
 			  "%s: damaged DWARF: cannot read the %s at offset 0x%" PRIx64,
 			  file->elf->path, what, offset);
+}
+
+void psym_dw_report_match(const struct psym_dwarf *dwarf, const struct psym_elf *other,
+			  bool matches)
+{
+	if (!matches)
+		psym_warn(dwarf->main.elf->diag,
+			  "%s is not from the same build as %s, and is not used", other->path,
+			  dwarf->main.elf->path);
+	else if (dwarf->finder.verified)
+		dwarf->finder.verified(dwarf->finder.context, other);
 }
 
 const char *psym_dw_keep(struct psym_dwarf *dwarf, const struct psym_buf *text)

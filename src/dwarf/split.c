@@ -1,5 +1,5 @@
-// DWARF that is kept in other files: .dwo, .dwp, and dwz's shared file.
-#include "dwarf/die.h"
+// Split DWARF: from a skeleton unit to its entries, in a .dwo file or a .dwp package.
+#include "dwarf/unit.h"
 
 enum { MAX_PACKAGE_COLUMNS = 16 };
 
@@ -82,28 +82,16 @@ static struct dw_file *add_split_file(struct dw_unit *skeleton, const struct psy
 	return check_memory(skeleton->file, added) ? take_ptr(file) : NULL;
 }
 
-static void warn_of_other_build(const struct psym_dwarf *dwarf, const struct psym_elf *other)
-{
-	psym_warn(dwarf->main.elf->diag, "%s is not from the same build as %s, and is not used",
-		  other->path, dwarf->main.elf->path);
-}
-
-static void note_verified(const struct psym_dwarf *dwarf, const struct psym_elf *elf)
-{
-	if (dwarf->finder.verified)
-		dwarf->finder.verified(dwarf->finder.context, elf);
-}
-
 static struct dw_unit *find_split_unit(struct dw_file *file)
 {
 	psym_dw_list_units(file);
 	vector_for_each(entry, &file->directory)
 		if (psym_dw_unit_open(entry->unit) &&
 		    entry->unit->dwo_id == file->skeleton->dwo_id) {
-			note_verified(file->dwarf, file->elf);
+			psym_dw_report_match(file->dwarf, file->elf, true);
 			return entry->unit;
 		}
-	warn_of_other_build(file->dwarf, file->elf);
+	psym_dw_report_match(file->dwarf, file->elf, false);
 	return NULL;
 }
 
@@ -146,60 +134,4 @@ struct dw_unit *psym_dw_full_unit(struct dw_unit *unit)
 		once_end(&unit->split_once);
 	}
 	return unit->split ? unit->split : unit;
-}
-
-struct supplement_link {
-	const char *path;
-	struct psym_build_id id;
-};
-
-// DWARF 5's .debug_sup, which both files have, with the same checksum.
-static struct supplement_link read_debug_sup(const struct psym_elf *elf)
-{
-	struct psym_cursor cur = cursor_of(
-		psym_elf_section_data(elf, psym_elf_section(elf, ".debug_sup")), elf->swap);
-	cursor_skip(&cur, 3); // its version, and which of the two files this is
-	struct supplement_link link = { .path = cursor_string(&cur) };
-	link.id = psym_build_id_from(cursor_span(&cur, cursor_uleb(&cur)));
-	return link;
-}
-
-static const struct psym_elf *find_supplement(const struct psym_dwarf *dwarf)
-{
-	const struct psym_elf *elf = dwarf->main.elf;
-	const struct psym_dwarf_files *finder = &dwarf->finder;
-	if (!finder->supplement)
-		return NULL;
-	struct psym_cursor cur = cursor_of(
-		psym_elf_section_data(elf, psym_elf_section(elf, ".gnu_debugaltlink")), elf->swap);
-	struct supplement_link link = { .path = cursor_string(&cur) };
-	link.id = psym_build_id_from(cursor_span(&cur, cursor_left(&cur)));
-	if (!cur.failed)
-		return finder->supplement(finder->context, link.path, &link.id);
-
-	link = read_debug_sup(elf);
-	const struct psym_elf *found = *link.path ?
-					       finder->supplement(finder->context, link.path,
-								  &(struct psym_build_id){ 0 }) :
-					       NULL;
-	if (!found)
-		return NULL;
-	struct psym_build_id checksum = read_debug_sup(found).id;
-	// Without a checksum, it must at least say that it is such a file.
-	if (link.id.size ? build_id_equal(&link.id, &checksum) :
-			   psym_elf_section(found, ".debug_sup") != NULL) {
-		note_verified(dwarf, found);
-		return found;
-	}
-	warn_of_other_build(dwarf, found);
-	return NULL;
-}
-
-struct dw_file *psym_dw_supplement(struct psym_dwarf *dwarf)
-{
-	if (once_begin(&dwarf->supplement_once)) {
-		dwarf->supplement.elf = find_supplement(dwarf);
-		once_end(&dwarf->supplement_once);
-	}
-	return dwarf->supplement.elf ? &dwarf->supplement : NULL;
 }

@@ -1,9 +1,10 @@
+// Goes between addresses and the lines of a function, in both directions.
 #include "dwarf/statements.h"
 
-#include "dwarf/die.h"
 #include "dwarf/functions.h"
 #include "dwarf/lines.h"
 #include "dwarf/scopes.h"
+#include "dwarf/unit.h"
 
 static const char *path_of(struct dw_unit *unit, uint64_t file)
 {

@@ -1,5 +1,5 @@
 // The units of a file: finding them, and reading what their entries depend on.
-#include "dwarf/die.h"
+#include "dwarf/unit.h"
 
 struct shared_abbrevs {
 	struct psym_once once;
@@ -152,13 +152,41 @@ void psym_dw_list_units(struct dw_file *file)
 	}
 }
 
-struct dw_unit *psym_dw_unit_holding(struct dw_file *file, uint64_t offset)
+// The open unit that holds `offset`, or NULL.
+static struct dw_unit *unit_holding(struct dw_file *file, uint64_t offset)
 {
 	psym_dw_list_units(file);
 	size_t count = count_keys_up_to(file->directory.data, file->directory.count,
 					sizeof(struct dw_unit_entry), offset);
 	struct dw_unit *unit = count ? file->directory.data[count - 1].unit : NULL;
 	return unit && psym_dw_unit_open(unit) ? unit : NULL;
+}
+
+bool psym_dw_die_follow(struct dw_die *die)
+{
+	if (!die_has(die, SLOT_ORIGIN))
+		return false;
+	struct dw_unit *unit = die->unit;
+	uint64_t offset = die->values[SLOT_ORIGIN].number;
+	switch (die->values[SLOT_ORIGIN].form) {
+	case DW_FORM_ref1 ... DW_FORM_ref_udata:
+		offset = add_saturated(offset, unit->offset);
+		break;
+	case DW_FORM_ref_addr:
+		if (offset < unit->offset || offset >= unit->info.size)
+			unit = unit_holding(unit->file, offset);
+		break;
+	case DW_FORM_ref_sup4:
+	case DW_FORM_ref_sup8:
+	case DW_FORM_GNU_ref_alt: {
+		struct dw_file *supplement = psym_dw_supplement_of(unit->file);
+		unit = supplement ? unit_holding(supplement, offset) : NULL;
+		break;
+	}
+	default:
+		return false;
+	}
+	return unit && offset >= unit->root_offset && psym_dw_die_read(unit, offset, die);
 }
 
 void psym_dw_file_free(struct dw_file *file)

@@ -1,7 +1,7 @@
 // From an address to its unit. .debug_aranges answers without a look at any other unit; those
 // that it leaves out, as clang's are, are read when it has no answer.
-#include "dwarf/die.h"
 #include "dwarf/lines.h"
+#include "dwarf/unit.h"
 
 static uint32_t add_unit(struct dw_unit_map *map, struct dw_unit *unit)
 {

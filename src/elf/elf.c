@@ -1,3 +1,4 @@
+// Opens an ELF file through libelf, copies its headers, and decompresses its sections.
 #include "elf/elf.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// Places a relocatable file's sections, and applies the relocations that debug data uses.
 #include "elf/reloc.h"
 
 #include "elf/tables.h"

@@ -1,3 +1,4 @@
+// Finds the tables of symbols and relocations among the sections, and decodes their entries.
 #include "elf/tables.h"
 
 // Drops what follows the last terminator, so that any offset inside starts a whole string.

@@ -4,6 +4,7 @@
 // which thread came first: output must never be ordered by them, or by pointers.
 #pragma once
 
+#include "cfi/rule.h"
 #include "demangle/demangle.h"
 #include "object/object.h"
 
@@ -26,25 +27,28 @@ struct psym_level {
 	uint32_t line;
 };
 
-// Room for the unwinder to keep what it has worked out about a frame.
-struct psym_frame_rule {
-	struct psym_once once;
-	uint32_t words[5];
+// What the unwinder has worked out about a frame. Each part is filled in when it is first needed.
+struct psym_frame_unwind {
+	_Atomic uint8_t traits; // PSYM_TRAIT_*, or 0
+	_Atomic uint8_t call_site; // enum psym_call_site, or 0
+	bool inferred_for_interrupted; // else `inferred_rule` is for a return address
+	struct psym_once rule_once;
+	struct psym_rule rule;
+	struct psym_once inferred_once;
+	struct psym_rule inferred_rule; // from the code, where no table gives one
 };
 
 // What every sample reads comes first, within one cache line.
 struct psym_frame {
 	struct psym_place place; // what was looked up: for a caller, its return address minus one
 	const struct psym_function *function; // the real one, or NULL
-	struct psym_frame_rule rule;
 	uint32_t id;
 	enum psym_name_status name_status;
+	struct psym_frame_unwind unwind;
 
 	// Innermost first. The last is the real function, so there is at least one.
-	const struct psym_level *levels;
 	uint32_t level_count;
-
-	struct psym_frame_rule inferred_rule; // where no table has one
+	const struct psym_level *levels;
 };
 
 // How much to find out about each frame.

@@ -75,11 +75,10 @@ static enum psym_call_site examine(struct psym_frame *caller)
 // Threads that race store the same value.
 enum psym_call_site psym_call_site(struct psym_frame *caller)
 {
-	uint32_t *word = &caller->rule.words[RULE_WORD_CALL_SITE];
-	uint32_t site = __atomic_load_n(word, __ATOMIC_RELAXED);
+	uint8_t site = atomic_load_explicit(&caller->unwind.call_site, memory_order_relaxed);
 	if (!site) {
 		site = examine(caller);
-		__atomic_store_n(word, site, __ATOMIC_RELAXED);
+		atomic_store_explicit(&caller->unwind.call_site, site, memory_order_relaxed);
 	}
 	return site;
 }

@@ -78,17 +78,13 @@ static struct psym_rule infer_rule(struct psym_frames *frames, const struct psym
 struct psym_rule psym_inferred_rule(struct psym_frames *frames, const struct psym_arch *arch,
 				    const struct psym_activation *at)
 {
-	struct psym_frame_rule *kept = &at->frame->inferred_rule;
-	struct psym_rule rule;
-	if (once_begin(&kept->once)) {
-		rule = infer_rule(frames, arch, at);
-		memcpy(kept->words, &rule, sizeof(rule));
-		kept->words[INFERRED_WORD_INTERRUPTED] = at->interrupted;
-		once_end(&kept->once);
+	struct psym_frame_unwind *kept = &at->frame->unwind;
+	if (once_begin(&kept->inferred_once)) {
+		kept->inferred_rule = infer_rule(frames, arch, at);
+		kept->inferred_for_interrupted = at->interrupted;
+		once_end(&kept->inferred_once);
 	}
-	memcpy(&rule, kept->words, sizeof(rule));
 	// Only a false return address shares its frame with an instruction.
-	return kept->words[INFERRED_WORD_INTERRUPTED] == at->interrupted ?
-		       rule :
-		       infer_rule(frames, arch, at);
+	return kept->inferred_for_interrupted == at->interrupted ? kept->inferred_rule :
+								   infer_rule(frames, arch, at);
 }

@@ -1,3 +1,4 @@
+// Judges by the innermost function's rule whether the link register holds its caller.
 #include "unwind/link.h"
 
 #include "unwind/rule.h"

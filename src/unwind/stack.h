@@ -24,9 +24,7 @@ enum psym_stack_end {
 struct psym_stack_entry {
 	uint64_t addr; // as perf prints it
 	const struct psym_frame *frame; // never NULL
-	uint8_t addr_bias; // how far `addr` lies past the frame's place: 1 for a return address,
-			   // else
-			   // 0
+	uint8_t addr_bias; // `addr` less the address of the frame: 1 for a return address, else 0
 	bool in_kernel;
 };
 

@@ -1,3 +1,4 @@
+// Applies a row, or a frame record, to a task's registers.
 #include "unwind/step.h"
 
 static struct psym_span expression_of(const struct psym_recovery *recovery)

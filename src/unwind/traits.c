@@ -1,3 +1,4 @@
+// Knows by their names the places that are entered without a call.
 #include "unwind/traits.h"
 
 // Code that is returned to without having been called from.
@@ -51,14 +52,14 @@ static bool no_call_ends_at(const struct psym_frame *frame)
 	return is_padding || psym_name_is_listed(planted, symbol.name);
 }
 
-uint32_t psym_find_traits(const struct psym_arch *arch, struct psym_frame *frame)
+uint8_t psym_find_traits(const struct psym_arch *arch, struct psym_frame *frame)
 {
-	uint32_t traits = PSYM_TRAITS_KNOWN;
+	uint8_t traits = PSYM_TRAITS_KNOWN;
 	if (no_call_ends_at(frame))
 		traits |= PSYM_TRAIT_NO_CALL;
 	if (frame->function && frame->place.object->kind == PSYM_OBJECT_KERNEL &&
 	    psym_name_is_listed(arch->exception_entries, frame->function->linkage_name))
 		traits |= PSYM_TRAIT_EXCEPTION;
-	__atomic_store_n(&frame->rule.words[RULE_WORD_TRAITS], traits, __ATOMIC_RELAXED);
+	atomic_store_explicit(&frame->unwind.traits, traits, memory_order_relaxed);
 	return traits;
 }

@@ -20,16 +20,16 @@ enum {
 // A pattern may end in '*'. The list ends in NULL, and may be NULL.
 bool psym_name_is_listed(const char *const *patterns, const char *name);
 
-uint32_t psym_find_traits(const struct psym_arch *arch, struct psym_frame *frame);
+uint8_t psym_find_traits(const struct psym_arch *arch, struct psym_frame *frame);
 
 // 0 until psym_find_traits() has seen the frame. Threads that race store the same value.
-static inline uint32_t known_traits(const struct psym_frame *frame)
+static inline uint8_t known_traits(const struct psym_frame *frame)
 {
-	return __atomic_load_n(&frame->rule.words[RULE_WORD_TRAITS], __ATOMIC_RELAXED);
+	return atomic_load_explicit(&frame->unwind.traits, memory_order_relaxed);
 }
 
-static inline uint32_t frame_traits(const struct psym_arch *arch, struct psym_frame *frame)
+static inline uint8_t frame_traits(const struct psym_arch *arch, struct psym_frame *frame)
 {
-	uint32_t traits = known_traits(frame);
+	uint8_t traits = known_traits(frame);
 	return traits ? traits : psym_find_traits(arch, frame);
 }

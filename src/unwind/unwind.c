@@ -1,3 +1,4 @@
+// Turns a sample's call chain into frames, and hands its copy of the stack to the walk.
 #include "unwind/unwind.h"
 
 #include "unwind/link.h"
@@ -18,23 +19,45 @@ static struct psym_stack_entry exact_entry(struct psym_resolver *resolver, enum 
 	return (struct psym_stack_entry){ addr, frame, 0, in_kernel };
 }
 
-// Settles an entry whose frame is new or has a trait. Returns how far the next entry lies beyond
-// its place.
-static NOINLINE uint8_t settle_entry(struct psym_resolver *resolver, struct psym_stack_entry *entry,
-				     struct psym_frame *frame)
+// Fills in an entry of any kind. Returns the bias of the next one, which is 0 after an exception.
+static NOINLINE uint8_t fill_entry(struct psym_resolver *resolver, uint64_t addr, uint8_t addr_bias,
+				   bool in_kernel, struct psym_stack_entry *entry)
 {
-	uint32_t traits = frame_traits(resolver->arch, frame);
-	if (entry->addr_bias && (traits & PSYM_TRAIT_NO_CALL)) {
-		frame = resolver_lookup(resolver, entry->in_kernel, entry->addr);
-		entry->frame = frame;
-		entry->addr_bias = 0;
-		traits = frame_traits(resolver->arch, frame);
+	struct psym_frame *frame = resolver_lookup(resolver, in_kernel, addr - addr_bias);
+	if (addr_bias && (frame_traits(resolver->arch, frame) & PSYM_TRAIT_NO_CALL)) {
+		frame = resolver_lookup(resolver, in_kernel, addr);
+		addr_bias = 0;
 	}
-	return !(traits & PSYM_TRAIT_EXCEPTION);
+	*entry = (struct psym_stack_entry){ addr, frame, addr_bias, in_kernel };
+	return !(frame_traits(resolver->arch, frame) & PSYM_TRAIT_EXCEPTION);
 }
 
-// Adds the entries from `index` up to the next marker, and returns where it stopped. Nearly every
-// frame of a recording passes through this loop, so it is compiled once for each address space.
+// Fills in entries for as long as they are plain return addresses that the resolver has cached, and
+// returns the first that is not. Nearly every frame of a recording passes through this loop.
+static inline struct psym_stack_entry *fill_cached_callers(const struct psym_resolver *resolver,
+							   const uint8_t *words, bool in_kernel,
+							   struct psym_stack_entry *entry,
+							   const struct psym_stack_entry *end)
+{
+	uint32_t tag = resolver_tag(in_kernel ? &resolver->moment.kernel : &resolver->moment.user,
+				    in_kernel);
+	for (; entry < end; entry++, words += sizeof(uint64_t)) {
+		uint64_t addr = load_u64(words, false);
+		const struct psym_resolver_entry *cached =
+			&resolver->cache[resolver_index(addr - 1, RESOLVER_CACHE_BITS)];
+		if (addr >= PERF_CONTEXT_MAX || cached->addr != addr - 1 || cached->tag != tag ||
+		    known_traits(cached->frame) != PSYM_TRAITS_KNOWN)
+			break;
+		entry->addr = addr;
+		entry->frame = cached->frame;
+		entry->addr_bias = 1;
+		entry->in_kernel = in_kernel;
+	}
+	return entry;
+}
+
+// Adds the entries from `index` up to the next marker, and returns where it stopped. It is compiled
+// once for each address space.
 static inline __attribute__((always_inline)) size_t add_entries(struct psym_resolver *resolver,
 								struct psym_words chain,
 								size_t index, uint8_t addr_bias,
@@ -42,16 +65,18 @@ static inline __attribute__((always_inline)) size_t add_entries(struct psym_reso
 								struct psym_stack *stack)
 {
 	struct psym_stack_entry *entry = stack->entries + stack->count;
-	size_t end = min_u64(chain.count, index + (stack->limit - stack->count));
-	for (; index < end; index++, entry++) {
-		uint64_t addr = word_at(&chain, index);
-		if (addr >= PERF_CONTEXT_MAX)
-			break;
-		struct psym_frame *frame = resolver_lookup(resolver, in_kernel, addr - addr_bias);
-		*entry = (struct psym_stack_entry){ addr, frame, addr_bias, in_kernel };
-		addr_bias = 1;
-		if (unlikely(known_traits(frame) != PSYM_TRAITS_KNOWN))
-			addr_bias = settle_entry(resolver, entry, frame);
+	const struct psym_stack_entry *end =
+		entry +
+		min_u64(chain.count - min_u64(index, chain.count), stack->limit - stack->count);
+	while (entry < end && word_at(&chain, index) < PERF_CONTEXT_MAX) {
+		addr_bias = fill_entry(resolver, word_at(&chain, index++), addr_bias, in_kernel,
+				       entry++);
+		if (addr_bias && !chain.swap) {
+			struct psym_stack_entry *first = entry;
+			entry = fill_cached_callers(resolver, chain.data + index * sizeof(uint64_t),
+						    in_kernel, first, end);
+			index += (size_t)(entry - first);
+		}
 	}
 	stack->count = (uint32_t)(entry - stack->entries);
 	return index;

@@ -1,3 +1,10 @@
+// The loop that unwinds a copy of the stack. Each turn adds a frame and steps to its caller, by the
+// first of these ways that applies:
+//
+//	rule	the frame's own twelve bytes, which keep only the stack and frame pointers
+//	row	the table's whole row, which keeps every register
+//	code	a row inferred from the instructions, checked against the caller's call
+//	record	the frame pointer, checked likewise, and only if it is the function's own
 #include "unwind/walk.h"
 
 #include "unwind/call_site.h"
