@@ -1,5 +1,6 @@
 // perfsym annotate: the instructions of the functions that were sampled.
 #include "cli/context.h"
+#include "cli/terminal.h"
 #include "output/annotate/annotate.h"
 
 struct options {

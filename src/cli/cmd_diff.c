@@ -1,5 +1,6 @@
 // `perfsym diff`: two recordings compared by function.
 #include "cli/merging.h"
+#include "cli/terminal.h"
 #include "output/diff/diff.h"
 
 struct options {

@@ -1,5 +1,6 @@
 // perfsym report: where the samples fell, with perf's flags.
 #include "cli/context.h"
+#include "cli/terminal.h"
 #include "output/header/header.h"
 #include "output/report/report.h"
 #include "output/report/stats.h"

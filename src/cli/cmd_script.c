@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/context.h"
+#include "cli/terminal.h"
 #include "output/script/script.h"
 
 struct options {

@@ -1,12 +1,10 @@
+// Opens a command's recordings, and ends them with their notes.
 #include "cli/context.h"
 
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/notes.h"
-
-enum { SHELL_CANNOT_RUN = 126, SHELL_CANNOT_FIND = 127 };
 
 static struct psym_error *open_session(struct cli_context *cli, const char *input,
 				       struct psym_session **ret)
@@ -66,50 +64,8 @@ void cli_close_recording(struct cli_context *cli, struct psym_session *session)
 	psym_session_close(session);
 }
 
-bool cli_wants_color(void)
-{
-	const char *no_color = getenv("NO_COLOR"), *terminal = getenv("TERM");
-	return isatty(STDOUT_FILENO) && !(no_color && *no_color) && terminal &&
-	       strcmp(terminal, "dumb") != 0;
-}
-
-struct psym_error *cli_choose_color(const char *when, bool *ret)
-{
-	bool always = strcmp(when, "always") == 0, automatic = strcmp(when, "auto") == 0;
-	if (!always && !automatic && strcmp(when, "never") != 0)
-		return psym_errorf(PSYM_ERROR_USAGE,
-				   "--stdio-color: '%s' is not always, never or auto", when);
-	*ret = always || (automatic && cli_wants_color());
-	return NULL;
-}
-
-static const char *pager_command(void)
-{
-	const char *command = getenv("PERF_PAGER");
-	if (!command)
-		command = getenv("PAGER");
-	return command ? command :
-			 "if command -v less >/dev/null; then exec less; else exec cat; fi";
-}
-
-void cli_start_pager(struct cli_context *cli)
-{
-	if (cli->no_pager || cli->pager || !isatty(STDOUT_FILENO) || !*pager_command())
-		return;
-	setenv("LESS", "FRSX", false);
-	cli->pager = popen(pager_command(), "we");
-	if (cli->pager)
-		cli->out.fd = fileno(cli->pager);
-}
-
 void cli_finish(struct cli_context *cli, bool failed)
 {
-	int ending = cli->pager ? pclose(cli->pager) : 0;
-	if (WIFEXITED(ending) && WEXITSTATUS(ending) >= SHELL_CANNOT_RUN &&
-	    WEXITSTATUS(ending) <= SHELL_CANNOT_FIND) {
-		cli_message("cannot run the pager '%s'; use --no-pager", pager_command());
-		cli->status = EXIT_FAILURE;
-	}
 	cli->no_notes |= failed;
 	vector_for_each(session, &cli->sessions) {
 		if (!cli->no_notes)

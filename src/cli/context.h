@@ -46,15 +46,5 @@ struct psym_error *cli_open_running(struct cli_context *cli, struct psym_session
 // Prints a session's notes and closes it now, for a command that reads many.
 void cli_close_recording(struct cli_context *cli, struct psym_session *session);
 
-// Whether standard output is a terminal that wants colour, be it through the pager.
-bool cli_wants_color(void);
-
-// The same for a value of --stdio-color.
-struct psym_error *cli_choose_color(const char *when, bool *ret);
-
-// If standard output is a terminal, sends what follows through the user's pager.
-void cli_start_pager(struct cli_context *cli);
-
-// For main(): ends the pager, prints the notes unless the command `failed`, and ends the
-// sessions.
+// For main(): prints the notes unless the command `failed`, and ends the sessions.
 void cli_finish(struct cli_context *cli, bool failed);

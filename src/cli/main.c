@@ -6,6 +6,7 @@
 #include "cli/heap.h"
 #include "cli/help.h"
 #include "cli/signals.h"
+#include "cli/terminal.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -120,6 +121,7 @@ int main(int argc, char **argv)
 		psym_error_free(err); // it may be a consequence
 		err = psym_out_of_memory();
 	}
+	cli_end_pager(&cli);
 	cli_finish(&cli, err);
 	return err ? explain(&cli, err) : cli.status;
 }

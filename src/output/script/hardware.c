@@ -4,7 +4,6 @@
 #include "output/bit_names.h"
 #include "output/names.h"
 #include "output/script/details.h"
-#include "perfdata/format/bitfields.h"
 
 enum { NOT_AVAILABLE = 1, HIT = 2, MISS = 4, LEVEL_NOT_AVAILABLE = 15, BRANCH_EXTENDED = 15 };
 

@@ -1,30 +1,28 @@
-// The numbers of perf's format. They are spelled out because the host's headers may be older
-// than the recording.
+// The numbers of perf's format. The kernel's own come from its header, of Linux 5.15 or later. This
+// adds those of newer kernels, which a recording may have come from, and those of the perf tool.
 #pragma once
 
-enum psym_record_type {
-	PERF_RECORD_MMAP = 1,
-	PERF_RECORD_LOST = 2,
-	PERF_RECORD_COMM = 3,
-	PERF_RECORD_EXIT = 4,
-	PERF_RECORD_THROTTLE = 5,
-	PERF_RECORD_UNTHROTTLE = 6,
-	PERF_RECORD_FORK = 7,
-	PERF_RECORD_READ = 8,
-	PERF_RECORD_SAMPLE = 9,
-	PERF_RECORD_MMAP2 = 10,
-	PERF_RECORD_AUX = 11,
-	PERF_RECORD_ITRACE_START = 12,
-	PERF_RECORD_LOST_SAMPLES = 13,
-	PERF_RECORD_SWITCH = 14,
-	PERF_RECORD_SWITCH_CPU_WIDE = 15,
-	PERF_RECORD_NAMESPACES = 16,
-	PERF_RECORD_KSYMBOL = 17,
-	PERF_RECORD_BPF_EVENT = 18,
-	PERF_RECORD_CGROUP = 19,
-	PERF_RECORD_TEXT_POKE = 20,
-	PERF_RECORD_AUX_OUTPUT_HW_ID = 21,
-	PERF_RECORD_CALLCHAIN_DEFERRED = 22,
+#include <linux/perf_event.h>
+
+#include "base/util.h"
+
+// Macros, since a newer header has each in an enumeration.
+#define PERF_RECORD_AUX_OUTPUT_HW_ID 21
+#define PERF_RECORD_CALLCHAIN_DEFERRED 22
+#define PERF_FORMAT_LOST (1U << 4)
+#define PERF_SAMPLE_BRANCH_COUNTERS (1U << 19)
+#define PERF_CONTEXT_USER_DEFERRED (-640ULL)
+
+// "PERFILE2" on a little-endian machine.
+#define PERF_MAGIC UINT64_C(0x32454c4946524550)
+
+enum {
+	PERF_FILE_HEADER_SIZE = 104,
+	PERF_PIPE_HEADER_SIZE = 16,
+	PERF_BUILD_ID_SIZE = 20, // the most that is stored
+};
+
+enum {
 	PERF_RECORD_LAST_OF_KERNEL = PERF_RECORD_CALLCHAIN_DEFERRED,
 
 	// Those that perf itself writes.
@@ -145,57 +143,6 @@ enum psym_cpumode {
 	PERF_CPUMODE_MASK = 7,
 };
 
-enum {
-	PERF_TYPE_HARDWARE = 0,
-	PERF_TYPE_SOFTWARE = 1,
-	PERF_TYPE_TRACEPOINT = 2,
-	PERF_TYPE_HW_CACHE = 3,
-	PERF_TYPE_RAW = 4,
-	PERF_TYPE_BREAKPOINT = 5,
-};
-
-enum {
-	PERF_SAMPLE_IP = 1 << 0,
-	PERF_SAMPLE_TID = 1 << 1,
-	PERF_SAMPLE_TIME = 1 << 2,
-	PERF_SAMPLE_ADDR = 1 << 3,
-	PERF_SAMPLE_READ = 1 << 4,
-	PERF_SAMPLE_CALLCHAIN = 1 << 5,
-	PERF_SAMPLE_ID = 1 << 6,
-	PERF_SAMPLE_CPU = 1 << 7,
-	PERF_SAMPLE_PERIOD = 1 << 8,
-	PERF_SAMPLE_STREAM_ID = 1 << 9,
-	PERF_SAMPLE_RAW = 1 << 10,
-	PERF_SAMPLE_BRANCH_STACK = 1 << 11,
-	PERF_SAMPLE_REGS_USER = 1 << 12,
-	PERF_SAMPLE_STACK_USER = 1 << 13,
-	PERF_SAMPLE_WEIGHT = 1 << 14,
-	PERF_SAMPLE_DATA_SRC = 1 << 15,
-	PERF_SAMPLE_IDENTIFIER = 1 << 16,
-	PERF_SAMPLE_TRANSACTION = 1 << 17,
-	PERF_SAMPLE_REGS_INTR = 1 << 18,
-	PERF_SAMPLE_PHYS_ADDR = 1 << 19,
-	PERF_SAMPLE_AUX = 1 << 20,
-	PERF_SAMPLE_CGROUP = 1 << 21,
-	PERF_SAMPLE_DATA_PAGE_SIZE = 1 << 22,
-	PERF_SAMPLE_CODE_PAGE_SIZE = 1 << 23,
-	PERF_SAMPLE_WEIGHT_STRUCT = 1 << 24,
-};
-
-enum {
-	PERF_SAMPLE_BRANCH_CALL_STACK = 1 << 11,
-	PERF_SAMPLE_BRANCH_HW_INDEX = 1 << 17,
-	PERF_SAMPLE_BRANCH_COUNTERS = 1 << 19,
-};
-
-enum {
-	PERF_FORMAT_TIME_ENABLED = 1 << 0,
-	PERF_FORMAT_TIME_RUNNING = 1 << 1,
-	PERF_FORMAT_ID = 1 << 2,
-	PERF_FORMAT_GROUP = 1 << 3,
-	PERF_FORMAT_LOST = 1 << 4,
-};
-
 enum { PERF_SOFTWARE_DUMMY = 9, PERF_SOFTWARE_BPF_OUTPUT = 10 };
 
 // A data source with "not available" in each of its parts.
@@ -205,12 +152,10 @@ enum { PERF_REGS_ABI_NONE = 0, PERF_REGS_ABI_32 = 1, PERF_REGS_ABI_64 = 2 };
 
 enum { PERF_KSYMBOL_BPF = 1, PERF_KSYMBOL_OUT_OF_LINE = 2 };
 
-// Markers in a call chain. Every value from PERF_CONTEXT_MAX up is one.
-#define PERF_CONTEXT_HV (-32ULL)
-#define PERF_CONTEXT_KERNEL (-128ULL)
-#define PERF_CONTEXT_USER (-512ULL)
-#define PERF_CONTEXT_USER_DEFERRED (-640ULL)
-#define PERF_CONTEXT_GUEST (-2048ULL)
-#define PERF_CONTEXT_GUEST_KERNEL (-2176ULL)
-#define PERF_CONTEXT_GUEST_USER (-2560ULL)
-#define PERF_CONTEXT_MAX (-4095ULL)
+// A C bit field in a 64-bit word, which a big-endian compiler fills from the most significant bit:
+// the field of `width` bits (under 64) that is declared after `position` bits of others.
+static inline uint64_t bitfield(uint64_t word, bool big_endian, unsigned int position,
+				unsigned int width)
+{
+	return word >> (big_endian ? 64 - position - width : position) & ((1ULL << width) - 1);
+}

@@ -1,9 +1,9 @@
+// Reads a stored perf_event_attr, lays out its records, and makes up a name for it as perf does.
 #include "perfdata/format/attr.h"
 
 #include <inttypes.h>
 
 #include "base/cursor.h"
-#include "perfdata/format/bitfields.h"
 
 uint64_t psym_attr_member(const struct psym_header *header, struct psym_span attr,
 			  unsigned int offset, unsigned int size)

@@ -1,3 +1,4 @@
+// One reader for each feature that the header is filled from.
 #include "perfdata/format/features.h"
 
 #include <elf.h>

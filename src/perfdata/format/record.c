@@ -1,3 +1,4 @@
+// Decodes the records that describe maps, tasks and kernel symbols.
 #include "perfdata/format/record.h"
 
 // Linux's values, which are the same on all architectures but for MAP_HUGETLB on MIPS and Xtensa.

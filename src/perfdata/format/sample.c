@@ -1,6 +1,5 @@
+// Decodes the fields of a sample, in the order in which the kernel writes them.
 #include "perfdata/format/sample.h"
-
-#include "perfdata/format/bitfields.h"
 
 enum {
 	// What follows the call chain. Most recordings have none of it.
@@ -18,8 +17,8 @@ static inline struct psym_words take_words(struct psym_cursor *cur, uint64_t cou
 
 static struct psym_words take_counts(struct psym_cursor *cur, uint64_t format)
 {
-	unsigned int times =
-		!!(format & PERF_FORMAT_TIME_ENABLED) + !!(format & PERF_FORMAT_TIME_RUNNING);
+	unsigned int times = !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
+			     !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
 	unsigned int each = 1 + !!(format & PERF_FORMAT_ID) + !!(format & PERF_FORMAT_LOST);
 	if (!(format & PERF_FORMAT_GROUP))
 		return take_words(cur, times + each);

@@ -1,3 +1,4 @@
+// Walks the tracing data, which has trace-cmd's layout, for the formats and the kernel's strings.
 #include "perfdata/format/tracing.h"
 
 #include "base/sort.h"

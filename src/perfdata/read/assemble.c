@@ -1,3 +1,4 @@
+// Joins samples with their deferred frames, and splits those that read several counters.
 #include "perfdata/read/assemble.h"
 
 #include "base/buf.h"
@@ -20,6 +21,12 @@ struct waiting {
 	struct psym_buf bytes;
 };
 
+void psym_assembler_init(struct psym_assembler *assembler,
+			 const struct psym_header_builder *builder, struct psym_blocks *blocks)
+{
+	*assembler = (struct psym_assembler){ .builder = builder, .blocks = blocks };
+}
+
 static bool reads_counters(const struct psym_event *event)
 {
 	return (event->layout.fields & PERF_SAMPLE_READ) && (event->read_format & PERF_FORMAT_ID);
@@ -37,7 +44,7 @@ static bool add_count(struct psym_assembler *assembler, struct psym_record recor
 		      uint64_t count)
 {
 	const struct psym_event *sampler = record.event;
-	record.event = table_pointer(&assembler->preamble->events_by_id, id);
+	record.event = table_pointer(&assembler->builder->events_by_id, id);
 	if (!record.event)
 		return true;
 	// An inherited counter counts for each thread apart. The kernel numbers ids from 1.
@@ -55,12 +62,12 @@ static bool add_complete(struct psym_assembler *assembler, const struct psym_rec
 {
 	struct psym_sample sample;
 	if (!reads_counters(record->event) ||
-	    !psym_decode_sample(&assembler->preamble->header, record, &sample))
+	    !psym_decode_sample(&assembler->builder->header, record, &sample))
 		return vector_push(&assembler->ready, *record);
 	const struct psym_words *words = &sample.counts;
 	uint64_t format = record->event->read_format;
-	size_t first =
-		1 + !!(format & PERF_FORMAT_TIME_ENABLED) + !!(format & PERF_FORMAT_TIME_RUNNING);
+	size_t first = 1 + !!(format & PERF_FORMAT_TOTAL_TIME_ENABLED) +
+		       !!(format & PERF_FORMAT_TOTAL_TIME_RUNNING);
 	if (!(format & PERF_FORMAT_GROUP))
 		return add_count(assembler, *record, word_at(words, first), word_at(words, 0));
 	for (size_t i = first; i < words->count; i += format & PERF_FORMAT_LOST ? 3 : 2)
@@ -93,7 +100,7 @@ static void store_word(uint8_t *to, uint64_t value, bool swap)
 static bool complete(struct psym_assembler *assembler, const struct incomplete *sample,
 		     struct psym_span frames)
 {
-	bool swap = assembler->preamble->header.swap;
+	bool swap = assembler->builder->header.swap;
 	const uint8_t *from = (const uint8_t *)sample->bytes->data + sample->start;
 	size_t tail = sample->chain_offset + (size_t)sample->chain_count * 8, head = tail - 16;
 	size_t added = frames.size ? 8 + frames.size : 0, tail_size = sample->record.size - tail;
@@ -144,7 +151,7 @@ static bool add_frames(struct psym_assembler *assembler, const struct psym_recor
 	struct waiting *waiting = table_pointer(&assembler->waiting, (uint32_t)record->tid);
 	if (!waiting)
 		return true;
-	struct psym_cursor cur = record_body(&assembler->preamble->header, record);
+	struct psym_cursor cur = record_body(&assembler->builder->header, record);
 	uint64_t cookie = cursor_u64(&cur);
 	struct psym_span frames = cursor_array(&cur, cursor_u64(&cur), 8);
 	vector_for_each(sample, &waiting->samples)
@@ -163,11 +170,11 @@ bool psym_assembler_add(struct psym_assembler *assembler, const struct psym_reco
 		return vector_push(&assembler->ready, *record);
 	struct psym_sample sample;
 	if (!(record->event->defer_callchain || record->event->off_cpu) ||
-	    !psym_decode_sample(&assembler->preamble->header, record, &sample))
+	    !psym_decode_sample(&assembler->builder->header, record, &sample))
 		return add_complete(assembler, record);
 	if (record->event->off_cpu) {
 		struct psym_record sleeper = *record;
-		uint64_t ids = load_u64(sample.raw.data, assembler->preamble->header.swap);
+		uint64_t ids = load_u64(sample.raw.data, assembler->builder->header.swap);
 		sleeper.pid = (int32_t)(ids >> 32);
 		sleeper.tid = (int32_t)ids;
 		return add_complete(assembler, &sleeper);

@@ -7,9 +7,8 @@
 #include "perfdata/read/blocks.h"
 #include "perfdata/read/header_builder.h"
 
-// Set `preamble` and `blocks`; the rest starts as zeros.
 struct psym_assembler {
-	const struct psym_header_builder *preamble;
+	const struct psym_header_builder *builder;
 	struct psym_blocks *blocks;
 	VECTOR(struct psym_record) ready; // the results, for the owner to take
 
@@ -19,6 +18,9 @@ struct psym_assembler {
 	struct psym_block *block; // holds the merged samples
 	size_t block_used;
 };
+
+void psym_assembler_init(struct psym_assembler *assembler,
+			 const struct psym_header_builder *builder, struct psym_blocks *blocks);
 
 // Whether the recording has any such samples.
 bool psym_assembler_needed(const struct psym_header *header);

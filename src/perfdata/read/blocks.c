@@ -1,3 +1,4 @@
+// Moves blocks from state to state, and gives a file's pages back to the kernel.
 #include "perfdata/read/blocks.h"
 
 enum {
@@ -6,6 +7,11 @@ enum {
 	// A fault maps the pages around it too, so using a window brings back the edge of the next.
 	FAULT_AROUND = 64 << 10,
 };
+
+void psym_blocks_init(struct psym_blocks *blocks)
+{
+	*blocks = (struct psym_blocks){ .lock = PTHREAD_MUTEX_INITIALIZER };
+}
 
 struct psym_block *psym_blocks_window(struct psym_blocks *blocks, const struct psym_file *file,
 				      struct psym_span window)

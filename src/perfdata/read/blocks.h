@@ -1,7 +1,13 @@
 // The memory that records lie in, in blocks that are given up once nobody needs them.
 //
 // A block is a window on a mapped file, or a buffer. Whatever may still deliver records from it
-// holds it. After that it waits until the caller has released every record delivered so far.
+// holds it. After that it waits until the caller has released every record delivered so far:
+//
+//	held --drop--> unstamped --stamp(N)--> waiting --release(N)--> unmapped, or spare
+//
+// For example, a block's last record is the 950th, in a batch that ends with the 1000th. The block
+// is stamped 1000 after that batch, and goes when the caller has released 1000 records. So no
+// record has to be counted by itself. A block that never lent a record goes when it is dropped.
 //
 // Thread-safe.
 #pragma once
@@ -27,7 +33,6 @@ struct psym_block {
 	uint8_t buffer[]; // PSYM_BLOCK_SIZE bytes
 };
 
-// Initialize `lock`; the rest starts as zeros.
 struct psym_blocks {
 	pthread_mutex_t lock;
 	struct psym_block *unstamped;
@@ -35,6 +40,8 @@ struct psym_blocks {
 	struct psym_block *spare; // buffers
 	_Atomic size_t held, held_windows;
 };
+
+void psym_blocks_init(struct psym_blocks *blocks);
 
 // Each returns a block with one holder, or NULL without memory.
 struct psym_block *psym_blocks_window(struct psym_blocks *blocks, const struct psym_file *file,

@@ -1,4 +1,4 @@
-// The stretches that have been scanned and not yet taken. Thread-safe.
+// The chunks that have been scanned and not yet taken. Thread-safe.
 //
 // Any thread may scan, one at a time, while another takes. What is scanned never depends on when.
 #pragma once
@@ -7,9 +7,8 @@
 
 #include "perfdata/read/part_scheduler.h"
 
-// Set `survey` and initialize `lock` and `scanned`; the rest starts as zeros.
 struct psym_chunk_queue {
-	struct psym_part_scheduler *survey;
+	struct psym_part_scheduler *scheduler;
 	pthread_mutex_t lock;
 	pthread_cond_t scanned;
 	struct psym_scanned_chunk *first, *last, *spare;
@@ -19,21 +18,22 @@ struct psym_chunk_queue {
 	bool scanning, ended, out_of_memory;
 };
 
+void psym_chunk_queue_init(struct psym_chunk_queue *chunks, struct psym_part_scheduler *scheduler);
+
 // Scans up to the first sample or round, by when perf has described the recording. No other thread
-// may use the backlog yet.
-struct psym_error *psym_chunk_queue_start(struct psym_chunk_queue *backlog);
+// may use the chunk queue yet.
+struct psym_error *psym_chunk_queue_start(struct psym_chunk_queue *chunks);
 
-// If a take has failed since the last scan, scans a stretch or waits for the one in hand.
-void psym_chunk_queue_supply(struct psym_chunk_queue *backlog);
+// If a take has failed since the last scan, scans a chunk or waits for the one in hand.
+void psym_chunk_queue_supply(struct psym_chunk_queue *chunks);
 
-// Scans a stretch if no other thread is scanning, and if that holds only a few blocks more than
+// Scans a chunk if no other thread is scanning, and if that holds only a few blocks more than
 // ordering has needed already. False if it did not.
-bool psym_chunk_queue_work_ahead(struct psym_chunk_queue *backlog);
+bool psym_chunk_queue_work_ahead(struct psym_chunk_queue *chunks);
 
 // Gives NULL if it is empty.
-struct psym_error *psym_chunk_queue_take(struct psym_chunk_queue *backlog,
+struct psym_error *psym_chunk_queue_take(struct psym_chunk_queue *chunks,
 					 struct psym_scanned_chunk **ret);
-void psym_chunk_queue_give_back(struct psym_chunk_queue *backlog,
-				struct psym_scanned_chunk *stretch);
+void psym_chunk_queue_give_back(struct psym_chunk_queue *chunks, struct psym_scanned_chunk *chunk);
 
-void psym_chunk_queue_free(struct psym_chunk_queue *backlog);
+void psym_chunk_queue_free(struct psym_chunk_queue *chunks);

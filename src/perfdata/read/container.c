@@ -1,8 +1,8 @@
+// Tells a file from perf's pipe format and from a folder, and finds the records in each.
 #include "perfdata/read/container.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -11,11 +11,9 @@
 #include "perfdata/format/features.h"
 
 enum {
-	PIPE_HEADER_SIZE = 16,
 	OLDEST_HEADER_SIZE = 72, // before there were features
 	SECTION_SIZE = 16, // an offset and a size
 	FEATURE_WORDS = 4,
-	PIPE_CAPACITY = 1 << 20,
 };
 
 // Reads the magic number and the header's size, which tells a pipe from a file.
@@ -24,7 +22,8 @@ static struct psym_error *identify(struct psym_header *header, struct psym_span 
 	if (!start.size)
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: empty, not a perf recording",
 				   header->path);
-	const char *magic = start.size >= PIPE_HEADER_SIZE ? (const char *)start.data : "no magic";
+	const char *magic = start.size >= PERF_PIPE_HEADER_SIZE ? (const char *)start.data :
+								  "no magic";
 	if (memcmp(magic, "PERFILE2", 8) == 0 || memcmp(magic, "2ELIFREP", 8) == 0) {
 		header->version = 1;
 		header->big_endian = magic[0] == '2';
@@ -34,7 +33,7 @@ static struct psym_error *identify(struct psym_header *header, struct psym_span 
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: not a perf recording", header->path);
 	}
 	header->swap = header->big_endian != HOST_IS_BIG_ENDIAN;
-	header->streamed = load_u64(start.data + 8, header->swap) == PIPE_HEADER_SIZE;
+	header->streamed = load_u64(start.data + 8, header->swap) == PERF_PIPE_HEADER_SIZE;
 	return NULL;
 }
 
@@ -44,15 +43,15 @@ static struct psym_span read_section(struct psym_cursor *cur, struct psym_span f
 	return cur->failed ? (struct psym_span){ 0 } : span_slice(file, offset, size);
 }
 
-static struct psym_error *read_events(struct psym_header_builder *preamble, struct psym_span file,
+static struct psym_error *read_events(struct psym_header_builder *builder, struct psym_span file,
 				      struct psym_span table, uint64_t entry_size)
 {
 	if (entry_size < PERF_ATTR_FIRST_SIZE + SECTION_SIZE || entry_size > table.size)
 		return psym_errorf(PSYM_ERROR_FORMAT,
 				   "%s: its table of events is damaged or cut short",
-				   preamble->header.path);
+				   builder->header.path);
 	uint64_t id_bytes = 0;
-	for (struct psym_cursor cur = cursor_of(table, preamble->header.swap);
+	for (struct psym_cursor cur = cursor_of(table, builder->header.swap);
 	     cursor_left(&cur) >= entry_size;) {
 		struct psym_span attr = cursor_span(&cur, entry_size - SECTION_SIZE);
 		struct psym_span ids = read_section(&cur, file);
@@ -60,8 +59,8 @@ static struct psym_error *read_events(struct psym_header_builder *preamble, stru
 		if (id_bytes > file.size)
 			return psym_errorf(PSYM_ERROR_FORMAT,
 					   "%s: its events have more ids than it can hold",
-					   preamble->header.path);
-		struct psym_error *err = psym_header_builder_add_event(preamble, attr, ids);
+					   builder->header.path);
+		struct psym_error *err = psym_header_builder_add_event(builder, attr, ids);
 		if (err)
 			return err;
 	}
@@ -82,17 +81,16 @@ static uint64_t read_feature_mask(struct psym_cursor *cur, bool big_endian, unsi
 }
 
 // Says whether all of them lie within the file.
-static bool read_features(struct psym_header_builder *preamble, struct psym_span file,
-			  uint64_t mask)
+static bool read_features(struct psym_header_builder *builder, struct psym_span file, uint64_t mask)
 {
-	const struct psym_header *header = &preamble->header;
+	const struct psym_header *header = &builder->header;
 	struct psym_cursor table =
 		cursor_at(file, header->data_offset + header->data_size, header->swap);
 	bool whole = true;
 	for (; mask; mask &= mask - 1) {
 		struct psym_span bytes = read_section(&table, file);
 		if (bytes.data)
-			psym_header_builder_set_feature(preamble, (uint64_t)__builtin_ctzll(mask),
+			psym_header_builder_set_feature(builder, (uint64_t)__builtin_ctzll(mask),
 							bytes);
 		else
 			whole = false;
@@ -112,18 +110,15 @@ static bool was_killed(const struct psym_header *header, struct psym_span file,
 static void set_records(struct psym_container *container, struct psym_part *part, uint64_t start,
 			uint64_t end)
 {
-	struct psym_input *input = &part->source.stored.input;
-	input->kind = PSYM_INPUT_FILE;
-	input->file = &part->file;
-	input->limit = min_u64(end, part->file.bytes.size);
-	input->end_offset = min_u64(start, input->limit);
-	container->size += input->limit - input->end_offset;
+	part->records = input_of_file(part->name, &part->file, start, end);
+	part->scan = part_scan_of(part->records);
+	container->size += part->records.limit - part->records.end_offset;
 }
 
 static struct psym_error *read_file_header(struct psym_container *container, struct psym_part *part,
 					   struct psym_scanner *scanner)
 {
-	struct psym_header *header = &scanner->preamble->header;
+	struct psym_header *header = &scanner->builder->header;
 	struct psym_span file = part->file.bytes;
 	struct psym_cursor cur = cursor_at(file, 8, header->swap);
 	uint64_t header_size = cursor_u64(&cur), entry_size = cursor_u64(&cur);
@@ -141,34 +136,32 @@ static struct psym_error *read_file_header(struct psym_container *container, str
 
 	uint64_t end = add_saturated(header->data_offset, header->data_size);
 	header->interrupted = was_killed(header, file, feature_count);
-	if (header->interrupted) {
-		end = file.size;
-		part->source.unfinished = "its recorder did not finish; it ends";
-	} else if (end > file.size) {
-		part->source.unfinished = "cut short";
-	} else if (!read_features(scanner->preamble, file, mask)) {
-		part->source.unfinished = "the description of its machine is damaged or cut short";
-	}
-	set_records(container, part, header->data_offset, end);
-	return read_events(scanner->preamble, file, events, entry_size);
+	set_records(container, part, header->data_offset, header->interrupted ? file.size : end);
+	if (header->interrupted)
+		part->scan.unfinished = "its recorder did not finish; it ends";
+	else if (end > file.size)
+		part->scan.unfinished = "cut short";
+	else if (!read_features(scanner->builder, file, mask))
+		part->scan.unfinished = "the description of its machine is damaged or cut short";
+	return read_events(scanner->builder, file, events, entry_size);
 }
 
 static struct psym_error *open_mapped(struct psym_container *container, struct psym_part *part,
 				      struct psym_scanner *scanner)
 {
-	struct psym_header *header = &scanner->preamble->header;
+	struct psym_header *header = &scanner->builder->header;
 	struct psym_error *err = identify(header, part->file.bytes);
 	if (err)
 		return err;
 	if (!header->streamed)
 		return read_file_header(container, part, scanner);
-	set_records(container, part, PIPE_HEADER_SIZE, UINT64_MAX);
+	set_records(container, part, PERF_PIPE_HEADER_SIZE, UINT64_MAX);
 	return NULL;
 }
 
 // A file keeps its features at the end, so one that comes through a pipe is stored first.
-static struct psym_error *spool(int fd, const char *name, struct psym_span start,
-				struct psym_file *ret)
+static struct psym_error *spool(const struct psym_byte_source *source, const char *name,
+				struct psym_span start, struct psym_file *ret)
 {
 	AUTO_CLOSE int copy = -1;
 	struct psym_error *err = psym_temporary_file(&copy);
@@ -179,7 +172,7 @@ static struct psym_error *spool(int fd, const char *name, struct psym_span start
 	for (struct psym_span piece = start; piece.size;) {
 		err = psym_sink_write(&sink, piece);
 		piece.data = buffer;
-		if (err || (err = psym_read_fully(fd, name, buffer, sizeof(buffer), &piece.size)))
+		if (err || (err = psym_read_fully(source, buffer, sizeof(buffer), &piece.size)))
 			return err;
 	}
 	err = psym_file_map(copy, name, ret);
@@ -187,28 +180,31 @@ static struct psym_error *spool(int fd, const char *name, struct psym_span start
 	return err;
 }
 
+static struct psym_error *open_source(struct psym_container *container, struct psym_part *part,
+				      const struct psym_byte_source *source,
+				      struct psym_scanner *scanner)
+{
+	struct psym_header *header = &scanner->builder->header;
+	container->source = source;
+	part->records = input_of_source(part->name, source, PERF_PIPE_HEADER_SIZE);
+	part->scan = part_scan_of(part->records);
+	uint8_t bytes[PERF_PIPE_HEADER_SIZE];
+	struct psym_span start = { .data = bytes };
+	struct psym_error *err = psym_read_fully(source, bytes, sizeof(bytes), &start.size);
+	if (err || (err = identify(header, start)) || header->streamed)
+		return err;
+	err = spool(source, header->path, start, &part->file);
+	return err ? err : open_mapped(container, part, scanner);
+}
+
 static struct psym_error *open_pipe(struct psym_container *container, struct psym_part *part,
 				    int fd, struct psym_scanner *scanner)
 {
-	struct psym_header *header = &scanner->preamble->header;
-	struct psym_input *input = &part->source.stored.input;
-	input->kind = PSYM_INPUT_PIPE;
-	input->fd = fd;
-	input->end_offset = PIPE_HEADER_SIZE;
 	if (isatty(fd))
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: a terminal, not a perf recording",
-				   header->path);
-	// Only a wish: with more room, the writer and we wake each other less often.
-	fcntl(fd, F_SETPIPE_SZ, PIPE_CAPACITY);
-
-	uint8_t bytes[PIPE_HEADER_SIZE];
-	struct psym_span start = { .data = bytes };
-	struct psym_error *err =
-		psym_read_fully(fd, header->path, bytes, sizeof(bytes), &start.size);
-	if (err || (err = identify(header, start)) || header->streamed)
-		return err;
-	err = spool(fd, header->path, start, &part->file);
-	return err ? err : open_mapped(container, part, scanner);
+				   part->name);
+	struct psym_error *err = psym_pipe_init(&container->pipe, fd, part->name);
+	return err ? err : open_source(container, part, &container->pipe.source, scanner);
 }
 
 static struct psym_part *add_part(struct psym_container *container, struct psym_arena *arena,
@@ -217,7 +213,7 @@ static struct psym_part *add_part(struct psym_container *container, struct psym_
 	struct psym_part *part = name ? arena_new(arena, struct psym_part) : NULL;
 	if (!part || !vector_push(&container->parts, part))
 		return NULL;
-	part->source.stored.input.name = name;
+	part->name = name;
 	return part;
 }
 
@@ -248,9 +244,9 @@ static bool is_link(const char *path, const char *name, const struct psym_diag *
 static struct psym_error *open_thread_file(struct psym_container *container, const char *folder,
 					   const char *file, struct psym_scanner *scanner)
 {
-	struct psym_arena *arena = &scanner->preamble->arena;
+	struct psym_arena *arena = &scanner->builder->arena;
 	const char *path = path_within(arena, folder, file);
-	const char *name = path_within(arena, scanner->preamble->header.path, file);
+	const char *name = path_within(arena, scanner->builder->header.path, file);
 	if (path && name && is_link(path, name, scanner->diag))
 		return NULL;
 	struct psym_part *part = path ? add_part(container, arena, name) : NULL;
@@ -282,12 +278,12 @@ static struct psym_error *open_thread_files(struct psym_container *container, co
 static struct psym_error *open_directory(struct psym_container *container, struct psym_part *part,
 					 const char *folder, struct psym_scanner *scanner)
 {
-	struct psym_header *header = &scanner->preamble->header;
-	struct psym_arena *arena = &scanner->preamble->arena;
+	struct psym_header *header = &scanner->builder->header;
+	struct psym_arena *arena = &scanner->builder->arena;
 	const char *data = path_within(arena, folder, "data");
 	const char *kcore_dir = path_within(arena, folder, "kcore_dir");
-	part->source.stored.input.name = path_within(arena, header->path, "data");
-	if (!data || !kcore_dir || !part->source.stored.input.name)
+	part->name = path_within(arena, header->path, "data");
+	if (!data || !kcore_dir || !part->name)
 		return psym_out_of_memory();
 	struct stat status;
 	if (lstat(data, &status) && errno == ENOENT)
@@ -306,7 +302,9 @@ static struct psym_error *open_location(struct psym_container *container, struct
 					const struct psym_input_location *location,
 					struct psym_scanner *scanner)
 {
-	const struct psym_header *header = &scanner->preamble->header;
+	const struct psym_header *header = &scanner->builder->header;
+	if (location->source)
+		return open_source(container, part, location->source, scanner);
 	int fd = location->fd;
 	struct stat status;
 	if (fd >= 0 ? fstat(fd, &status) : stat(location->path, &status))
@@ -329,22 +327,23 @@ struct psym_error *psym_container_open(struct psym_container *container,
 				       const struct psym_input_location *location,
 				       struct psym_scanner *scanner)
 {
-	struct psym_header_builder *preamble = scanner->preamble;
+	struct psym_header_builder *builder = scanner->builder;
 	container->fd = location->fd;
-	preamble->header.path = psym_arena_string(&preamble->arena, location->name);
-	struct psym_part *part = add_part(container, &preamble->arena, preamble->header.path);
+	builder->header.path = psym_arena_string(&builder->arena, location->name);
+	struct psym_part *part = add_part(container, &builder->arena, builder->header.path);
 	if (!part)
 		return psym_out_of_memory();
 	struct psym_error *err = open_location(container, part, location, scanner);
-	preamble->header.modified_ns = timespec_ns(part->file.status.st_mtim);
+	builder->header.modified_ns = timespec_ns(part->file.status.st_mtim);
 	return err;
 }
 
 void psym_container_close(struct psym_container *container, struct psym_blocks *blocks)
 {
+	psym_pipe_free(&container->pipe);
 	psym_close_guard(&container->fd);
 	vector_for_each(part, &container->parts) {
-		psym_source_close(&(*part)->source, blocks);
+		psym_part_scan_close(&(*part)->scan, blocks);
 		psym_file_close(&(*part)->file);
 	}
 	vector_free(&container->parts);

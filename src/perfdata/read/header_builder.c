@@ -1,3 +1,4 @@
+// Takes in events, features and perf's own records, and completes the header from them.
 #include "perfdata/read/header_builder.h"
 
 #include "perfdata/format/attr.h"
@@ -6,24 +7,24 @@
 
 enum { EVENT_LIMIT = 1 << 16, UPDATE_NAME = 2 };
 
-void psym_header_builder_free(struct psym_header_builder *preamble)
+void psym_header_builder_free(struct psym_header_builder *builder)
 {
-	vector_free(&preamble->header.events);
-	vector_free(&preamble->header.build_ids);
-	vector_free(&preamble->header.bpf_images);
-	vector_free(&preamble->header.command_line);
-	psym_table_free(&preamble->events_by_id);
-	psym_arena_free(&preamble->arena);
+	vector_free(&builder->header.events);
+	vector_free(&builder->header.build_ids);
+	vector_free(&builder->header.bpf_images);
+	vector_free(&builder->header.command_line);
+	psym_table_free(&builder->events_by_id);
+	psym_arena_free(&builder->arena);
 }
 
-struct psym_error *psym_header_builder_add_event(struct psym_header_builder *preamble,
+struct psym_error *psym_header_builder_add_event(struct psym_header_builder *builder,
 						 struct psym_span attr, struct psym_span ids)
 {
-	struct psym_header *header = &preamble->header;
+	struct psym_header *header = &builder->header;
 	if (header->events.count == EVENT_LIMIT)
 		return psym_errorf(PSYM_ERROR_LIMIT, "%s: more than %d events", header->path,
 				   EVENT_LIMIT);
-	struct psym_event *event = arena_new(&preamble->arena, struct psym_event);
+	struct psym_event *event = arena_new(&builder->arena, struct psym_event);
 	if (!event || !vector_push(&header->events, event))
 		return psym_out_of_memory();
 	event->index = event->leader = (uint32_t)header->events.count - 1;
@@ -32,36 +33,36 @@ struct psym_error *psym_header_builder_add_event(struct psym_header_builder *pre
 	psym_attr_parse(header, event);
 	for (struct psym_cursor cur = cursor_of(ids, header->swap); cursor_left(&cur) >= 8;) {
 		uint64_t id = cursor_u64(&cur);
-		if (id && !psym_table_set_pointer(&preamble->events_by_id, id, event))
+		if (id && !psym_table_set_pointer(&builder->events_by_id, id, event))
 			return psym_out_of_memory();
 	}
 	return NULL;
 }
 
-void psym_header_builder_set_feature(struct psym_header_builder *preamble, uint64_t feature,
+void psym_header_builder_set_feature(struct psym_header_builder *builder, uint64_t feature,
 				     struct psym_span bytes)
 {
 	if (feature < PERF_FEATURE_COUNT) {
-		preamble->header.feature_mask |= 1ULL << feature;
-		preamble->header.features[feature] = bytes;
+		builder->header.feature_mask |= 1ULL << feature;
+		builder->header.features[feature] = bytes;
 	}
 }
 
-static struct psym_error *read_attr(struct psym_header_builder *preamble, struct psym_cursor *body)
+static struct psym_error *read_attr(struct psym_header_builder *builder, struct psym_cursor *body)
 {
 	struct psym_span rest = { body->pos, cursor_left(body) };
-	uint64_t size = psym_attr_member(&preamble->header, rest, PERF_ATTR_SIZE, 4);
+	uint64_t size = psym_attr_member(&builder->header, rest, PERF_ATTR_SIZE, 4);
 	struct psym_span attr = cursor_span(body, size ? size : PERF_ATTR_FIRST_SIZE);
 	if (attr.size < PERF_ATTR_FIRST_SIZE)
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: the description of an event is damaged",
-				   preamble->header.path);
-	return psym_header_builder_add_event(preamble, attr, cursor_span(body, cursor_left(body)));
+				   builder->header.path);
+	return psym_header_builder_add_event(builder, attr, cursor_span(body, cursor_left(body)));
 }
 
-static void read_event_update(struct psym_header_builder *preamble, struct psym_cursor *body)
+static void read_event_update(struct psym_header_builder *builder, struct psym_cursor *body)
 {
 	uint64_t kind = cursor_u64(body);
-	struct psym_event *event = table_pointer(&preamble->events_by_id, cursor_u64(body));
+	struct psym_event *event = table_pointer(&builder->events_by_id, cursor_u64(body));
 	const char *name = cursor_string(body);
 	if (event && kind == UPDATE_NAME && *name)
 		event->name = name;
@@ -80,21 +81,21 @@ static void read_time_conversion(struct psym_time_conversion *conversion, struct
 	conversion->wraps = cursor_u8(body);
 }
 
-struct psym_error *psym_header_builder_add_record(struct psym_header_builder *preamble,
+struct psym_error *psym_header_builder_add_record(struct psym_header_builder *builder,
 						  uint32_t type, struct psym_span record)
 {
-	struct psym_header *header = &preamble->header;
-	record.data = psym_arena_copy(&preamble->arena, record.data, record.size);
+	struct psym_header *header = &builder->header;
+	record.data = psym_arena_copy(&builder->arena, record.data, record.size);
 	if (!record.data)
 		return psym_out_of_memory();
 	struct psym_cursor body = cursor_at(record, PERF_RECORD_HEADER_SIZE, header->swap);
 	switch (type) {
 	case PERF_RECORD_ATTR:
-		return header->streamed ? read_attr(preamble, &body) : NULL;
+		return header->streamed ? read_attr(builder, &body) : NULL;
 	case PERF_RECORD_BUILD_ID:
 		return psym_features_add_build_ids(header, record) ? NULL : psym_out_of_memory();
 	case PERF_RECORD_EVENT_UPDATE:
-		read_event_update(preamble, &body);
+		read_event_update(builder, &body);
 		return NULL;
 	case PERF_RECORD_TIME_CONV:
 		read_time_conversion(&header->time_conversion, &body);
@@ -103,7 +104,7 @@ struct psym_error *psym_header_builder_add_record(struct psym_header_builder *pr
 		uint64_t feature = cursor_u64(&body);
 		// An empty one that is unknown to its writer ends the list.
 		if (cursor_left(&body) || feature <= PERF_FEATURE_STAT)
-			psym_header_builder_set_feature(preamble, feature,
+			psym_header_builder_set_feature(builder, feature,
 							cursor_span(&body, cursor_left(&body)));
 		return NULL;
 	}
@@ -112,7 +113,7 @@ struct psym_error *psym_header_builder_add_record(struct psym_header_builder *pr
 	}
 }
 
-static bool name_event(struct psym_header_builder *preamble, const struct psym_tracing *tracing,
+static bool name_event(struct psym_header_builder *builder, const struct psym_tracing *tracing,
 		       struct psym_event *event)
 {
 	AUTO_BUF name = { 0 };
@@ -123,8 +124,8 @@ static bool name_event(struct psym_header_builder *preamble, const struct psym_t
 		psym_buf_printf(&name, "%.255s:%.*s", format->system,
 				(int)min_u64(text_length(format->name), 255), format->name.pos);
 	else
-		psym_attr_invent_name(&preamble->header, event, &name);
-	event->name = psym_arena_string(&preamble->arena, psym_buf_text(&name));
+		psym_attr_invent_name(&builder->header, event, &name);
+	event->name = psym_arena_string(&builder->arena, psym_buf_text(&name));
 	return event->name && !name.failed;
 }
 
@@ -134,9 +135,9 @@ static bool is_off_cpu(const struct psym_event *event)
 	       (event->sample_type & PERF_SAMPLE_RAW) && strcmp(event->name, "offcpu-time") == 0;
 }
 
-struct psym_error *psym_header_builder_finish(struct psym_header_builder *preamble)
+struct psym_error *psym_header_builder_finish(struct psym_header_builder *builder)
 {
-	struct psym_header *header = &preamble->header;
+	struct psym_header *header = &builder->header;
 	if (!header->events.count)
 		return psym_errorf(PSYM_ERROR_FORMAT, "%s: the recording describes no events",
 				   header->path);
@@ -145,7 +146,7 @@ struct psym_error *psym_header_builder_finish(struct psym_header_builder *preamb
 		return psym_out_of_memory();
 	for (size_t i = 0; i < header->events.count; i++) {
 		struct psym_event *event = header->events.data[i];
-		if (!event->name && !name_event(preamble, &tracing, event))
+		if (!event->name && !name_event(builder, &tracing, event))
 			return psym_out_of_memory();
 		event->off_cpu = is_off_cpu(event);
 		if (event->off_cpu)

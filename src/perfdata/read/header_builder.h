@@ -15,29 +15,29 @@ struct psym_header_builder {
 	bool unordered; // every record counts as having time 0
 };
 
-void psym_header_builder_free(struct psym_header_builder *preamble);
+void psym_header_builder_free(struct psym_header_builder *builder);
 
-// `attr` and `ids` must outlive the preamble.
-struct psym_error *psym_header_builder_add_event(struct psym_header_builder *preamble,
+// `attr` and `ids` must outlive the header builder.
+struct psym_error *psym_header_builder_add_event(struct psym_header_builder *builder,
 						 struct psym_span attr, struct psym_span ids);
 
-// `bytes` must outlive the preamble. An unknown feature is ignored.
-void psym_header_builder_set_feature(struct psym_header_builder *preamble, uint64_t feature,
+// `bytes` must outlive the header builder. An unknown feature is ignored.
+void psym_header_builder_set_feature(struct psym_header_builder *builder, uint64_t feature,
 				     struct psym_span bytes);
 
 // Copies what one of perf's own records adds to the header, if anything.
-struct psym_error *psym_header_builder_add_record(struct psym_header_builder *preamble,
+struct psym_error *psym_header_builder_add_record(struct psym_header_builder *builder,
 						  uint32_t type, struct psym_span record);
 
 // Completes the header. Nothing may be added afterwards.
-struct psym_error *psym_header_builder_finish(struct psym_header_builder *preamble);
+struct psym_error *psym_header_builder_finish(struct psym_header_builder *builder);
 
 // All events keep the id in the same place. perf's own records have none, and count as the first
 // event's. NULL if the id is unknown.
 static inline const struct psym_event *header_builder_find_event(
-	const struct psym_header_builder *preamble, const uint8_t *data, uint32_t size, bool sample)
+	const struct psym_header_builder *builder, const uint8_t *data, uint32_t size, bool sample)
 {
-	const struct psym_header *header = &preamble->header;
+	const struct psym_header *header = &builder->header;
 	if (likely(header->events.count <= 1))
 		return header->events.count ? header->events.data[0] : NULL;
 	const struct psym_event *first = header->events.data[0];
@@ -45,7 +45,7 @@ static inline const struct psym_event *header_builder_find_event(
 	if (!place || place + 8 > size)
 		return first;
 	uint64_t id = load_u64(data + (sample ? place : size - place), header->swap);
-	const struct psym_event *event = table_pointer(&preamble->events_by_id, id);
+	const struct psym_event *event = table_pointer(&builder->events_by_id, id);
 	return event ? event : sample && id ? NULL : first;
 }
 
@@ -53,13 +53,13 @@ static inline const struct psym_event *header_builder_find_event(
 // cannot be used. Each member is stored once and in place: copying a structure that was just
 // written in pieces stalls the processor.
 static inline __attribute__((always_inline)) void header_builder_describe(
-	const struct psym_header_builder *preamble, const uint8_t *data, uint32_t size,
+	const struct psym_header_builder *builder, const uint8_t *data, uint32_t size,
 	struct psym_record *restrict ret)
 {
-	bool swap = preamble->header.swap;
+	bool swap = builder->header.swap;
 	uint16_t type = (uint16_t)load_u32(data, swap);
 	bool sample = type == PERF_RECORD_SAMPLE;
-	const struct psym_event *event = header_builder_find_event(preamble, data, size, sample);
+	const struct psym_event *event = header_builder_find_event(builder, data, size, sample);
 	uint32_t tid_place = 0, time_place = 0;
 	if (likely(event)) {
 		const struct psym_record_layout *layout = &event->layout;
@@ -87,8 +87,8 @@ static inline __attribute__((always_inline)) void header_builder_describe(
 }
 
 // The time that a record is sorted by. Zero means "as soon as it is read".
-static inline uint64_t header_builder_sort_time(const struct psym_header_builder *preamble,
+static inline uint64_t header_builder_sort_time(const struct psym_header_builder *builder,
 						const struct psym_record *record)
 {
-	return preamble->unordered ? 0 : record->time;
+	return builder->unordered ? 0 : record->time;
 }

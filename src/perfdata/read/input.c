@@ -1,6 +1,10 @@
+// Fills blocks from a mapped file, a byte source or a zstd stream.
 #include "perfdata/read/input.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -11,27 +15,55 @@ enum {
 	RATIO_ALLOWANCE = 64 << 20,
 	// A pipe delivers this much at once.
 	LEAST_ROOM = 64 << 10,
+	PIPE_CAPACITY = 1 << 20,
 };
 
-static struct psym_error *read_some(int fd, const char *name, uint8_t *to, size_t size,
-				    size_t *ret_size)
+static struct psym_error *read_pipe(void *context, uint8_t *to, size_t room, size_t *ret_size)
 {
-	ssize_t got;
-	do
-		got = read(fd, to, size);
-	while (got < 0 && errno == EINTR);
-	if (got < 0)
+	const struct psym_pipe *pipe = context;
+	struct pollfd ready[] = { { pipe->fd, POLLIN }, { pipe->stop_fd, POLLIN } };
+	for (;;) {
+		ssize_t got = poll(ready, ARRAY_SIZE(ready), -1) < 0 ? -1 :
+			      ready[1].revents			     ? 0 :
+								       read(pipe->fd, to, room);
+		if (got >= 0) {
+			*ret_size = (size_t)got;
+			return NULL;
+		}
+		if (errno != EINTR && errno != EAGAIN)
+			return psym_error_system(errno, "%s", pipe->name);
+	}
+}
+
+static void stop_pipe(void *context)
+{
+	eventfd_write(((const struct psym_pipe *)context)->stop_fd, 1);
+}
+
+struct psym_error *psym_pipe_init(struct psym_pipe *pipe, int fd, const char *name)
+{
+	int stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (stop_fd < 0)
 		return psym_error_system(errno, "%s", name);
-	*ret_size = (size_t)got;
+	// Only a wish: with more room, the writer and we wake each other less often.
+	fcntl(fd, F_SETPIPE_SZ, PIPE_CAPACITY);
+	*pipe = (struct psym_pipe){ { read_pipe, stop_pipe, pipe }, name, fd, stop_fd };
 	return NULL;
 }
 
-struct psym_error *psym_read_fully(int fd, const char *name, uint8_t *to, size_t size,
+void psym_pipe_free(struct psym_pipe *pipe)
+{
+	if (pipe->source.read)
+		close(pipe->stop_fd);
+}
+
+struct psym_error *psym_read_fully(const struct psym_byte_source *source, uint8_t *to, size_t size,
 				   size_t *ret_size)
 {
 	size_t total = 0;
 	for (size_t got = 1; got && total < size; total += got) {
-		struct psym_error *err = read_some(fd, name, to + total, size - total, &got);
+		struct psym_error *err =
+			source->read(source->context, to + total, size - total, &got);
 		if (err)
 			return err;
 	}
@@ -119,9 +151,9 @@ struct psym_error *psym_input_fill(struct psym_input *input, struct psym_blocks 
 		err = slide_window(input, blocks, &added);
 	else if (!make_room(input, blocks))
 		err = psym_out_of_memory();
-	else if (input->kind == PSYM_INPUT_PIPE)
-		err = read_some(input->fd, input->name, (uint8_t *)input->end, room_left(input),
-				&added);
+	else if (input->kind == PSYM_INPUT_SOURCE)
+		err = input->source->read(input->source->context, (uint8_t *)input->end,
+					  room_left(input), &added);
 	else
 		err = decompress(input, &added);
 	if (added) {

@@ -1,7 +1,17 @@
+// Admits chunks to the queue, and raises the time up to which records may leave it.
 #include "perfdata/read/order.h"
 
 // How many runs may wait for a round to end: 640 MiB of them.
 enum { RUN_LIMIT = 1 << 24 };
+
+void psym_order_init(struct psym_order *order, struct psym_chunk_queue *chunks,
+		     struct psym_queue *queue, struct psym_reader_stats *stats,
+		     const struct psym_diag *diag)
+{
+	*order = (struct psym_order){
+		.chunks = chunks, .queue = queue, .stats = stats, .diag = diag
+	};
+}
 
 static void relieve_queue(struct psym_order *order)
 {
@@ -12,24 +22,23 @@ static void relieve_queue(struct psym_order *order)
 	if (!order->warned_of_overflow)
 		psym_warn(order->diag,
 			  "%s: too many records wait to be sorted; some may come out of order",
-			  queue->preamble->header.path);
+			  queue->builder->header.path);
 	order->warned_of_overflow = true;
 }
 
-static struct psym_error *admit(struct psym_order *order, struct psym_scanned_chunk *stretch)
+static struct psym_error *admit(struct psym_order *order, struct psym_scanned_chunk *chunk)
 {
 	struct psym_queue *queue = order->queue;
-	if (stretch->err)
-		return take_ptr(stretch->err);
-	if (!psym_queue_add(queue, stretch->runs.data, stretch->runs.count, stretch->latest))
+	if (chunk->err)
+		return take_ptr(chunk->err);
+	if (!psym_queue_add(queue, chunk->runs.data, chunk->runs.count, chunk->latest))
 		return psym_out_of_memory();
-	stretch->runs.count = 0;
-	if (order->onlooker.map &&
-	    !psym_preview_show(&stretch->preview, queue->preamble, &order->onlooker))
+	chunk->runs.count = 0;
+	if (order->hooks.map && !psym_preview_show(&chunk->preview, queue->builder, &order->hooks))
 		return psym_out_of_memory();
-	order->stats->bytes_read += stretch->stored_size;
-	order->limit = stretch->floor;
-	if (stretch->ends_round && queue->latest) {
+	order->stats->bytes_read += chunk->stored_size;
+	order->limit = chunk->floor;
+	if (chunk->ends_round && queue->latest) {
 		order->limit = order->next_limit;
 		order->next_limit = queue->latest;
 	}
@@ -45,15 +54,15 @@ struct psym_error *psym_order_take(struct psym_order *order, struct psym_record 
 		count += psym_queue_take(order->queue, order->limit, records + count, max - count);
 		if (count == max || order->has_all)
 			break;
-		struct psym_scanned_chunk *stretch;
-		struct psym_error *err = psym_chunk_queue_take(order->backlog, &stretch);
+		struct psym_scanned_chunk *chunk;
+		struct psym_error *err = psym_chunk_queue_take(order->chunks, &chunk);
 		if (err)
 			return err;
-		if (!stretch)
+		if (!chunk)
 			break;
-		err = admit(order, stretch);
-		order->has_all = stretch->last;
-		psym_chunk_queue_give_back(order->backlog, stretch);
+		err = admit(order, chunk);
+		order->has_all = chunk->last;
+		psym_chunk_queue_give_back(order->chunks, chunk);
 		if (err)
 			return err;
 	}

@@ -1,107 +1,109 @@
+// Scans the main part first, and then the threads' files in order of time.
 #include "perfdata/read/part_scheduler.h"
 
-struct psym_part_survey {
+struct psym_part_floors {
 	VECTOR(uint64_t) floors; // by step: no record from there on is earlier
 	size_t step;
+	bool out_of_memory;
 };
 
-static struct psym_source *source_at(const struct psym_part_scheduler *survey, size_t index)
+void psym_part_scheduler_init(struct psym_part_scheduler *scheduler,
+			      struct psym_container *container, struct psym_scanner *scanner)
 {
-	return &survey->container->parts.data[index]->source;
+	*scheduler = (struct psym_part_scheduler){ .container = container, .scanner = scanner };
 }
 
-static uint64_t earliest_of(const struct psym_scanned_chunk *stretch)
+static struct psym_part_scan *scan_at(const struct psym_part_scheduler *scheduler, size_t index)
 {
+	return &scheduler->container->parts.data[index]->scan;
+}
+
+static bool note_earliest(void *context, const struct psym_scanned_chunk *chunk)
+{
+	struct psym_part_floors *part = context;
 	uint64_t earliest = UINT64_MAX;
-	vector_for_each(run, &stretch->runs)
+	vector_for_each(run, &chunk->runs)
 		earliest = min_u64(earliest, run->time);
-	return earliest;
+	part->out_of_memory = !vector_push(&part->floors, earliest);
+	return !part->out_of_memory;
 }
 
-// Scans a copy of a source that has not been started, and keeps only the times.
-static struct psym_error *survey_source(const struct psym_scanner *real, struct psym_source source,
-					struct psym_part_survey *part)
+static struct psym_error *find_floors(struct psym_header_builder *builder,
+				      struct psym_input records, struct psym_part_floors *part)
 {
-	struct psym_reader_stats stats = { 0 };
-	struct psym_scanner scanner = { real->preamble, real->blocks, &stats,
-					.header_closed = true };
-	struct psym_scanned_chunk stretch = { 0 };
-	struct psym_error *err = NULL;
-	while (!err && !source.ended) {
-		err = psym_scan_step(&scanner, &source, &stretch);
-		if (!err && !vector_push(&part->floors, earliest_of(&stretch)))
-			err = psym_out_of_memory();
-		psym_scanned_chunk_clear(&stretch, scanner.blocks);
-	}
-	psym_scanned_chunk_free(&stretch, scanner.blocks);
-	psym_source_close(&source, scanner.blocks);
+	struct psym_error *err = psym_scan_aside(builder, records, note_earliest, part);
+	if (err || part->out_of_memory)
+		return err ? err : psym_out_of_memory();
 	uint64_t *floors = part->floors.data;
 	for (size_t i = part->floors.count; i > 1; i--)
 		floors[i - 2] = min_u64(floors[i - 2], floors[i - 1]);
-	return err;
+	return NULL;
 }
 
-static struct psym_error *survey_all(struct psym_part_scheduler *survey)
+static struct psym_error *find_all_floors(struct psym_part_scheduler *scheduler)
 {
-	size_t count = survey->container->parts.count;
-	survey->parts = calloc(count, sizeof(*survey->parts));
-	if (!survey->parts)
+	size_t count = scheduler->container->parts.count;
+	scheduler->parts = calloc(count, sizeof(*scheduler->parts));
+	if (!scheduler->parts)
 		return psym_out_of_memory();
 	struct psym_error *err = NULL;
 	for (size_t i = 1; !err && i < count; i++)
-		err = survey_source(survey->scanner, *source_at(survey, i), &survey->parts[i]);
+		err = find_floors(scheduler->scanner->builder,
+				  scheduler->container->parts.data[i]->records,
+				  &scheduler->parts[i]);
 	return err;
 }
 
-static uint64_t floor_of(const struct psym_part_survey *part)
+static uint64_t floor_of(const struct psym_part_floors *part)
 {
 	return part->step < part->floors.count ? part->floors.data[part->step] : UINT64_MAX;
 }
 
 // The thread's file that is furthest behind, or 0 if all have ended.
-static size_t find_laggard(const struct psym_part_scheduler *survey)
+static size_t find_earliest(const struct psym_part_scheduler *scheduler)
 {
-	size_t laggard = 0;
-	for (size_t i = 1; i < survey->container->parts.count; i++)
-		if (!source_at(survey, i)->ended &&
-		    (!laggard || floor_of(&survey->parts[i]) < floor_of(&survey->parts[laggard])))
-			laggard = i;
-	return laggard;
+	size_t earliest = 0;
+	for (size_t i = 1; i < scheduler->container->parts.count; i++)
+		if (!scan_at(scheduler, i)->ended &&
+		    (!earliest ||
+		     floor_of(&scheduler->parts[i]) < floor_of(&scheduler->parts[earliest])))
+			earliest = i;
+	return earliest;
 }
 
-static struct psym_error *scan_threads(struct psym_part_scheduler *survey,
-				       struct psym_scanned_chunk *stretch)
+static struct psym_error *scan_threads(struct psym_part_scheduler *scheduler,
+				       struct psym_scanned_chunk *chunk)
 {
-	struct psym_error *err = survey->parts ? NULL : survey_all(survey);
+	struct psym_error *err = scheduler->parts ? NULL : find_all_floors(scheduler);
 	if (err)
 		return err;
-	size_t laggard = find_laggard(survey);
-	if (laggard) {
-		survey->parts[laggard].step++;
-		err = psym_scan_step(survey->scanner, source_at(survey, laggard), stretch);
-		laggard = find_laggard(survey);
+	size_t earliest = find_earliest(scheduler);
+	if (earliest) {
+		scheduler->parts[earliest].step++;
+		err = psym_scan_step(scheduler->scanner, scan_at(scheduler, earliest), chunk);
+		earliest = find_earliest(scheduler);
 	}
-	stretch->last = !laggard;
-	stretch->floor = laggard ? floor_of(&survey->parts[laggard]) : UINT64_MAX;
+	chunk->last = !earliest;
+	chunk->floor = earliest ? floor_of(&scheduler->parts[earliest]) : UINT64_MAX;
 	return err;
 }
 
-void psym_part_scheduler_scan(struct psym_part_scheduler *survey,
-			      struct psym_scanned_chunk *stretch)
+void psym_part_scheduler_scan(struct psym_part_scheduler *scheduler,
+			      struct psym_scanned_chunk *chunk)
 {
-	struct psym_source *first = source_at(survey, 0);
-	stretch->err = first->ended ? scan_threads(survey, stretch) :
-				      psym_scan_step(survey->scanner, first, stretch);
+	struct psym_part_scan *first = scan_at(scheduler, 0);
+	chunk->err = first->ended ? scan_threads(scheduler, chunk) :
+				    psym_scan_step(scheduler->scanner, first, chunk);
 	// A round in one file says nothing of the others.
-	if (survey->container->parts.count > 1)
-		stretch->ends_round = false;
-	if (stretch->err)
-		stretch->last = true;
+	if (scheduler->container->parts.count > 1)
+		chunk->ends_round = false;
+	if (chunk->err)
+		chunk->last = true;
 }
 
-void psym_part_scheduler_free(struct psym_part_scheduler *survey)
+void psym_part_scheduler_free(struct psym_part_scheduler *scheduler)
 {
-	for (size_t i = 0; survey->parts && i < survey->container->parts.count; i++)
-		vector_free(&survey->parts[i].floors);
-	free(take_ptr(survey->parts));
+	for (size_t i = 0; scheduler->parts && i < scheduler->container->parts.count; i++)
+		vector_free(&scheduler->parts[i].floors);
+	free(take_ptr(scheduler->parts));
 }

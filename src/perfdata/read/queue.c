@@ -1,4 +1,11 @@
+// A binary heap of sorted runs, merged by time.
 #include "perfdata/read/queue.h"
+
+void psym_queue_init(struct psym_queue *queue, const struct psym_header_builder *builder,
+		     struct psym_blocks *blocks)
+{
+	*queue = (struct psym_queue){ .builder = builder, .blocks = blocks };
+}
 
 static bool precedes(const struct psym_run *a, const struct psym_run *b)
 {
@@ -69,14 +76,14 @@ static size_t take_from_run(const struct psym_queue *queue, struct psym_run *run
 		size_t left = (size_t)(run->end - pos);
 		size_t size = left < PERF_RECORD_HEADER_SIZE ?
 				      0 :
-				      load_u16(pos + 6, queue->preamble->header.swap);
+				      load_u16(pos + 6, queue->builder->header.swap);
 		if (unlikely(size < PERF_RECORD_HEADER_SIZE || size > left)) {
 			pos = run->end;
 			break;
 		}
 		struct psym_record *record = &records[count];
-		header_builder_describe(queue->preamble, pos, (uint32_t)size, record);
-		if (header_builder_sort_time(queue->preamble, record) > limit) {
+		header_builder_describe(queue->builder, pos, (uint32_t)size, record);
+		if (header_builder_sort_time(queue->builder, record) > limit) {
 			run->time = record->time;
 			break;
 		}

@@ -1,7 +1,11 @@
 // Puts records in order of time; equal times keep the order of arrival.
 //
 // Each CPU writes its records nearly in order, so a recording is made of long sorted runs. The
-// queue holds the runs in a heap, and nothing for each record.
+// queue holds the runs in a heap, and nothing for each record:
+//
+//	in the file   1 2 5 | 3 4 | 6 9 | 7 8      the runs are 1 2 5, then 3 4 6 9, then 7 8
+//	taken         1 2, 3 4, 5, 6, 7 8, 9       from the top run, until another has an earlier
+// one
 #pragma once
 
 #include "perfdata/read/blocks.h"
@@ -15,9 +19,8 @@ struct psym_run {
 	struct psym_block *block;
 };
 
-// Set `preamble` and `blocks`; the rest starts as zeros.
 struct psym_queue {
-	const struct psym_header_builder *preamble;
+	const struct psym_header_builder *builder;
 	struct psym_blocks *blocks;
 	VECTOR(struct psym_run) heap;
 	size_t buffer_count; // that its runs hold
@@ -36,6 +39,9 @@ static inline __attribute__((always_inline)) void prefetch_records(const uint8_t
 	__builtin_prefetch(ahead + LINE);
 	__builtin_prefetch(ahead + 2 * LINE);
 }
+
+void psym_queue_init(struct psym_queue *queue, const struct psym_header_builder *builder,
+		     struct psym_blocks *blocks);
 
 // Takes over the runs' holds on their blocks. `latest` is the greatest time in them. False without
 // memory, and then nothing has changed.

@@ -1,20 +1,19 @@
-// container -> input -> scan -> backlog -> queue, paced by order -> assemble -> the caller
+// Joins the reader's stages: container, input, scan, chunk queue, order with its queue, assembler.
 #include "perfdata/read/reader.h"
 
 #include <inttypes.h>
 
 #include "perfdata/read/assemble.h"
 #include "perfdata/read/order.h"
-#include "perfdata/read/skim.h"
 
 struct psym_reader {
-	struct psym_header_builder preamble;
+	struct psym_header_builder builder;
 	struct psym_reader_stats stats;
 	struct psym_blocks blocks;
 	struct psym_container container;
 	struct psym_scanner scanner;
-	struct psym_part_scheduler survey;
-	struct psym_chunk_queue backlog;
+	struct psym_part_scheduler scheduler;
+	struct psym_chunk_queue chunks;
 	struct psym_queue queue;
 	struct psym_order order;
 	struct psym_assembler assembler;
@@ -31,29 +30,27 @@ struct psym_error *psym_reader_open(const struct psym_input_location *location,
 		psym_close_guard(&location->fd);
 		return psym_out_of_memory();
 	}
-	reader->blocks = (struct psym_blocks){ PTHREAD_MUTEX_INITIALIZER };
-	reader->scanner =
-		(struct psym_scanner){ &reader->preamble, &reader->blocks, &reader->stats, diag };
-	reader->survey = (struct psym_part_scheduler){ &reader->container, &reader->scanner };
-	reader->backlog = (struct psym_chunk_queue){ &reader->survey, PTHREAD_MUTEX_INITIALIZER,
-						     PTHREAD_COND_INITIALIZER };
-	reader->queue = (struct psym_queue){ &reader->preamble, &reader->blocks };
-	reader->order =
-		(struct psym_order){ &reader->backlog, &reader->queue, &reader->stats, diag };
-	reader->assembler = (struct psym_assembler){ &reader->preamble, &reader->blocks };
+	psym_blocks_init(&reader->blocks);
+	psym_scanner_init(&reader->scanner, &reader->builder, &reader->blocks, &reader->stats,
+			  diag);
+	psym_part_scheduler_init(&reader->scheduler, &reader->container, &reader->scanner);
+	psym_chunk_queue_init(&reader->chunks, &reader->scheduler);
+	psym_queue_init(&reader->queue, &reader->builder, &reader->blocks);
+	psym_order_init(&reader->order, &reader->chunks, &reader->queue, &reader->stats, diag);
+	psym_assembler_init(&reader->assembler, &reader->builder, &reader->blocks);
 
 	struct psym_error *err =
 		psym_container_open(&reader->container, location, &reader->scanner);
 	if (err)
 		return err;
 	// Where only samples have times, sorting them would part them from their maps.
-	const struct psym_header *header = &reader->preamble.header;
-	reader->preamble.unordered = !header->streamed && !header->events.data[0]->sample_id_all;
-	if ((err = psym_chunk_queue_start(&reader->backlog)) ||
-	    (err = psym_header_builder_finish(&reader->preamble)))
+	const struct psym_header *header = &reader->builder.header;
+	reader->builder.unordered = !header->streamed && !header->events.data[0]->sample_id_all;
+	if ((err = psym_chunk_queue_start(&reader->chunks)) ||
+	    (err = psym_header_builder_finish(&reader->builder)))
 		return err;
 	reader->stats.bytes_total = reader->container.size;
-	reader->assembles = psym_assembler_needed(&reader->preamble.header);
+	reader->assembles = psym_assembler_needed(&reader->builder.header);
 	*ret = take_ptr(reader);
 	return NULL;
 }
@@ -64,17 +61,17 @@ void psym_reader_close(struct psym_reader *reader)
 		return;
 	psym_assembler_free(&reader->assembler);
 	psym_queue_clear(&reader->queue);
-	psym_chunk_queue_free(&reader->backlog);
-	psym_part_scheduler_free(&reader->survey);
+	psym_chunk_queue_free(&reader->chunks);
+	psym_part_scheduler_free(&reader->scheduler);
 	psym_container_close(&reader->container, &reader->blocks);
 	psym_blocks_free(&reader->blocks);
-	psym_header_builder_free(&reader->preamble);
+	psym_header_builder_free(&reader->builder);
 	free(reader);
 }
 
 const struct psym_header *psym_reader_header(const struct psym_reader *reader)
 {
-	return &reader->preamble.header;
+	return &reader->builder.header;
 }
 
 const struct psym_reader_stats *psym_reader_stats(const struct psym_reader *reader)
@@ -124,7 +121,7 @@ static void finish(struct psym_reader *reader)
 		psym_warn(reader->scanner.diag,
 			  "%s: %" PRIu64
 			  " of its samples are damaged or of an unknown event, and are skipped",
-			  reader->preamble.header.path, unusable);
+			  reader->builder.header.path, unusable);
 	reader->finished = true;
 }
 
@@ -153,12 +150,12 @@ bool psym_reader_finished(const struct psym_reader *reader)
 
 void psym_reader_scan(struct psym_reader *reader)
 {
-	psym_chunk_queue_supply(&reader->backlog);
+	psym_chunk_queue_supply(&reader->chunks);
 }
 
 bool psym_reader_scan_ahead(struct psym_reader *reader)
 {
-	return psym_chunk_queue_work_ahead(&reader->backlog);
+	return psym_chunk_queue_work_ahead(&reader->chunks);
 }
 
 struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_record *records,
@@ -171,16 +168,53 @@ struct psym_error *psym_reader_read(struct psym_reader *reader, struct psym_reco
 	return err;
 }
 
+struct skim {
+	const struct psym_header_builder *builder;
+	bool (*visit)(void *context, const struct psym_record *record);
+	void *context;
+};
+
+static bool skim_chunk(void *context, const struct psym_scanned_chunk *chunk)
+{
+	const struct skim *skim = context;
+	struct psym_record record;
+	vector_for_each(run, &chunk->runs) {
+		for (const uint8_t *pos = run->pos; pos < run->end; pos += record.size) {
+			// A mapped file can be rewritten after the scan has checked a size.
+			uint16_t size = load_u16(pos + 6, skim->builder->header.swap);
+			if (size < PERF_RECORD_HEADER_SIZE || size > run->end - pos)
+				break;
+			header_builder_describe(skim->builder, pos, size, &record);
+			if ((record.event || record.type != PERF_RECORD_SAMPLE) &&
+			    !skim->visit(skim->context, &record))
+				return false;
+		}
+	}
+	return true;
+}
+
 struct psym_error *psym_reader_skim(struct psym_reader *reader,
 				    bool (*visit)(void *context, const struct psym_record *record),
 				    void *context)
 {
-	return psym_skim(&reader->container, &reader->preamble, visit, context);
+	struct psym_input records = reader->container.parts.data[0]->records;
+	struct skim skim = { &reader->builder, visit, context };
+	return records.kind == PSYM_INPUT_FILE ?
+		       psym_scan_aside(&reader->builder, records, skim_chunk, &skim) :
+		       NULL;
 }
 
-void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *onlooker)
+void psym_reader_stop(struct psym_reader *reader)
 {
-	reader->order.onlooker = *onlooker;
+	const struct psym_byte_source *source = reader->container.source;
+	reader->scanner.stopped = true;
+	if (source && source->stop)
+		source->stop(source->context);
+}
+
+void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *hooks)
+{
+	reader->order.hooks = *hooks;
 }
 
 void psym_reader_release(struct psym_reader *reader, uint64_t count)

@@ -4,7 +4,8 @@
 // comes with its whole chain, and once for each event whose count it advanced. Damage ends in one
 // warning with the offset, and every intact record is still delivered.
 //
-// One thread at a time may call a reader, except where a function says otherwise.
+// docs/architecture.md draws its stages. One thread at a time may call a reader, except where a
+// function says otherwise.
 #pragma once
 
 #include "base/error.h"
@@ -23,11 +24,22 @@ struct psym_reader_stats {
 
 struct psym_reader;
 
-// Where a recording is.
+// A recording as a sequence of bytes, from anywhere. Only perf's pipe format is read as it arrives.
+struct psym_byte_source {
+	// Waits until it has some bytes; none means the end. One thread at a time calls it.
+	struct psym_error *(*read)(void *context, uint8_t *to, size_t room, size_t *ret_size);
+	// Makes `read` return soon, be it waiting now or later. Any thread may call it. May be
+	// NULL.
+	void (*stop)(void *context);
+	void *context;
+};
+
+// Where a recording is: the first of `source`, `fd` and `path` that is set.
 struct psym_input_location {
 	const char *path; // of a file or a folder
 	const char *name; // what messages and outputs call it
-	int fd; // in place of `path`: a file or a pipe, which the reader closes; else -1
+	int fd; // a file or a pipe, which the reader closes; else -1
+	const struct psym_byte_source *source; // must outlive the reader
 };
 
 // A pipe is read up to its first sample, which completes the header. `diag` must outlive the
@@ -63,8 +75,12 @@ struct psym_error *psym_reader_skim(struct psym_reader *reader,
 				    bool (*visit)(void *context, const struct psym_record *record),
 				    void *context);
 
-// Whichever call delivers records also shows the onlooker those that will follow.
-void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *onlooker);
+// Whichever call delivers records also shows `hooks` those that will follow.
+void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *hooks);
+
+// Ends the input where it is, without a warning, and wakes a scan that waits for it. What has been
+// scanned is still delivered. Any thread or signal handler may call it.
+void psym_reader_stop(struct psym_reader *reader);
 
 // Says that the first `count` records ever delivered are no longer in use, so that memory stays
 // bounded. Thread-safe.

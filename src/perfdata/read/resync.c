@@ -1,3 +1,4 @@
+// Searches byte by byte for several plausible records in a row.
 #include "perfdata/read/resync.h"
 
 enum { RECORDS_IN_A_ROW = 4 };

@@ -1,3 +1,4 @@
+// Walks a part's records once: stored ones, and those that its compressed records hold.
 #include "perfdata/read/scan.h"
 
 #include <inttypes.h>
@@ -6,15 +7,15 @@
 
 enum {
 	TRACING_DATA_LIMIT = 256 << 20,
-	GLIMPSE_BYTES = 4096, // from one sample of the preview to the next
+	HINT_BYTES = 4096, // from one sample of the preview to the next
 };
 
 // What ends a step.
-enum stop { STOP_NONE, STOP_HUNGRY, STOP_ROUND, STOP_COMPRESSED };
+enum stop { STOP_NONE, STOP_NEEDS_BYTES, STOP_ROUND, STOP_COMPRESSED };
 
 static bool swapped(const struct psym_scanner *scanner)
 {
-	return scanner->preamble->header.swap;
+	return scanner->builder->header.swap;
 }
 
 static struct psym_span unused_bytes(const struct psym_input *input)
@@ -23,32 +24,32 @@ static struct psym_span unused_bytes(const struct psym_input *input)
 }
 
 // One warning is enough: damage seldom comes alone.
-static void warn_at(struct psym_scanner *scanner, const struct psym_source *source,
+static void warn_at(struct psym_scanner *scanner, const struct psym_part_scan *scan,
 		    const char *what)
 {
-	if (!scanner->warned_of_damage)
+	if (!scanner->warned_of_damage && !scanner->stopped)
 		psym_warn(scanner->diag,
 			  "%s: %s at offset %" PRIu64 "; the intact records are used",
-			  source->stored.input.name, what, input_offset(&source->stored.input));
+			  scan->stored.input.name, what, input_offset(&scan->stored.input));
 	scanner->warned_of_damage = true;
 }
 
-static void start_search(struct psym_scanner *scanner, struct psym_source *source,
-			 struct psym_scan_state *track)
+static void start_search(struct psym_scanner *scanner, struct psym_part_scan *scan,
+			 struct psym_scan_state *state)
 {
-	warn_at(scanner, source,
-		track == &source->stored ? "damaged record" : "damaged compressed record");
-	track->input.pos++;
-	track->searching = true;
+	warn_at(scanner, scan,
+		state == &scan->stored ? "damaged record" : "damaged compressed record");
+	state->input.pos++;
+	state->searching = true;
 }
 
-static void continue_search(const struct psym_scanner *scanner, struct psym_scan_state *track)
+static void continue_search(const struct psym_scanner *scanner, struct psym_scan_state *state)
 {
-	struct psym_span bytes = unused_bytes(&track->input);
+	struct psym_span bytes = unused_bytes(&state->input);
 	size_t skipped;
-	track->searching =
-		!psym_find_records(bytes, bytes.size, swapped(scanner), track->drained, &skipped);
-	track->input.pos += skipped;
+	state->searching =
+		!psym_find_records(bytes, bytes.size, swapped(scanner), state->drained, &skipped);
+	state->input.pos += skipped;
 }
 
 // Whether other records start inside the `size` bytes that the one at `data` claims.
@@ -76,18 +77,18 @@ static NOINLINE void count_unusual(struct psym_scanner *scanner, const uint8_t *
 	}
 }
 
-static NOINLINE bool preview(struct psym_scanner *scanner, struct psym_scanned_chunk *stretch,
+static NOINLINE bool preview(struct psym_scanner *scanner, struct psym_scanned_chunk *chunk,
 			     const uint8_t *data, uint32_t size)
 {
-	scanner->since_glimpse %= GLIMPSE_BYTES;
-	return psym_preview_add(&stretch->preview, scanner->preamble, data, size);
+	scanner->since_hint %= HINT_BYTES;
+	return psym_preview_add(&chunk->preview, scanner->builder, data, size);
 }
 
 // Finds one run of the kernel's records, if one starts here. False without memory.
-static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
-		     struct psym_scan_state *track, struct psym_scanned_chunk *stretch)
+static bool scan_run(struct psym_scanner *scanner, struct psym_part_scan *scan,
+		     struct psym_scan_state *state, struct psym_scanned_chunk *chunk)
 {
-	struct psym_input *input = &track->input;
+	struct psym_input *input = &state->input;
 	const uint8_t *pos = input->pos, *end = input->end, *last = NULL;
 	struct psym_run run = { .pos = pos, .block = input->block };
 	uint64_t last_time = 0;
@@ -99,9 +100,9 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 		    size > end - pos)
 			break;
 		struct psym_record record;
-		header_builder_describe(scanner->preamble, pos, size, &record);
+		header_builder_describe(scanner->builder, pos, size, &record);
 		prefetch_records(pos, size);
-		uint64_t time = header_builder_sort_time(scanner->preamble, &record);
+		uint64_t time = header_builder_sort_time(scanner->builder, &record);
 		if (time < last_time)
 			break;
 		if (!last)
@@ -109,8 +110,8 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 		if (unlikely(type != PERF_RECORD_SAMPLE || !record.event))
 			count_unusual(scanner, pos, size);
 		if (unlikely(type != PERF_RECORD_SAMPLE ||
-			     (scanner->since_glimpse += size) >= GLIMPSE_BYTES) &&
-		    !preview(scanner, stretch, pos, size))
+			     (scanner->since_hint += size) >= HINT_BYTES) &&
+		    !preview(scanner, chunk, pos, size))
 			return false;
 		scanner->stats->records[type]++;
 		last_time = time;
@@ -123,14 +124,14 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_source *source,
 	    swallows_records(scanner, input, last, (size_t)(pos - last))) {
 		scanner->stats->records[load_u32(last, swap) % PSYM_RECORD_TYPES]--;
 		input->pos = run.end = last;
-		start_search(scanner, source, track);
+		start_search(scanner, scan, state);
 	}
 	if (run.pos == run.end)
 		return true;
-	if (!vector_push(&stretch->runs, run))
+	if (!vector_push(&chunk->runs, run))
 		return false;
 	run.block->holders++;
-	stretch->latest = max_u64(stretch->latest, last_time);
+	chunk->latest = max_u64(chunk->latest, last_time);
 	return true;
 }
 
@@ -140,14 +141,14 @@ static bool is_compressed(uint32_t type)
 }
 
 // `body` may have been cut short.
-static void start_inflating(struct psym_source *source, uint32_t type, struct psym_cursor body)
+static void start_inflating(struct psym_part_scan *scan, uint32_t type, struct psym_cursor body)
 {
 	uint64_t size = type == PERF_RECORD_COMPRESSED2 ? cursor_u64(&body) : UINT64_MAX;
-	struct psym_input *input = &source->inflated.input;
-	input->kind = PSYM_INPUT_ZSTD;
-	input->name = source->stored.input.name;
+	struct psym_input *input = &scan->inflated.input;
+	if (input->kind != PSYM_INPUT_ZSTD)
+		*input = input_of_zstd(scan->stored.input.name);
 	input->compressed = cursor_span(&body, min_u64(size, cursor_left(&body)));
-	source->inflating = true;
+	scan->inflating = true;
 }
 
 static bool header_is_open(const struct psym_scanner *scanner)
@@ -156,33 +157,33 @@ static bool header_is_open(const struct psym_scanner *scanner)
 }
 
 // Passes over what follows a record beyond its stated size, and keeps it if it is the tracing data.
-static struct psym_error *take_payload(struct psym_scanner *scanner, struct psym_source *source,
+static struct psym_error *take_payload(struct psym_scanner *scanner, struct psym_part_scan *scan,
 				       uint32_t type, uint64_t size)
 {
 	bool keep = type == PERF_RECORD_TRACING_DATA && header_is_open(scanner);
 	if (keep && size > TRACING_DATA_LIMIT)
 		return psym_errorf(PSYM_ERROR_LIMIT, "%s: more than %d MiB of tracepoint formats",
-				   source->stored.input.name, TRACING_DATA_LIMIT >> 20);
+				   scan->stored.input.name, TRACING_DATA_LIMIT >> 20);
 	AUTO_BUF copy = { 0 };
 	bool whole;
-	struct psym_error *err = psym_input_take(&source->stored.input, scanner->blocks, size,
+	struct psym_error *err = psym_input_take(&scan->stored.input, scanner->blocks, size,
 						 keep ? &copy : NULL, &whole);
 	if (err)
 		return err;
-	if (!whole && !source->unfinished)
-		source->unfinished = "cut short";
+	if (!whole && !scan->unfinished)
+		scan->unfinished = "cut short";
 	if (!copy.data)
 		return NULL;
-	const uint8_t *kept = psym_arena_copy(&scanner->preamble->arena, copy.data, copy.size);
+	const uint8_t *kept = psym_arena_copy(&scanner->builder->arena, copy.data, copy.size);
 	if (!kept || copy.failed)
 		return psym_out_of_memory();
-	psym_header_builder_set_feature(scanner->preamble, PERF_FEATURE_TRACING_DATA,
+	psym_header_builder_set_feature(scanner->builder, PERF_FEATURE_TRACING_DATA,
 					(struct psym_span){ kept, copy.size });
 	return NULL;
 }
 
 // Acts on a record that perf wrote, or one of an unknown type.
-static struct psym_error *scan_other(struct psym_scanner *scanner, struct psym_source *source,
+static struct psym_error *scan_other(struct psym_scanner *scanner, struct psym_part_scan *scan,
 				     struct psym_span record, enum stop *ret_stop)
 {
 	uint32_t type = load_u32(record.data, swapped(scanner));
@@ -196,129 +197,181 @@ static struct psym_error *scan_other(struct psym_scanner *scanner, struct psym_s
 		*ret_stop = STOP_ROUND;
 		return NULL;
 	}
-	if (source->inflating) // perf compresses only what the kernel wrote
+	if (scan->inflating) // perf compresses only what the kernel wrote
 		return NULL;
 	if (is_compressed(type)) {
-		start_inflating(source, type, body);
+		start_inflating(scan, type, body);
 		*ret_stop = STOP_COMPRESSED;
 		return NULL;
 	}
 	if (type == PERF_RECORD_TRACING_DATA)
-		return take_payload(scanner, source, type, cursor_u32(&body));
+		return take_payload(scanner, scan, type, cursor_u32(&body));
 	if (type == PERF_RECORD_AUXTRACE) {
 		if (!scanner->warned_of_aux)
 			psym_warn(scanner->diag,
 				  "%s: its AUX trace is skipped; only samples are read",
-				  source->stored.input.name);
+				  scan->stored.input.name);
 		scanner->warned_of_aux = true;
-		return take_payload(scanner, source, type, cursor_u64(&body));
+		return take_payload(scanner, scan, type, cursor_u64(&body));
 	}
 	return header_is_open(scanner) ?
-		       psym_header_builder_add_record(scanner->preamble, type, record) :
+		       psym_header_builder_add_record(scanner->builder, type, record) :
 		       NULL;
 }
 
-// The last record of a track lacks some of its bytes: either it was cut, or its size is damaged.
-static enum stop scan_partial(struct psym_scanner *scanner, struct psym_source *source,
-			      struct psym_scan_state *track)
+// The last record of an input lacks some of its bytes: either it was cut, or its size is damaged.
+static enum stop scan_partial(struct psym_scanner *scanner, struct psym_part_scan *scan,
+			      struct psym_scan_state *state)
 {
-	struct psym_span rest = unused_bytes(&track->input);
+	struct psym_span rest = unused_bytes(&state->input);
 	struct psym_cursor cur = cursor_of(rest, swapped(scanner));
 	uint32_t type = cursor_u32(&cur);
 	// zstd stores what it cannot shrink as it is, records and all.
 	if (!is_compressed(type) &&
-	    swallows_records(scanner, &track->input, rest.data, rest.size)) {
-		start_search(scanner, source, track);
+	    swallows_records(scanner, &state->input, rest.data, rest.size)) {
+		start_search(scanner, scan, state);
 		return STOP_NONE;
 	}
 	// perf does not flush what zstd holds back when its last record is full.
-	const char *cause = source->inflating ? "cut short, as perf record -z can leave it," :
-						"cut short";
-	warn_at(scanner, source, source->unfinished ? source->unfinished : cause);
-	track->input.pos = track->input.end;
-	if (source->inflating || !is_compressed(type))
-		return STOP_HUNGRY;
+	const char *cause = scan->inflating ? "cut short, as perf record -z can leave it," :
+					      "cut short";
+	warn_at(scanner, scan, scan->unfinished ? scan->unfinished : cause);
+	state->input.pos = state->input.end;
+	if (scan->inflating || !is_compressed(type))
+		return STOP_NEEDS_BYTES;
 	cursor_skip(&cur, 4);
-	start_inflating(source, type, cur);
+	start_inflating(scan, type, cur);
 	return STOP_COMPRESSED;
 }
 
-// Uses up some of the track's bytes, or says why not.
-static struct psym_error *scan_next(struct psym_scanner *scanner, struct psym_source *source,
-				    struct psym_scan_state *track,
-				    struct psym_scanned_chunk *stretch, enum stop *ret_stop)
+// Uses up some of the input's bytes, or says why not.
+static struct psym_error *scan_next(struct psym_scanner *scanner, struct psym_part_scan *scan,
+				    struct psym_scan_state *state, struct psym_scanned_chunk *chunk,
+				    enum stop *ret_stop)
 {
-	struct psym_input *input = &track->input;
-	if (track->searching && input_left(input))
-		continue_search(scanner, track);
-	if (track->searching || !input_left(input)) {
-		*ret_stop = STOP_HUNGRY;
+	struct psym_input *input = &state->input;
+	if (state->searching && input_left(input))
+		continue_search(scanner, state);
+	if (state->searching || !input_left(input)) {
+		*ret_stop = STOP_NEEDS_BYTES;
 		return NULL;
 	}
 	bool swap = swapped(scanner), has_header = input_left(input) >= PERF_RECORD_HEADER_SIZE;
 	if (has_header && !is_record_header(input->pos, swap)) {
-		start_search(scanner, source, track);
+		start_search(scanner, scan, state);
 		return NULL;
 	}
 	struct psym_span record = { input->pos,
 				    has_header ? load_u16(input->pos + 6, swap) : SIZE_MAX };
 	if (record.size > input_left(input)) {
-		*ret_stop = track->drained ? scan_partial(scanner, source, track) : STOP_HUNGRY;
+		*ret_stop = state->drained ? scan_partial(scanner, scan, state) : STOP_NEEDS_BYTES;
 		return NULL;
 	}
 	if (load_u32(record.data, swap) <= PERF_RECORD_LAST_OF_KERNEL)
-		return scan_run(scanner, source, track, stretch) ? NULL : psym_out_of_memory();
+		return scan_run(scanner, scan, state, chunk) ? NULL : psym_out_of_memory();
 	input->pos += record.size;
-	return scan_other(scanner, source, record, ret_stop);
+	return scan_other(scanner, scan, record, ret_stop);
 }
 
-// Gets more bytes for a track that has used up what it can, or turns to the other track.
-static struct psym_error *feed(struct psym_scanner *scanner, struct psym_source *source,
-			       struct psym_scan_state *track)
+// Gets more bytes for an input that has used up what it can, or turns to the other input.
+static struct psym_error *refill(struct psym_scanner *scanner, struct psym_part_scan *scan,
+				 struct psym_scan_state *state)
 {
-	if (!track->drained) {
+	if (!state->drained) {
 		bool added;
-		struct psym_error *err = psym_input_fill(&track->input, scanner->blocks, &added);
+		struct psym_error *err = psym_input_fill(&state->input, scanner->blocks, &added);
 		if (err || added)
 			return err;
-		if (track->input.broken)
-			warn_at(scanner, source, "damaged compressed record");
-		if (source->inflating)
-			source->inflating = false;
+		if (state->input.broken)
+			warn_at(scanner, scan, "damaged compressed record");
+		if (scan->inflating)
+			scan->inflating = false;
 		else
-			track->drained = true;
-	} else if (!source->inflated.drained) {
+			state->drained = true;
+	} else if (!scan->inflated.drained) {
 		// Now that no more can come, the rest of what was inflated is judged.
-		source->inflated.drained = source->inflating = true;
+		scan->inflated.drained = scan->inflating = true;
 	} else {
-		if (source->unfinished)
-			warn_at(scanner, source, source->unfinished);
-		source->ended = true;
-		psym_source_close(source, scanner->blocks);
+		if (scan->unfinished)
+			warn_at(scanner, scan, scan->unfinished);
+		scan->ended = true;
+		psym_part_scan_close(scan, scanner->blocks);
 	}
 	return NULL;
 }
 
-struct psym_error *psym_scan_step(struct psym_scanner *scanner, struct psym_source *source,
-				  struct psym_scanned_chunk *stretch)
+struct psym_error *psym_scan_step(struct psym_scanner *scanner, struct psym_part_scan *scan,
+				  struct psym_scanned_chunk *chunk)
 {
 	struct psym_error *err = NULL;
-	uint64_t start = input_offset(&source->stored.input);
-	if (source->hungry)
-		err = feed(scanner, source,
-			   source->inflating ? &source->inflated : &source->stored);
-	struct psym_scan_state *track = source->inflating ? &source->inflated : &source->stored;
+	uint64_t start = input_offset(&scan->stored.input);
+	if (scanner->stopped)
+		scan->ended = true;
+	else if (scan->needs_bytes)
+		err = refill(scanner, scan, scan->inflating ? &scan->inflated : &scan->stored);
+	struct psym_scan_state *state = scan->inflating ? &scan->inflated : &scan->stored;
 	enum stop stop = STOP_NONE;
-	while (!err && !source->ended && stop == STOP_NONE)
-		err = scan_next(scanner, source, track, stretch, &stop);
-	source->hungry = stop == STOP_HUNGRY;
-	stretch->stored_size = input_offset(&source->stored.input) - start;
-	stretch->ends_round = stop == STOP_ROUND;
+	while (!err && !scan->ended && stop == STOP_NONE)
+		err = scan_next(scanner, scan, state, chunk, &stop);
+	scan->needs_bytes = stop == STOP_NEEDS_BYTES;
+	chunk->stored_size = input_offset(&scan->stored.input) - start;
+	chunk->ends_round = stop == STOP_ROUND;
 	return err;
 }
 
-void psym_source_close(struct psym_source *source, struct psym_blocks *blocks)
+void psym_part_scan_close(struct psym_part_scan *scan, struct psym_blocks *blocks)
 {
-	psym_input_close(&source->stored.input, blocks);
-	psym_input_close(&source->inflated.input, blocks);
+	psym_input_close(&scan->stored.input, blocks);
+	psym_input_close(&scan->inflated.input, blocks);
+}
+
+void psym_scanner_init(struct psym_scanner *scanner, struct psym_header_builder *builder,
+		       struct psym_blocks *blocks, struct psym_reader_stats *stats,
+		       const struct psym_diag *diag)
+{
+	*scanner = (struct psym_scanner){
+		.builder = builder, .blocks = blocks, .stats = stats, .diag = diag
+	};
+}
+
+void psym_scanned_chunk_clear(struct psym_scanned_chunk *chunk, struct psym_blocks *blocks)
+{
+	vector_for_each(run, &chunk->runs)
+		psym_blocks_drop(blocks, run->block);
+	psym_error_free(chunk->err);
+	*chunk = (struct psym_scanned_chunk){ .runs = chunk->runs, .preview = chunk->preview };
+	chunk->runs.count = chunk->preview.maps.size = chunk->preview.hints.count = 0;
+}
+
+void psym_scanned_chunk_free(struct psym_scanned_chunk *chunk, struct psym_blocks *blocks)
+{
+	psym_scanned_chunk_clear(chunk, blocks);
+	vector_free(&chunk->runs);
+	psym_buf_free(&chunk->preview.maps);
+	vector_free(&chunk->preview.hints);
+}
+
+struct psym_error *psym_scan_aside(struct psym_header_builder *builder, struct psym_input records,
+				   bool (*visit)(void *context,
+						 const struct psym_scanned_chunk *chunk),
+				   void *context)
+{
+	struct psym_blocks blocks;
+	struct psym_reader_stats stats = { 0 };
+	struct psym_scanner scanner;
+	psym_blocks_init(&blocks);
+	psym_scanner_init(&scanner, builder, &blocks, &stats, NULL);
+	scanner.header_closed = true;
+	struct psym_part_scan scan = part_scan_of(records);
+	struct psym_scanned_chunk chunk = { 0 };
+	struct psym_error *err = NULL;
+	for (bool wanted = true; wanted && !scan.ended;) {
+		err = psym_scan_step(&scanner, &scan, &chunk);
+		wanted = !err && visit(context, &chunk);
+		psym_scanned_chunk_clear(&chunk, &blocks);
+	}
+	psym_scanned_chunk_free(&chunk, &blocks);
+	psym_part_scan_close(&scan, &blocks);
+	psym_blocks_free(&blocks);
+	return err;
 }
