@@ -62,12 +62,12 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	cli->options.filter.dsos = options->dsos;
 	// The listing reads the positions that it shows.
 	cli->options.frames.inlines = cli->options.frames.lines = false;
-	struct psym_session *session;
-	if ((err = cli_open_recording(cli, NULL, &session)))
+	struct psym_sessions sessions;
+	if ((err = cli_open_recordings(cli, &sessions)))
 		return err;
 	if (!view.json)
 		cli_start_pager(cli);
-	return psym_view_annotate(session, &view, &cli->out);
+	return psym_view_annotate(sessions, &view, &cli->out);
 }
 
 const struct cli_command cmd_annotate = {

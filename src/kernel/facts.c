@@ -1,3 +1,4 @@
+// Gathers the facts from a header and map records, or from the running system.
 #include "kernel/facts.h"
 
 #include "store/search/host.h"

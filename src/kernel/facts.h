@@ -1,5 +1,5 @@
-// What a recording says about its kernel before the first sample. Every file is judged against
-// this. It does not change once sampling has started, so threads may share it.
+// What one description in a recording says about its kernel. Every file is judged against this.
+// It does not change once a sample has followed, so threads may share it; see kernel/epoch.h.
 #pragma once
 
 #include "base/intern.h"

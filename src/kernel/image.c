@@ -1,3 +1,4 @@
+// Names the image's addresses from kallsyms or vmlinux, and reads its lines and code.
 #include "kernel/image.h"
 
 #include "kernel/shifted.h"
@@ -10,7 +11,7 @@ struct image {
 	struct psym_debug_data debug_data;
 
 	struct psym_once loaded;
-	const struct psym_kallsyms_match *boot; // at most one of these two gives the names
+	const struct psym_kallsyms_match *match; // at most one of these two gives the names
 	const struct psym_vmlinux *vmlinux;
 	struct psym_elf_symbols symbols;
 	uint64_t start, end;
@@ -23,11 +24,11 @@ static uint64_t end_after(const struct psym_kernel_facts *facts, uint64_t last)
 	return last < facts->end ? min_u64(page_bound(last), facts->end) : page_bound(last);
 }
 
-static void use_kallsyms(struct image *image, const struct psym_kallsyms_match *boot)
+static void use_kallsyms(struct image *image, const struct psym_kallsyms_match *match)
 {
-	image->boot = boot;
-	image->start = boot->kallsyms->image.first + boot->slide;
-	image->end = end_after(image->sources->facts, boot->kallsyms->image.last + boot->slide);
+	image->match = match;
+	image->start = match->kallsyms->image.first + match->slide;
+	image->end = end_after(image->sources->facts, match->kallsyms->image.last + match->slide);
 }
 
 // Sections that are far from the code, such as per-CPU offsets and vector pages, do not count.
@@ -100,16 +101,16 @@ static enum psym_name_status explain_failure(struct image *image)
 // kallsyms is the quicker to read, so vmlinux is looked for only if it is needed or was named.
 static void choose_names(struct image *image)
 {
-	const struct psym_kallsyms_match *boot = psym_sources_boot(image->sources);
-	if (boot && !boot->kallsyms->image.first)
-		boot = NULL;
-	const struct psym_vmlinux *vmlinux = !boot || image->sources->facts->named_vmlinux ?
+	const struct psym_kallsyms_match *match = psym_sources_kallsyms(image->sources);
+	if (match && !match->kallsyms->image.first)
+		match = NULL;
+	const struct psym_vmlinux *vmlinux = !match || image->sources->facts->named_vmlinux ?
 						     psym_sources_vmlinux(image->sources) :
 						     NULL;
-	if (vmlinux && (!boot || vmlinux->overrules_kallsyms) && use_vmlinux(image, vmlinux))
+	if (vmlinux && (!match || vmlinux->overrules_kallsyms) && use_vmlinux(image, vmlinux))
 		return;
-	if (boot)
-		use_kallsyms(image, boot);
+	if (match)
+		use_kallsyms(image, match);
 	else
 		image->failure = explain_failure(image);
 }
@@ -128,19 +129,19 @@ static enum psym_name_status image_symbol(struct psym_object *object, uint64_t a
 					  struct psym_symbol *ret)
 {
 	struct image *image = loaded(object);
-	const struct psym_kallsyms_match *boot = image->boot;
-	if (!boot && !image->vmlinux)
+	const struct psym_kallsyms_match *match = image->match;
+	if (!match && !image->vmlinux)
 		return image->failure;
-	uint64_t slide = boot ? boot->slide : image->vmlinux->slide;
+	uint64_t slide = match ? match->slide : image->vmlinux->slide;
 	struct psym_symbol symbol;
 	if (addr < image->start || addr >= image->end ||
-	    !(boot ? psym_kallsyms_find(boot->kallsyms, &boot->kallsyms->image, addr - slide,
-					&symbol) :
-		     psym_elf_symbols_find(&image->symbols, addr - slide, &symbol)))
+	    !(match ? psym_kallsyms_find(match->kallsyms, &match->kallsyms->image, addr - slide,
+					 &symbol) :
+		      psym_elf_symbols_find(&image->symbols, addr - slide, &symbol)))
 		return PSYM_UNNAMED_NO_SYMBOL;
 	*ret = shifted(symbol, slide);
 	ret->end = min_u64(ret->end, image->end);
-	return !boot && image->vmlinux->slide_is_guessed ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
+	return !match && image->vmlinux->slide_is_guessed ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
 }
 
 static size_t image_positions(struct psym_object *object, uint64_t addr, unsigned int detail,
@@ -184,9 +185,9 @@ static void image_each_symbol(struct psym_object *object,
 {
 	struct image *image = loaded(object);
 	struct shifted_visitor visitor = { visit, context };
-	if (image->boot) {
-		struct psym_kallsyms *kallsyms = image->boot->kallsyms;
-		visitor.shift = image->boot->slide;
+	if (image->match) {
+		struct psym_kallsyms *kallsyms = image->match->kallsyms;
+		visitor.shift = image->match->slide;
 		psym_kallsyms_each(kallsyms, &kallsyms->image, visit_shifted, &visitor);
 	} else if (image->vmlinux) {
 		visitor.shift = image->vmlinux->slide;
@@ -200,11 +201,11 @@ void psym_image_each_function_with(struct psym_object *object, const char *fragm
 				   bool (*visit)(void *context, const struct psym_symbol *symbol),
 				   void *context)
 {
-	const struct psym_kallsyms_match *boot = loaded(object)->boot;
-	if (boot)
-		psym_kallsyms_each_function_with(boot->kallsyms, fragment, visit_shifted,
+	const struct psym_kallsyms_match *match = loaded(object)->match;
+	if (match)
+		psym_kallsyms_each_function_with(match->kallsyms, fragment, visit_shifted,
 						 &(struct shifted_visitor){ visit, context,
-									    boot->slide });
+									    match->slide });
 	else
 		image_each_symbol(object, visit, context);
 }
@@ -253,10 +254,10 @@ bool psym_image_extent(struct psym_object *object, uint64_t *ret_start, uint64_t
 bool psym_image_address_of(struct psym_object *object, const char *name, uint64_t *ret)
 {
 	const struct image *image = loaded(object);
-	const struct psym_kallsyms_match *boot = image->boot;
+	const struct psym_kallsyms_match *match = image->match;
 	uint64_t addr;
-	if (boot && psym_kallsyms_address(boot->kallsyms, &boot->kallsyms->image, name, &addr))
-		*ret = addr + boot->slide;
+	if (match && psym_kallsyms_address(match->kallsyms, &match->kallsyms->image, name, &addr))
+		*ret = addr + match->slide;
 	else if (image->vmlinux && psym_elf_symbol_value(image->vmlinux->elf, name, &addr))
 		*ret = addr + image->vmlinux->slide;
 	else
@@ -267,5 +268,7 @@ bool psym_image_address_of(struct psym_object *object, const char *name, uint64_
 const char *psym_image_symbol_source(struct psym_object *object)
 {
 	const struct image *image = loaded(object);
-	return image->boot ? image->boot->path : image->vmlinux ? image->vmlinux->elf->path : NULL;
+	return image->match   ? image->match->path :
+	       image->vmlinux ? image->vmlinux->elf->path :
+				NULL;
 }

@@ -25,25 +25,25 @@ struct psym_kallsyms_match {
 struct psym_error *psym_kallsyms_match_open(const struct psym_kernel_facts *facts,
 					    const struct psym_kernel_candidate *candidate,
 					    struct psym_kallsyms_match **ret);
-void psym_kallsyms_match_close(struct psym_kallsyms_match *boot);
+void psym_kallsyms_match_close(struct psym_kallsyms_match *match);
 DEFINE_GUARD(struct psym_kallsyms_match, psym_kallsyms_match_close)
 
 // The symbols of a recorded module, and what to add to their addresses. NULL if there are none, or
 // if their place is not certain.
-struct psym_kallsyms_part *psym_kallsyms_match_place_module(const struct psym_kallsyms_match *boot,
+struct psym_kallsyms_part *psym_kallsyms_match_place_module(const struct psym_kallsyms_match *match,
 							    const struct psym_module_map *map,
 							    uint64_t *ret_shift);
 
 // Whether `part` is too large for the recorded module, or was saved with another size.
-bool psym_kallsyms_match_has_other_size(const struct psym_kallsyms_match *boot,
+bool psym_kallsyms_match_has_other_size(const struct psym_kallsyms_match *match,
 					const struct psym_kernel_facts *facts,
 					const struct psym_module_map *map,
 					struct psym_kallsyms_part *part);
 
 // Whether another module's code lies where the recorded one had its own, up to `end`.
-bool psym_kallsyms_match_shows_successor(const struct psym_kallsyms_match *boot,
+bool psym_kallsyms_match_shows_successor(const struct psym_kallsyms_match *match,
 					 const struct psym_module_map *map, uint64_t end);
 
 // Where a module's code ends, in the addresses of this kallsyms.
-uint64_t psym_kallsyms_match_code_end(const struct psym_kallsyms_match *boot,
+uint64_t psym_kallsyms_match_code_end(const struct psym_kallsyms_match *match,
 				      struct psym_kallsyms_part *module);

@@ -1,3 +1,4 @@
+// Copies the segments of a kcore that hold code.
 #include "kernel/kcore_copy.h"
 
 #include <elf.h>
@@ -56,7 +57,7 @@ static void want_code(struct plan *plan, struct psym_kallsyms *kallsyms)
 	want(plan, start, end);
 	vector_for_each(part, &kallsyms->modules) {
 		if (part->generated)
-			psym_kallsyms_each_stretch(kallsyms, part, want_symbol, plan);
+			psym_kallsyms_each_range(kallsyms, part, want_symbol, plan);
 		else if (part->first)
 			want(plan, part->first, page_bound(part->last));
 	}

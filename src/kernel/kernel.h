@@ -27,12 +27,13 @@ struct psym_error *psym_kernel_add_map(struct psym_kernel *kernel, const struct 
 struct psym_error *psym_kernel_add_ksymbol(struct psym_kernel *kernel,
 					   const struct psym_ksymbol *ksymbol);
 
-// Says that the first sample has come. Whatever the lazy loading reads is fixed from here on, so
-// that no answer depends on how far the feeding thread has run ahead.
+// Says that a sample has come, which completes the description so far. Later records change only
+// later snapshots, so no answer depends on how far the feeding thread has run ahead.
 void psym_kernel_start_sampling(struct psym_kernel *kernel);
 
 // No record tells of a module's unloading, so these look for signs of it: in a sample's stack, and
-// in the name of a program that starts. The first says whether it has just changed the space.
+// in the name of a program that starts. The first must see every sample, and says whether it has
+// just changed the space.
 bool psym_kernel_watch_sample(struct psym_kernel *kernel, const struct psym_record *record);
 void psym_kernel_watch_exec(struct psym_kernel *kernel, const char *comm);
 

@@ -1,3 +1,4 @@
+// Lays out the modules and generated code that records and kallsyms tell of.
 #include "kernel/layout.h"
 
 #include "base/table.h"
@@ -7,7 +8,7 @@
 struct builder {
 	struct psym_layout *layout;
 	struct psym_kernel_sources *sources;
-	const struct psym_kallsyms_match *boot;
+	const struct psym_kallsyms_match *match;
 	bool failed;
 
 	// The recorded modules.
@@ -42,12 +43,12 @@ static struct psym_map module_map(struct psym_object *module, uint64_t start, ui
 
 static void add_recorded_modules(struct builder *builder)
 {
-	const struct psym_kallsyms_match *boot = builder->boot;
+	const struct psym_kallsyms_match *match = builder->match;
 	vector_for_each(module, &builder->sources->facts->modules) {
 		add_map(builder, module_map(module->object, module->start, module->end));
 		uint64_t shift;
 		const struct psym_kallsyms_part *part =
-			boot ? psym_kallsyms_match_place_module(boot, module, &shift) : NULL;
+			match ? psym_kallsyms_match_place_module(match, module, &shift) : NULL;
 		if (!(part ? psym_table_set_pointer(&builder->in_place, (uintptr_t)part, module) :
 			     vector_push(&builder->unlisted, *module)))
 			builder->failed = true;
@@ -68,29 +69,29 @@ static bool is_taken(const struct builder *builder, uint64_t first, uint64_t las
 	return count && first < modules[count - 1].end;
 }
 
-static bool add_data(void *context, const struct psym_symbol *stretch)
+static bool add_data(void *context, const struct psym_symbol *range)
 {
 	struct builder *builder = context;
 	const struct psym_map *code = &builder->code;
-	uint64_t start = stretch->start;
+	uint64_t start = range->start;
 	if (start >= code->start && start < builder->code_end)
 		start = builder->code_end;
-	if (!is_taken(builder, start, stretch->end - 1))
-		add_map(builder, module_map(code->place.object, start, stretch->end));
+	if (!is_taken(builder, start, range->end - 1))
+		add_map(builder, module_map(code->place.object, start, range->end));
 	return true;
 }
 
 // A module that was loaded after the recording began has no record.
 static bool make_late_module(struct builder *builder, struct psym_kallsyms_part *part)
 {
-	const struct psym_kallsyms_match *boot = builder->boot;
+	const struct psym_kallsyms_match *match = builder->match;
 	// A cached kallsyms that lacks a recorded module is older than the recording.
 	if (!part->first || is_taken(builder, part->first, part->last) ||
-	    (!boot->complete && boot->source > PSYM_SOURCE_RECORDING))
+	    (!match->complete && match->source > PSYM_SOURCE_RECORDING))
 		return false;
-	uint64_t start = part->first, end = psym_kallsyms_match_code_end(boot, part);
+	uint64_t start = part->first, end = psym_kallsyms_match_code_end(match, part);
 	const struct psym_listed_module *listed =
-		psym_module_list_find(&boot->module_list, part->name);
+		psym_module_list_find(&match->module_list, part->name);
 	if (listed && listed->start <= start && part->last - listed->start < listed->size) {
 		start = listed->start;
 		end = min_u64(end, add_saturated(start, listed->size));
@@ -113,7 +114,7 @@ static void add_listed_module(struct builder *builder, struct psym_kallsyms_part
 	else if (!make_late_module(builder, part))
 		return;
 	builder->code_end = page_bound(part->last);
-	psym_kallsyms_each_stretch(builder->boot->kallsyms, part, add_data, builder);
+	psym_kallsyms_each_range(builder->match->kallsyms, part, add_data, builder);
 }
 
 static bool add_generated(void *context, const struct psym_symbol *symbol)
@@ -122,8 +123,8 @@ static bool add_generated(void *context, const struct psym_symbol *symbol)
 	if ((builder->sources->facts->lists_programs && is_bpf_program(symbol->name)) ||
 	    is_taken(builder, symbol->start, symbol->start))
 		return true;
-	enum psym_name_status name_status = builder->boot->current ? PSYM_NAMED :
-								     PSYM_NAMED_UNCERTAIN;
+	enum psym_name_status name_status = builder->match->current ? PSYM_NAMED :
+								      PSYM_NAMED_UNCERTAIN;
 	struct psym_object *program =
 		adopt(builder, psym_program_create(builder->sources, symbol, name_status));
 	if (program)
@@ -146,13 +147,13 @@ static void drop_overlaps(struct psym_layout *layout)
 
 bool psym_layout_build(struct psym_layout *layout, struct psym_kernel_sources *sources)
 {
-	const struct psym_kallsyms_match *boot = psym_sources_module_boot(sources);
-	struct builder builder = { layout, sources, boot && boot->same ? boot : NULL };
+	const struct psym_kallsyms_match *match = psym_sources_module_kallsyms(sources);
+	struct builder builder = { layout, sources, match && match->same ? match : NULL };
 	add_recorded_modules(&builder);
-	for (size_t i = 0; builder.boot && i < builder.boot->kallsyms->modules.count; i++) {
-		struct psym_kallsyms_part *part = &builder.boot->kallsyms->modules.data[i];
+	for (size_t i = 0; builder.match && i < builder.match->kallsyms->modules.count; i++) {
+		struct psym_kallsyms_part *part = &builder.match->kallsyms->modules.data[i];
 		if (part->generated)
-			psym_kallsyms_each(builder.boot->kallsyms, part, add_generated, &builder);
+			psym_kallsyms_each(builder.match->kallsyms, part, add_generated, &builder);
 		else
 			add_listed_module(&builder, part);
 	}

@@ -1,3 +1,9 @@
+// Names a module's addresses. Its part of a kallsyms (its listing) and its file check each other:
+//
+//	listing and file agree       the listing places the file's sections, and the file names them
+//	they differ                  a file with the recorded build id wins, else the listing
+//	only the file                its sections are laid out as the kernel's loader does it
+//	only the listing             it is uncertain unless something ties it to the recorded build
 #include "kernel/module.h"
 
 #include "kernel/module_file.h"
@@ -15,7 +21,7 @@ struct module {
 
 	// Once it is loaded, `listing` and `file` do not contradict each other.
 	struct psym_once loaded, file_loaded, debug_loaded;
-	const struct psym_kallsyms_match *boot;
+	const struct psym_kallsyms_match *match;
 	struct psym_module_listing listing;
 	struct psym_module_file file;
 	bool names_from_file;
@@ -40,30 +46,31 @@ static enum psym_verdict compare_with_loaded(struct module *module)
 }
 
 // Why `part` is of another build than the recorded module, or NULL.
-static const char *objection(struct module *module, const struct psym_kallsyms_match *boot,
+static const char *objection(struct module *module, const struct psym_kallsyms_match *match,
 			     struct psym_kallsyms_part *part)
 {
 	const struct psym_kernel_facts *facts = module->sources->facts;
-	if (module->recorded && psym_kallsyms_match_has_other_size(boot, facts, &module->map, part))
+	if (module->recorded &&
+	    psym_kallsyms_match_has_other_size(match, facts, &module->map, part))
 		return "it lists a build of this module that has another size";
-	if (boot->source == PSYM_SOURCE_RUNNING && !boot->current &&
+	if (match->source == PSYM_SOURCE_RUNNING && !match->current &&
 	    compare_with_loaded(module) == PSYM_CONTRADICTED)
 		return "the module that is loaded now has another build id";
 	return NULL;
 }
 
-static void take_listing(struct module *module, const struct psym_kallsyms_match *boot)
+static void take_listing(struct module *module, const struct psym_kallsyms_match *match)
 {
-	struct psym_module_listing listing = { boot->kallsyms };
-	listing.part = module->recorded ? psym_kallsyms_match_place_module(boot, &module->map,
+	struct psym_module_listing listing = { match->kallsyms };
+	listing.part = module->recorded ? psym_kallsyms_match_place_module(match, &module->map,
 									   &listing.shift) :
-					  psym_kallsyms_module(boot->kallsyms, module->map.name);
-	const char *detail = listing.part ? objection(module, boot, listing.part) : NULL;
+					  psym_kallsyms_module(match->kallsyms, module->map.name);
+	const char *detail = listing.part ? objection(module, match, listing.part) : NULL;
 	if (detail) {
-		psym_search_log_add(&module->object.search_log, PSYM_ROLE_KALLSYMS, boot->path,
+		psym_search_log_add(&module->object.search_log, PSYM_ROLE_KALLSYMS, match->path,
 				    PSYM_CONTRADICTED, detail);
 	} else if (listing.part) {
-		module->boot = boot;
+		module->match = match;
 		module->listing = listing;
 	}
 }
@@ -129,7 +136,7 @@ static uint64_t own_end(const struct module *module)
 	const struct psym_module_listing *listing = &module->listing;
 	uint64_t last = listing->part ? listing->part->last + listing->shift : 0;
 	uint64_t end =
-		last ? psym_kallsyms_match_code_end(module->boot, listing->part) + listing->shift :
+		last ? psym_kallsyms_match_code_end(module->match, listing->part) + listing->shift :
 		       module->map.end;
 	if (module->names_from_file) {
 		uint64_t placed_end = vector_last(&module->file.sections)->end;
@@ -151,17 +158,19 @@ static bool came_with_the_kernel(const struct module *module)
 // loaded, and says whether anything ties the listing to the recorded module.
 static bool vouch_for_listing(struct module *module)
 {
-	const struct psym_kallsyms_match *boot = module->listing.part ? module->boot : NULL;
-	if (boot && boot->source <= PSYM_SOURCE_RECORDING)
+	const struct psym_kallsyms_match *match = module->listing.part ? module->match : NULL;
+	if (match && (match->source == PSYM_SOURCE_NAMED || (match->current && !module->late)))
 		return true;
 	if (compare_with_loaded(module) == PSYM_VERIFIED) {
-		if (boot && boot->source == PSYM_SOURCE_RUNNING)
+		if (match && match->source == PSYM_SOURCE_RUNNING && !module->late)
 			return true;
 		const struct psym_kallsyms_match *running =
-			module->recorded ? psym_sources_running_boot(module->sources) : NULL;
+			module->recorded ?
+				psym_sources_running_kallsyms(module->sources, module->late) :
+				NULL;
 		if (running)
 			take_listing(module, running);
-		if (running && module->boot == running)
+		if (running && module->match == running)
 			return true;
 	}
 	return came_with_the_kernel(module);
@@ -169,12 +178,12 @@ static bool vouch_for_listing(struct module *module)
 
 static void load(struct module *module)
 {
-	const struct psym_kallsyms_match *boot = module->boot =
-		psym_sources_module_boot(module->sources);
-	if (boot)
-		take_listing(module, boot);
+	const struct psym_kallsyms_match *match = module->match =
+		psym_sources_module_kallsyms(module->sources);
+	if (match)
+		take_listing(module, match);
 	// A kallsyms that is known to be current saves decompressing the file.
-	bool current = module->listing.part && boot->current;
+	bool current = module->listing.part && match->current && !module->late;
 	if (!module->listing.part || (module->recorded && !current)) {
 		ensure_file(module, true);
 		module->names_from_file = module->file.sections.count;
@@ -183,14 +192,14 @@ static void load(struct module *module)
 		module->uncertain = !vouch_for_listing(module);
 	if (module->listing.part)
 		psym_search_log_add(&module->object.search_log, PSYM_ROLE_KALLSYMS,
-				    module->boot->path,
-				    module->uncertain ? PSYM_UNVERIFIED : module->boot->verdict,
+				    module->match->path,
+				    module->uncertain ? PSYM_UNVERIFIED : module->match->verdict,
 				    module->uncertain ? "it may list another build of this module" :
-							module->boot->detail);
+							module->match->detail);
 	module->end = own_end(module);
-	if (boot && module->names_from_file && !module->listing.part && !module->late)
+	if (match && module->names_from_file && !module->listing.part && !module->late)
 		module->uncertain =
-			psym_kallsyms_match_shows_successor(boot, &module->map, module->end);
+			psym_kallsyms_match_shows_successor(match, &module->map, module->end);
 }
 
 static struct module *loaded(struct psym_object *object)
@@ -220,7 +229,7 @@ static bool find_in_listing(const struct module *module, uint64_t addr, struct p
 	    !psym_kallsyms_find(listing->kallsyms, listing->part, addr - listing->shift, ret))
 		return false;
 	// Only the code is sure to have moved as one piece.
-	if (!module->boot->same && modules_are_scattered(module->sources->facts) &&
+	if (!module->match->same && modules_are_scattered(module->sources->facts) &&
 	    (ret->start < listing->part->first || ret->start > listing->part->last))
 		return false;
 	*ret = shifted(*ret, listing->shift);
@@ -250,7 +259,7 @@ static enum psym_name_status module_symbol(struct psym_object *object, uint64_t 
 		psym_sources_failure(&object->search_log, PSYM_ROLE_BINARY);
 	if (name_status == PSYM_UNNAMED_FILE_MISSING)
 		name_status = psym_sources_failure(&object->search_log, PSYM_ROLE_KALLSYMS);
-	return name_status == PSYM_UNNAMED_FILE_MISSING && !module->boot &&
+	return name_status == PSYM_UNNAMED_FILE_MISSING && !module->match &&
 			       module->sources->hidden_path ?
 		       PSYM_UNNAMED_HIDDEN :
 		       name_status;
@@ -327,13 +336,13 @@ static bool code_from_file(struct module *module, uint64_t addr, uint64_t size,
 // kcore may be of a moment when something else lay here.
 static bool is_in_kcore(struct module *module, uint64_t addr)
 {
-	const struct psym_kallsyms_match *boot;
+	const struct psym_kallsyms_match *match;
 	struct psym_symbol symbol;
-	if (!psym_sources_kcore(module->sources, &boot))
+	if (!psym_sources_kcore(module->sources, &match))
 		return false;
-	struct psym_kallsyms_part *part = psym_kallsyms_module(boot->kallsyms, module->map.name);
-	return part && !objection(module, boot, part) && find_symbol(module, addr, &symbol) &&
-	       psym_kallsyms_has(boot->kallsyms, part, symbol.start, symbol.name);
+	struct psym_kallsyms_part *part = psym_kallsyms_module(match->kallsyms, module->map.name);
+	return part && !objection(module, match, part) && find_symbol(module, addr, &symbol) &&
+	       psym_kallsyms_has(match->kallsyms, part, symbol.start, symbol.name);
 }
 
 static bool module_code(struct psym_object *object, uint64_t addr, uint64_t size,
@@ -464,5 +473,5 @@ const char *psym_module_symbol_source(struct psym_object *object)
 	const struct module *module = loaded(object);
 	if (module->names_from_file)
 		return module->file.elf->path;
-	return module->listing.part ? module->boot->path : NULL;
+	return module->listing.part ? module->match->path : NULL;
 }

@@ -9,7 +9,7 @@
 struct psym_object *psym_module_create(struct psym_kernel_sources *sources, const char *name,
 				       const struct psym_mmap *mmap, bool late);
 
-// A module that only the kallsyms of psym_sources_module_boot() tells of.
+// A module that only the kallsyms of psym_sources_module_kallsyms() tells of.
 struct psym_object *psym_module_create_listed(struct psym_kernel_sources *sources, const char *name,
 					      uint64_t start, uint64_t end);
 

@@ -1,3 +1,4 @@
+// Places a module file's sections, by the loader's rules or by the symbols in kallsyms.
 #include "kernel/module_file.h"
 
 // Each costs a pass over the module's listing, and is needed only where the loader surprises us.

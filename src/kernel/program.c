@@ -1,3 +1,4 @@
+// Names generated code, and finds its bytes in the recording or in kcore.
 #include "kernel/program.h"
 
 #include "base/build_id.h"
@@ -39,12 +40,12 @@ static bool is_image_of(const struct psym_bpf_image *image, const struct program
 
 static bool is_in_kcore(const struct program *program)
 {
-	const struct psym_kallsyms_match *boot;
-	if (!psym_sources_kcore(program->sources, &boot))
+	const struct psym_kallsyms_match *match;
+	if (!psym_sources_kcore(program->sources, &match))
 		return false;
-	vector_for_each(part, &boot->kallsyms->modules)
+	vector_for_each(part, &match->kallsyms->modules)
 		if (part->generated &&
-		    psym_kallsyms_has(boot->kallsyms, part, program->addr, program->name))
+		    psym_kallsyms_has(match->kallsyms, part, program->addr, program->name))
 			return true;
 	return false;
 }

@@ -16,8 +16,7 @@ static void choose_kernel(struct psym_probe_files *files, bool live)
 	psym_kernel_facts_init(facts, files->store, NULL);
 	facts->kind = live ? PSYM_KERNEL_RUNNING : PSYM_KERNEL_DESCRIBED;
 	facts->build_id = live ? psym_host_kernel_id() : (struct psym_build_id){ 0 };
-	files->sources.facts = facts;
-	files->sources.search_log = &files->search_log;
+	psym_sources_init(&files->sources, facts, &files->search_log);
 }
 
 void psym_probe_files_free(struct psym_probe_files *files)
@@ -38,7 +37,7 @@ void psym_probe_files_free(struct psym_probe_files *files)
 
 struct psym_kallsyms *psym_probe_kallsyms(struct psym_probe_files *files)
 {
-	const struct psym_kallsyms_match *boot = psym_sources_boot(&files->sources);
+	const struct psym_kallsyms_match *boot = psym_sources_kallsyms(&files->sources);
 	return boot ? boot->kallsyms : NULL;
 }
 

@@ -1,3 +1,4 @@
+// Looks symbols up by walking the lines of a kallsyms from the nearest indexed one.
 #include "symbols/kallsyms.h"
 
 #include "symbols/kallsyms_index.h"
@@ -187,17 +188,17 @@ uint64_t psym_kallsyms_count_pages(struct psym_kallsyms *kallsyms, struct psym_k
 	return count;
 }
 
-void psym_kallsyms_each_stretch(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part,
-				bool (*visit)(void *context, const struct psym_symbol *stretch),
-				void *context)
+void psym_kallsyms_each_range(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part,
+			      bool (*visit)(void *context, const struct psym_symbol *range),
+			      void *context)
 {
 	struct walk walk = walk_from(kallsyms, part, 0);
 	for (struct entry entry; next_entry(&walk, &entry);) {
-		struct psym_symbol stretch = { .start = entry.line.addr };
+		struct psym_symbol range = { .start = entry.line.addr };
 		while (walk.more && walk.line.addr == entry.end)
 			next_entry(&walk, &entry);
-		stretch.end = entry.end;
-		if (!visit(context, &stretch))
+		range.end = entry.end;
+		if (!visit(context, &range))
 			return;
 	}
 }

@@ -82,10 +82,10 @@ void psym_kallsyms_each_function_with(struct psym_kallsyms *kallsyms, const char
 						    const struct psym_symbol *symbol),
 				      void *context);
 
-// Calls `visit` for each stretch that symbols cover without a break. It has no name.
-void psym_kallsyms_each_stretch(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part,
-				bool (*visit)(void *context, const struct psym_symbol *stretch),
-				void *context);
+// Calls `visit` for each range that symbols cover without a break. It has no name.
+void psym_kallsyms_each_range(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part,
+			      bool (*visit)(void *context, const struct psym_symbol *range),
+			      void *context);
 
 // At least so many pages of 4096 bytes hold its symbols.
 uint64_t psym_kallsyms_count_pages(struct psym_kallsyms *kallsyms, struct psym_kallsyms_part *part);

@@ -1,3 +1,4 @@
+// Splits a kallsyms into sorted runs of lines, by module.
 #include "symbols/kallsyms_index.h"
 
 #include "symbols/kallsyms_line.h"

@@ -1,3 +1,4 @@
+// Reads a kcore's program headers, and then only the bytes that are asked for.
 #include "symbols/kcore.h"
 
 #include <elf.h>

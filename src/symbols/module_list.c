@@ -1,3 +1,4 @@
+// Parses the lines of /proc/modules.
 #include "symbols/module_list.h"
 
 #include "base/file.h"

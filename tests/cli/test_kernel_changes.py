@@ -165,6 +165,22 @@ class TestSwappedModules:
             "fs_read" + mark, "alias", "vfs_read", "fs_read" + mark]
 
 
+@pytest.mark.parametrize("jobs", [1, 4])
+def test_each_description_in_a_pipe_names_the_samples_after_it(perfsym, jobs):
+    cache_kallsyms(perfsym, image_symbols() + module_symbols("fs", FS))
+    rec, expected = Recording(), [None]
+    sample(rec, TEXT + 0x1000)
+    for slide in 0, 0, 0x200:
+        rec.round()
+        rec.round()
+        rec.kernel_mmap(TEXT + slide * 0x1000, 0x4000, build_id=ID)
+        rec.kernel_mmap(FS, 0x3000, module_path("fs"))
+        sample(rec, *[TEXT + 0x1000, TEXT + 0x201200, FS] * 300)
+        expected += ([None, "vfs_write", "fs_read"] if slide else ["vfs_read", None, "fs_read"]) * 300
+    lines = perfsym("script", "-i", "-", "--json", "--jobs", jobs, stdin=rec.pipe()).splitlines()
+    assert [json.loads(line)["frames"][0]["function"] for line in lines] == expected
+
+
 class TestAnnotate:
     SLIDE = 0x1a00000
     # call .+5; mov %gs:0x351c0(%rip), %rax; ret
@@ -183,6 +199,15 @@ class TestAnnotate:
         files = {"kallsyms": kallsyms(symbols).encode(), **saved}
         rec.write_directory(perfsym.folder / "perf.data", kcore=files)
         return json.loads(perfsym("annotate", "-k", "vmlinux", "--json")), perfsym("annotate", "-k", "vmlinux")
+
+    def test_recordings_of_one_build_add_up_whatever_the_slide(self, perfsym):
+        self.annotate(perfsym, {})
+        rec = recording()
+        sample(rec, TEXT, TEXT + 5)
+        rec.write(perfsym.folder / "other.data")
+        inputs = "-i", "perf.data", "-i", "other.data"
+        listing = json.loads(perfsym("annotate", "-k", "vmlinux", "--json", *inputs))
+        assert [row["samples"] for row in listing["instructions"]] == [2, 1, 0]
 
     def test_kcore_comes_before_vmlinux(self, perfsym):
         ran = b"\x0f\x1f\x44\0\0" + self.BUILT[5:]

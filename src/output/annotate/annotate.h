@@ -17,7 +17,7 @@ struct psym_annotate_options {
 	bool json;
 };
 
-// Runs the session, whose frames need names and no more.
-struct psym_error *psym_view_annotate(struct psym_session *session,
+// Runs the sessions, whose frames need names and no more, and adds them up.
+struct psym_error *psym_view_annotate(struct psym_sessions sessions,
 				      const struct psym_annotate_options *options,
 				      const struct psym_sink *sink);

@@ -1,3 +1,4 @@
+// Disassembles a function, and gives each instruction its samples, target and source line.
 #include "output/annotate/listing.h"
 
 #include "object/file_object.h"
@@ -55,7 +56,7 @@ static struct code_file *code_file_of(struct psym_lister *lister, struct psym_ob
 static struct psym_error *choose_isa(struct piece *piece)
 {
 	const struct psym_code *code = &piece->scope.code;
-	struct psym_session *session = piece->lister->session;
+	struct psym_session *session = piece->listing->sampled->session;
 	const struct psym_arch *arch = psym_machine_arch(session->machine);
 	bool known = code->machine ? psym_isa_of(code->machine, code->word_size, code->big_endian,
 						 &piece->isa) :
@@ -131,8 +132,9 @@ static bool find_source(const struct piece *piece, uint64_t offset,
 	listed->file = positions[0].file;
 	listed->line = positions[0].line;
 	return !lister->options->source ||
-	       psym_source_texts_line(&lister->sources, object, piece->scope.code.elf,
-				      &positions[0], &listed->source);
+	       psym_source_texts_line(&lister->sources, piece->listing->sampled->session->store,
+				      object, piece->scope.code.elf, &positions[0],
+				      &listed->source);
 }
 
 static bool list_instructions(struct piece *piece)
@@ -186,7 +188,7 @@ static void note_origin(const struct piece *piece)
 		path = code->elf->path;
 	piece->listing->as_it_ran = code->kcore_path;
 	piece->listing->code_path =
-		path ? psym_store_shown_path(piece->lister->session->store, path) : NULL;
+		path ? psym_store_shown_path(piece->listing->sampled->session->store, path) : NULL;
 }
 
 static struct psym_error *list_piece(struct piece *piece, uint64_t offset, uint64_t size)
@@ -209,23 +211,28 @@ static struct psym_error *list_piece(struct piece *piece, uint64_t offset, uint6
 	return err || list_instructions(piece) ? err : psym_out_of_memory();
 }
 
+void psym_lister_init(struct psym_lister *lister, const struct psym_annotate_options *options,
+		      struct psym_disassembler *disassembler)
+{
+	*lister = (struct psym_lister){ .options = options, .disassembler = disassembler };
+	psym_source_texts_init(&lister->sources, options->source_dir);
+}
+
 struct psym_error *psym_lister_list(struct psym_lister *lister,
 				    const struct psym_sampled_function *sampled,
 				    struct psym_listing *listing)
 {
 	const struct psym_function *function = sampled->function;
-	lister->sources.store = lister->session->store;
-	lister->sources.source_dir = lister->options->source_dir;
 	listing->sampled = sampled;
 	listing->instructions.count = listing->text.size = 0;
 	struct piece piece = {
 		.lister = lister,
 		.listing = listing,
-		.scope = { .kernel = psym_machine_kernel(lister->session->machine),
-			   .demangling = lister->session->options.frames.demangling,
+		.scope = { .kernel = psym_machine_kernel(sampled->session->machine),
+			   .demangling = sampled->session->options.frames.demangling,
 			   .function = function },
-		.hit = sampled->hits,
-		.hits_end = sampled->hits + sampled->hit_count,
+		.hit = sampled->hits.data,
+		.hits_end = sampled->hits.data + sampled->hits.count,
 	};
 	struct psym_error *err = NULL;
 	if (function->end - function->start <= MAX_FUNCTION_SIZE)

@@ -5,35 +5,10 @@
 #include "disasm/regions.h"
 #include "model/weight.h"
 #include "output/annotate/annotate.h"
+#include "output/annotate/hits.h"
 #include "output/annotate/source.h"
 #include "output/annotate/targets.h"
 #include "output/percent.h"
-
-// By period, unless the event has none.
-static inline double weight_percent(struct psym_weight part, struct psym_weight whole)
-{
-	return whole.period ? percent_of(part.period, whole.period) :
-			      percent_of(part.samples, whole.samples);
-}
-
-// The samples of one event at one address.
-struct psym_hit {
-	uint64_t offset;
-	const struct psym_function *function;
-	const struct psym_event *event;
-	struct psym_weight weight;
-	bool uncertain; // that they fell in this function
-};
-
-struct psym_sampled_function {
-	const struct psym_function *function;
-	const struct psym_event *event;
-	const struct psym_hit *hits; // by offset, which may repeat
-	size_t hit_count;
-	struct psym_weight weight;
-	double percent; // of the event's weight
-	bool uncertain; // some of its hits are
-};
 
 struct psym_listed_instruction {
 	uint64_t offset; // from the function's start
@@ -58,15 +33,18 @@ struct psym_listing {
 	struct psym_buf text;
 };
 
-// What the listings of one run share. Set the first three members, and zero the rest.
+// What the listings of one run share.
 struct psym_lister {
-	struct psym_session *session;
 	const struct psym_annotate_options *options;
 	struct psym_disassembler *disassembler;
 
 	struct psym_source_texts sources;
 	struct psym_table files; // what has been read from each psym_elf
 };
+
+// Both must outlive it.
+void psym_lister_init(struct psym_lister *lister, const struct psym_annotate_options *options,
+		      struct psym_disassembler *disassembler);
 
 // Replaces the contents of `listing`. PSYM_ERROR_NOT_FOUND says that the code is not at hand.
 struct psym_error *psym_lister_list(struct psym_lister *lister,

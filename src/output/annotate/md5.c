@@ -1,3 +1,4 @@
+// MD5, as in RFC 1321.
 #include "output/annotate/md5.h"
 
 #include <endian.h>

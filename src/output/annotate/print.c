@@ -1,3 +1,4 @@
+// Formats a listing, in the layout of `perf annotate --stdio` or as JSON.
 #include "output/annotate/print.h"
 
 #include "base/json.h"
@@ -201,7 +202,7 @@ static void print_heading(struct psym_listing_printer *printer, const struct psy
 	buf_string(out, " |\tSource code & Disassembly of ");
 	psym_escape_text(out, sampled->function->object->short_name);
 	buf_string(out, " for ");
-	psym_escape_text(out, sampled->event->name);
+	psym_escape_text(out, sampled->event);
 	buf_string(out, " (");
 	psym_buf_unsigned(out, sampled->weight.samples, 0);
 	buf_string(out, " samples, percent: local period)");
@@ -319,7 +320,7 @@ static void print_json(struct psym_listing_printer *printer, const struct psym_l
 	json_begin(out, '{');
 	json_string(out, "function", sampled->function->name);
 	json_string(out, "object", sampled->function->object->name);
-	json_string(out, "event", sampled->event->name);
+	json_string(out, "event", sampled->event);
 	json_address(out, "address", listing->addr);
 	if (sampled->uncertain)
 		json_bool(out, "uncertain", true);
@@ -335,6 +336,13 @@ static void print_json(struct psym_listing_printer *printer, const struct psym_l
 	json_close(out, ']');
 	json_end(out, '}');
 	out->failed |= scratch.failed;
+}
+
+void psym_listing_printer_init(struct psym_listing_printer *printer,
+			       const struct psym_annotate_options *options,
+			       enum psym_demangling demangling)
+{
+	*printer = (struct psym_listing_printer){ .options = options, .demangling = demangling };
 }
 
 void psym_listing_print(struct psym_listing_printer *printer, const struct psym_listing *listing)

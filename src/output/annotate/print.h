@@ -3,7 +3,6 @@
 
 #include "output/annotate/listing.h"
 
-// Set the first two members, and zero the rest.
 struct psym_listing_printer {
 	const struct psym_annotate_options *options;
 	enum psym_demangling demangling;
@@ -12,6 +11,10 @@ struct psym_listing_printer {
 	struct psym_table names; // from a stored name's address to its demangled form
 	struct psym_arena arena;
 };
+
+void psym_listing_printer_init(struct psym_listing_printer *printer,
+			       const struct psym_annotate_options *options,
+			       enum psym_demangling demangling);
 
 // Appends to printer->out, which fails without memory.
 void psym_listing_print(struct psym_listing_printer *printer, const struct psym_listing *listing);

@@ -1,3 +1,4 @@
+// Finds source files, splits them into lines, and checks that they are what was compiled.
 #include "output/annotate/source.h"
 
 #include "output/annotate/md5.h"
@@ -41,12 +42,12 @@ static const char *doubt_about(const struct psym_file *file, const struct psym_e
 }
 
 // NULL without memory. A file that is missing has no lines.
-static struct source_file *open_source(struct psym_source_texts *sources,
+static struct source_file *open_source(struct psym_source_texts *sources, struct psym_store *store,
 				       struct psym_object *object, const struct psym_elf *binary,
 				       const struct psym_position *position)
 {
-	const struct psym_file *file = psym_store_source(sources->store, &object->search_log,
-							 position->file, sources->source_dir);
+	const struct psym_file *file =
+		psym_store_source(store, &object->search_log, position->file, sources->source_dir);
 	struct source_file *source = table_pointer(&sources->by_file, (uintptr_t)file);
 	if (source)
 		return source;
@@ -59,19 +60,23 @@ static struct source_file *open_source(struct psym_source_texts *sources,
 	size_t warnings = sources->warned.items.count;
 	if (doubt &&
 	    psym_intern(&sources->warned, position->file, strlen(position->file)) >= warnings)
-		psym_warn(psym_store_diag(sources->store),
-			  "%s %s %s: its lines may not match the code", position->file, doubt,
-			  object->name);
+		psym_warn(psym_store_diag(store), "%s %s %s: its lines may not match the code",
+			  position->file, doubt, object->name);
 	return !file || split_lines(source, file->bytes) ? source : NULL;
 }
 
-bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_object *object,
-			    const struct psym_elf *binary, const struct psym_position *position,
-			    struct psym_span *ret)
+void psym_source_texts_init(struct psym_source_texts *sources, const char *source_dir)
+{
+	*sources = (struct psym_source_texts){ .source_dir = source_dir };
+}
+
+bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_store *store,
+			    struct psym_object *object, const struct psym_elf *binary,
+			    const struct psym_position *position, struct psym_span *ret)
 {
 	struct source_file *source = table_pointer(&sources->by_path, (uintptr_t)position->file);
 	if (!source) {
-		source = open_source(sources, object, binary, position);
+		source = open_source(sources, store, object, binary, position);
 		if (!source ||
 		    !psym_table_set_pointer(&sources->by_path, (uintptr_t)position->file, source))
 			return false;

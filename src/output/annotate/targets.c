@@ -1,3 +1,4 @@
+// Finds an instruction's target by the address space or, in a module's file, by its relocations.
 #include "output/annotate/targets.h"
 
 #include "base/bits.h"

@@ -1,0 +1,43 @@
+// The functions that a selection's samples fell in, each with the weight at its addresses.
+//
+// Where several recordings sampled the same build of a function, it is one function, and the
+// first of them lends its code.
+#pragma once
+
+#include "model/selection.h"
+
+// By period, unless the event has none.
+static inline double weight_percent(struct psym_weight part, struct psym_weight whole)
+{
+	return whole.period ? percent_of(part.period, whole.period) :
+			      percent_of(part.samples, whole.samples);
+}
+
+// The samples at one address.
+struct psym_hit {
+	uint64_t offset; // in the function's object
+	struct psym_weight weight;
+};
+
+struct psym_sampled_function {
+	const struct psym_function *function;
+	struct psym_session *session; // the function's
+	const char *event;
+	VECTOR(struct psym_hit) hits; // by offset, which may repeat
+	struct psym_weight weight;
+	double percent; // of the selection's weight
+	bool uncertain; // some of its samples may belong to other code
+};
+
+// All zeros is an empty one.
+struct psym_sampled_functions {
+	VECTOR(struct psym_sampled_function) functions; // hottest first
+};
+
+// Fills an empty `ret`, which must be freed even after a failure. The profile needs addresses, by
+// `own_addrs` or its grain, and its sessions must be open. `symbol` is a name without parameters or
+// version, or NULL for all. False without memory.
+MUST_CHECK bool psym_sampled_functions_find(const struct psym_profile *profile,
+					    const struct psym_selection *selection,
+					    const char *symbol, struct psym_sampled_functions *ret);
+void psym_sampled_functions_free(struct psym_sampled_functions *sampled);
