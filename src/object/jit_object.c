@@ -1,229 +1,150 @@
+// Gives each piece of generated code offsets of its own, and names them.
+//
+// A frame is named once for each offset, but several functions may have had one address in turn. So
+// an offset is an address only where the answer can never change. Otherwise it says which entry of
+// which file is meant, and how many names of that address to list, from that entry backwards:
+//
+//	bit  63   62        61..34   33..28   27..0
+//	     1    in dump   entry    names    offset in the code
+//
+// With times, the entry of a dump is a load, so that a function stays the same when it is moved.
 #include "object/jit_object.h"
 
-#include <pthread.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "base/intern.h"
-#include "perfdata/format/abi.h"
-#include "symbols/jitdump.h"
-#include "symbols/perf_map.h"
+#include "base/sort.h"
 
-// The object's offsets are addresses, except for code that the dump places in time: there several
-// functions may share an address, so the offset is IN_DUMP plus that of the code in the file.
-#define IN_DUMP (1ULL << 63)
+#define BY_ENTRY (1ULL << 63)
+#define IN_DUMP (1ULL << 62)
+#define NO_CODE UINT64_MAX
+
+enum { NAMES_SHIFT = 28, ENTRY_SHIFT = 34, MAX_CODE_SIZE = 1 << NAMES_SHIFT };
+enum { NAMES_MASK = 63, TOO_MANY_NAMES = PSYM_MAX_JIT_NAMES + 1 };
 
 struct jit_object {
 	struct psym_object base;
-	struct psym_store *store;
-	const struct psym_header *header;
 	struct psym_jit_process process;
+	struct psym_jit_files files;
 
-	struct psym_once dump_once, map_once;
-	struct psym_jitdump dump;
-	bool timed; // the times in `dump` are those of the samples
-	struct psym_jit_table map;
-	bool has_dump, has_map;
-
-	pthread_mutex_t lock;
-	struct psym_intern name_lists; // "a|b"; under the lock
+	pthread_mutex_t name_lists_lock;
+	struct psym_intern name_lists; // "a|b"
 
 	char name[32], short_name[32];
 	char dump_path[];
 };
 
-static struct jit_object *as_jit(struct psym_object *object)
+static struct jit_object *as_jit(const struct psym_object *object)
 {
 	return container_of(object, struct jit_object, base);
 }
 
-static bool clocks_match(const struct psym_header *header, const struct psym_jitdump *dump)
+// From an address and a time to an offset
+
+static uint64_t entry_offset(bool in_dump, uint64_t entry, uint64_t names, uint64_t offset)
 {
-	const struct psym_time_conversion *conversion = &header->time_conversion;
-	if (dump->counts_cycles && (!conversion->known || conversion->shift >= 64))
+	if (offset >= MAX_CODE_SIZE)
+		return NO_CODE;
+	return BY_ENTRY | (in_dump ? IN_DUMP : 0) | entry << ENTRY_SHIFT | names << NAMES_SHIFT |
+	       offset;
+}
+
+static uint64_t candidates_offset(const struct psym_jit_table *table, bool in_dump,
+				  const struct psym_jit_candidates *candidates, uint64_t addr)
+{
+	uint32_t last = candidates->entries[0];
+	return entry_offset(in_dump, last, candidates->more ? TOO_MANY_NAMES : candidates->count,
+			    addr - table->entries.data[last].start);
+}
+
+// Each find_in_*() narrows the times of `match`, and says whether its file tells what was there.
+
+static bool find_in_timed_dump(const struct psym_jitdump *dump, uint64_t addr, uint64_t time,
+			       struct psym_jit_match *match)
+{
+	const struct psym_jit_event *events = dump->events.data;
+	size_t known = count_keys_up_to(events, dump->table.entries.count, sizeof(*events), time);
+	struct psym_jit_cover cover = psym_jit_table_find(&dump->table, addr, known);
+	if (cover.next != PSYM_NO_ENTRY)
+		match->until = min_u64(match->until, events[cover.next].time - 1);
+	if (cover.current == PSYM_NO_ENTRY)
 		return false;
-	for (size_t i = 0; i < header->events.count; i++) {
-		const struct psym_event *event = header->events.data[i];
-		bool monotonic = event->use_clockid && event->clockid == CLOCK_MONOTONIC;
-		if (!(event->sample_type & PERF_SAMPLE_TIME) ||
-		    (dump->counts_cycles ? event->use_clockid : !monotonic))
-			return false;
-	}
+	const struct psym_jit_event *event = &events[cover.current];
+	match->from = event->time;
+	match->found = !event->leaves;
+	if (match->found)
+		match->offset = entry_offset(true, event->load, 1, addr - event->start);
 	return true;
 }
 
-// By the formula in the kernel's description of perf_event_mmap_page.
-static uint64_t cycles_to_time(const struct psym_time_conversion *conversion, uint64_t cycles)
+static bool dump_covers(const struct psym_jitdump *dump, uint64_t addr)
 {
-	if (conversion->wraps)
-		cycles = conversion->cycles + ((cycles - conversion->cycles) & conversion->mask);
-	uint64_t low = cycles & ((1ULL << conversion->shift) - 1);
-	return conversion->zero + (cycles >> conversion->shift) * conversion->multiplier +
-	       (low * conversion->multiplier >> conversion->shift);
+	return psym_jit_table_find(&dump->table, addr, SIZE_MAX).current != PSYM_NO_ENTRY;
 }
 
-// For messages: the file may have been found far from where the runtime wrote it.
-static const char *path_of(struct jit_object *jit, enum psym_role role)
+static bool find_in_untimed_dump(const struct psym_jit_files *files, uint64_t addr,
+				 struct psym_jit_match *match)
 {
-	const char *path = psym_search_log_used_path(&jit->base.search_log, role);
-	return path ? psym_store_shown_path(jit->store, path) : jit->name;
+	const struct psym_jit_table *table = &files->dump.table;
+	struct psym_jit_candidates candidates = psym_jit_table_candidates(table, addr, 0, SIZE_MAX);
+	match->found = candidates.count;
+	if (match->found && files->growing)
+		match->offset = candidates_offset(table, true, &candidates, addr);
+	return match->found;
 }
 
-static struct psym_error *read_dump(struct jit_object *jit, const struct psym_file *file)
+static bool find_in_map(struct psym_jit_files *files, uint64_t addr, uint64_t time,
+			struct psym_jit_match *match)
 {
-	struct psym_jitdump *dump = &jit->dump;
-	struct psym_error *err = psym_jitdump_read(
-		dump, file->bytes, path_of(jit, PSYM_ROLE_JITDUMP), psym_store_diag(jit->store));
-	if (err)
-		return err;
-	jit->timed = jit->header && clocks_match(jit->header, dump);
-	if (jit->timed && dump->counts_cycles) {
-		vector_for_each(event, &dump->events)
-			event->time = cycles_to_time(&jit->header->time_conversion, event->time);
-		if (!psym_sort_by_key(dump->events.data, dump->events.count,
-				      sizeof(*dump->events.data)))
-			return psym_out_of_memory();
-	}
-	return psym_jitdump_index(dump, jit->timed);
+	uint64_t known_until = psym_jit_files_read_map(files, time);
+	struct psym_perf_map_match found = psym_perf_map_find(&files->map, addr, time);
+	match->found = found.candidates.count;
+	if (match->found && (files->growing || files->process->map_size_count))
+		match->offset =
+			candidates_offset(&files->map.table, false, &found.candidates, addr);
+	match->from = found.from;
+	match->until = min_u64(match->until, min_u64(found.until, known_until));
+	return match->found;
 }
 
-static struct psym_jitdump *dump_of(struct jit_object *jit)
+// False if the process's own files know of no code there so far.
+static bool find_own(struct jit_object *jit, uint64_t addr, uint64_t time,
+		     struct psym_jit_match *ret)
 {
-	if (once_begin(&jit->dump_once)) {
-		const struct psym_file *file =
-			jit->dump_path[0] ?
-				psym_store_jitdump(jit->store, &jit->base.search_log,
-						   jit->base.identity.pid, jit->dump_path) :
-				NULL;
-		struct psym_error *err = file ? read_dump(jit, file) : NULL;
-		jit->has_dump = file && !err;
-		if (err)
-			psym_jitdump_free(&jit->dump);
-		psym_warn_error(psym_store_diag(jit->store), err);
-		once_end(&jit->dump_once);
-	}
-	return &jit->dump;
-}
-
-static const struct psym_jit_table *map_of(struct jit_object *jit)
-{
-	if (once_begin(&jit->map_once)) {
-		const struct psym_diag *diag = psym_store_diag(jit->store);
-		const struct psym_file *file =
-			psym_store_perf_map(jit->store, &jit->base.search_log, jit->process.pid,
-					    jit->process.start_time);
-		jit->has_map = file;
-		if (file) {
-			psym_warn_error(diag,
-					psym_perf_map_read(&jit->map, file->bytes,
-							   path_of(jit, PSYM_ROLE_PERF_MAP), diag));
-			psym_file_release(file, file->bytes);
-		}
-		once_end(&jit->map_once);
-	}
-	return &jit->map;
+	struct psym_jit_files *files = &jit->files;
+	psym_jit_files_lock(files);
+	*ret = (struct psym_jit_match){
+		.object = &jit->base,
+		.offset = addr < BY_ENTRY ? addr : NO_CODE,
+		.until = psym_jit_files_read_dump(files, time),
+	};
+	bool told = files->timed ? find_in_timed_dump(&files->dump, addr, time, ret) :
+				   find_in_untimed_dump(files, addr, ret);
+	if (!told && !dump_covers(&files->dump, addr))
+		told = find_in_map(files, addr, time, ret);
+	psym_jit_files_unlock(files);
+	return told;
 }
 
 static bool has_files(struct jit_object *jit)
 {
-	dump_of(jit);
-	if (jit->has_dump)
-		return true;
-	map_of(jit);
-	return jit->has_map;
-}
-
-// What lies at an offset.
-struct jit_code {
-	struct psym_symbol symbol; // with its bounds as offsets
-	const struct psym_jit_load *load; // NULL if it is from the map
-	const struct psym_jit_table *ambiguous; // the table, if it has other names there too
-};
-
-// The last entry at `addr`, whatever the time.
-static bool find_last(struct jit_object *jit, uint64_t addr, struct jit_code *ret)
-{
-	const struct psym_jitdump *dump = dump_of(jit);
-	const struct psym_jit_table *table = &dump->table;
-	struct psym_jit_cover cover = psym_jit_table_find(table, addr, SIZE_MAX);
-	bool in_dump = cover.current != PSYM_NO_ENTRY;
-	if (in_dump && jit->timed) // psym_jit_object_find() saw nothing there at its time
-		return false;
-	if (!in_dump) {
-		table = map_of(jit);
-		cover = psym_jit_table_find(table, addr, SIZE_MAX);
-	}
-	if (cover.current == PSYM_NO_ENTRY)
-		return false;
-	const struct psym_jit_entry *entry = &table->entries.data[cover.current];
-	*ret = (struct jit_code){
-		.symbol = { entry->start, entry->end, entry->name },
-		.load = in_dump ? &dump->loads.data[dump->events.data[cover.current].load] : NULL,
-		.ambiguous = cover.ambiguous ? table : NULL,
-	};
-	return true;
-}
-
-static struct psym_symbol timed_symbol(const struct psym_jit_load *load)
-{
-	uint64_t start = IN_DUMP + load->offset;
-	return (struct psym_symbol){ start, start + load->code.size, load->name };
-}
-
-static bool find_code(struct jit_object *jit, uint64_t offset, struct jit_code *ret)
-{
-	if (offset < IN_DUMP)
-		return find_last(jit, offset, ret);
-	const struct psym_jit_load *load = psym_jitdump_load_at(dump_of(jit), offset - IN_DUMP);
-	if (load)
-		*ret = (struct jit_code){ timed_symbol(load), load };
-	return load;
-}
-
-// What the process's own files say. `*ret_untold` is set if they know of no code there so far.
-static struct psym_jit_match find_own(struct jit_object *jit, uint64_t addr, uint64_t time,
-				      bool *ret_untold)
-{
-	const struct psym_jitdump *dump = dump_of(jit);
-	struct psym_jit_match match = { .object = &jit->base,
-					.offset = addr < IN_DUMP ? addr : UINT64_MAX,
-					.until = UINT64_MAX };
-	const struct psym_jit_event *events = dump->events.data;
-	struct psym_jit_cover cover = { PSYM_NO_ENTRY, PSYM_NO_ENTRY };
-	if (jit->timed)
-		cover = psym_jit_table_find(&dump->table, addr,
-					    count_keys_up_to(events, dump->events.count,
-							     sizeof(*events), time));
-	if (cover.next != PSYM_NO_ENTRY)
-		match.until = events[cover.next].time - 1;
-	if (cover.current == PSYM_NO_ENTRY) {
-		struct jit_code code;
-		match.found = find_code(jit, match.offset, &code);
-		*ret_untold = !match.found;
-		return match;
-	}
-	const struct psym_jit_event *event = &events[cover.current];
-	*ret_untold = false;
-	match.from = event->time;
-	match.found = !event->leaves;
-	if (match.found)
-		match.offset =
-			IN_DUMP + dump->loads.data[event->load].offset + (addr - event->start);
-	return match;
+	psym_jit_files_lock(&jit->files);
+	bool exist = psym_jit_files_exist(&jit->files);
+	psym_jit_files_unlock(&jit->files);
+	return exist;
 }
 
 struct psym_jit_match psym_jit_object_find(struct psym_object *object, uint64_t addr, uint64_t time)
 {
 	struct jit_object *jit = as_jit(object);
-	bool untold;
-	struct psym_jit_match match = find_own(jit, addr, time, &untold);
+	struct psym_jit_match match, inherited;
+	bool told = find_own(jit, addr, time, &match);
 	// A child has its parent's code as that was at the fork.
-	for (; untold && jit->process.parent; jit = as_jit(jit->process.parent)) {
-		struct psym_jit_match inherited = find_own(as_jit(jit->process.parent), addr,
-							   jit->process.start_time, &untold);
+	for (; !told && jit->process.parent; jit = as_jit(jit->process.parent)) {
+		told = find_own(as_jit(jit->process.parent), addr, jit->process.start_time,
+				&inherited);
 		// A child that wrote no file of its own lacks none.
-		struct jit_object *owner = as_jit(match.object);
-		if (inherited.found || !has_files(owner)) {
+		if (inherited.found || !has_files(as_jit(match.object))) {
 			match.object = inherited.object;
 			match.offset = inherited.offset;
 			match.found = inherited.found;
@@ -232,19 +153,103 @@ struct psym_jit_match psym_jit_object_find(struct psym_object *object, uint64_t 
 	return match;
 }
 
-// All that `table` calls `addr`, as "a|b". NULL without memory.
-static const char *list_names(struct jit_object *jit, const struct psym_jit_table *table,
-			      uint64_t addr)
+// From an offset to its code
+
+struct jit_code {
+	struct psym_symbol symbol; // with its bounds as offsets
+	struct psym_jit_load *load; // NULL if it is from the map
+	const struct psym_jit_table *table;
+	struct psym_jit_candidates candidates; // in `table`, unless a time has settled it
+};
+
+static struct psym_symbol symbol_at(uint64_t start, uint64_t size, const char *name)
+{
+	return (struct psym_symbol){ start, start + min_u64(size, MAX_CODE_SIZE), name };
+}
+
+static bool take_candidates(struct psym_jit_files *files, bool in_dump, uint64_t addr, size_t end,
+			    struct jit_code *ret)
+{
+	const struct psym_jitdump *dump = &files->dump;
+	ret->table = in_dump ? &dump->table : &files->map.table;
+	ret->candidates = psym_jit_table_candidates(ret->table, addr, 0, end);
+	if (!ret->candidates.count)
+		return false;
+	uint32_t last = ret->candidates.entries[0];
+	const struct psym_jit_entry *entry = &ret->table->entries.data[last];
+	ret->symbol = (struct psym_symbol){ entry->start, entry->end, entry->name };
+	ret->load = in_dump ? dump->loads.data[dump->events.data[last].load] : NULL;
+	return true;
+}
+
+static bool decode_address(struct psym_jit_files *files, uint64_t addr, struct jit_code *ret)
+{
+	// In these cases psym_jit_object_find() gives an address only if it found nothing.
+	if (files->growing)
+		return false;
+	if (dump_covers(&files->dump, addr))
+		return !files->timed && take_candidates(files, true, addr, SIZE_MAX, ret);
+	psym_jit_files_read_map(files, 0);
+	return take_candidates(files, false, addr, SIZE_MAX, ret);
+}
+
+static bool decode_entry(struct psym_jit_files *files, uint64_t offset, struct jit_code *ret)
+{
+	bool in_dump = offset & IN_DUMP;
+	size_t entry = (offset >> ENTRY_SHIFT) % PSYM_MAX_JIT_ENTRIES;
+	uint32_t names = offset >> NAMES_SHIFT & NAMES_MASK;
+	uint64_t inside = offset % MAX_CODE_SIZE, start = offset - inside;
+	if (in_dump && files->timed) {
+		if (entry >= files->dump.loads.count)
+			return false;
+		struct psym_jit_load *load = files->dump.loads.data[entry];
+		*ret = (struct jit_code){ symbol_at(start, load->size, load->name), load };
+		return inside < load->size;
+	}
+	const struct psym_jit_table *table = in_dump ? &files->dump.table : &files->map.table;
+	if (entry >= table->entries.count ||
+	    !take_candidates(files, in_dump, table->entries.data[entry].start + inside, entry + 1,
+			     ret) ||
+	    ret->candidates.entries[0] != entry)
+		return false;
+	ret->symbol = symbol_at(start, ret->symbol.end - ret->symbol.start, ret->symbol.name);
+	ret->candidates.count = (uint32_t)min_u64(ret->candidates.count, names);
+	ret->candidates.more = names == TOO_MANY_NAMES;
+	return true;
+}
+
+// Call it with the files locked.
+static bool decode(struct psym_jit_files *files, uint64_t offset, struct jit_code *ret)
+{
+	psym_jit_files_read_dump(files, 0);
+	if (offset == NO_CODE)
+		return false;
+	return offset & BY_ENTRY ? decode_entry(files, offset, ret) :
+				   decode_address(files, offset, ret);
+}
+
+// Replaces the symbol's name with those of all its candidates.
+static void list_names(struct jit_object *jit, struct jit_code *code)
 {
 	AUTO_BUF names = { 0 };
-	psym_jit_table_names(table, addr, &names);
+	psym_jit_table_print(code->table, &code->candidates, &names);
 	const char *text = psym_buf_text(&names);
-	pthread_mutex_lock(&jit->lock);
+	pthread_mutex_lock(&jit->name_lists_lock);
 	const char *kept = names.failed ? NULL : psym_intern_string(&jit->name_lists, text);
-	pthread_mutex_unlock(&jit->lock);
-	if (!kept)
-		psym_note_out_of_memory(psym_store_diag(jit->store));
-	return kept;
+	pthread_mutex_unlock(&jit->name_lists_lock);
+	if (kept)
+		code->symbol.name = kept;
+	else
+		psym_note_out_of_memory(psym_store_diag(jit->files.store));
+}
+
+static enum psym_name_status why_unnamed(struct jit_object *jit)
+{
+	if (has_files(jit))
+		return PSYM_UNNAMED_NO_SYMBOL;
+	bool refused = psym_search_log_verdict(&jit->base.search_log, PSYM_ROLE_PERF_MAP) ==
+		       PSYM_CONTRADICTED;
+	return refused ? PSYM_UNNAMED_FILE_DIFFERS : PSYM_UNNAMED_FILE_MISSING;
 }
 
 static enum psym_name_status jit_symbol(struct psym_object *object, uint64_t offset,
@@ -252,30 +257,30 @@ static enum psym_name_status jit_symbol(struct psym_object *object, uint64_t off
 {
 	struct jit_object *jit = as_jit(object);
 	struct jit_code code;
-	if (find_code(jit, offset, &code)) {
-		*ret = code.symbol;
-		const char *names = code.ambiguous ? list_names(jit, code.ambiguous, offset) : NULL;
-		if (names)
-			ret->name = names;
-		return code.ambiguous ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
-	}
-	if (has_files(jit))
-		return PSYM_UNNAMED_NO_SYMBOL;
-	return psym_search_log_verdict(&object->search_log, PSYM_ROLE_PERF_MAP) ==
-			       PSYM_CONTRADICTED ?
-		       PSYM_UNNAMED_FILE_DIFFERS :
-		       PSYM_UNNAMED_FILE_MISSING;
+	psym_jit_files_lock(&jit->files);
+	bool found = decode(&jit->files, offset, &code);
+	bool uncertain = found && (code.candidates.count > 1 || code.candidates.more);
+	if (uncertain)
+		list_names(jit, &code);
+	psym_jit_files_unlock(&jit->files);
+	if (!found)
+		return why_unnamed(jit);
+	*ret = code.symbol;
+	return uncertain ? PSYM_NAMED_UNCERTAIN : PSYM_NAMED;
 }
 
 static size_t jit_positions(struct psym_object *object, uint64_t offset, unsigned int detail,
 			    struct psym_position positions[PSYM_MAX_INLINE_DEPTH])
 {
-	struct jit_object *jit = as_jit(object);
-	struct jit_code code;
-	if (!(detail & PSYM_DETAIL_LINES) || !find_code(jit, offset, &code) || !code.load)
+	if (!(detail & PSYM_DETAIL_LINES))
 		return 0;
-	const struct psym_jit_line *row =
-		psym_jitdump_line_at(&jit->dump, code.load->offset + (offset - code.symbol.start));
+	struct psym_jit_files *files = &as_jit(object)->files;
+	struct jit_code code;
+	const struct psym_jit_line *row = NULL;
+	psym_jit_files_lock(files);
+	if (decode(files, offset, &code) && code.load)
+		row = psym_jitdump_line_at(&files->dump, code.load, offset - code.symbol.start);
+	psym_jit_files_unlock(files);
 	if (!row)
 		return 0;
 	positions[0] = (struct psym_position){ code.load->name, row->file, row->line, row->column };
@@ -285,9 +290,12 @@ static size_t jit_positions(struct psym_object *object, uint64_t offset, unsigne
 static bool jit_code(struct psym_object *object, uint64_t offset, uint64_t size,
 		     struct psym_code *ret)
 {
-	struct jit_object *jit = as_jit(object);
+	struct psym_jit_files *files = &as_jit(object)->files;
 	struct jit_code code;
-	if (!find_code(jit, offset, &code) || !code.load)
+	psym_jit_files_lock(files);
+	bool found = decode(files, offset, &code) && code.load && code.load->code.size;
+	psym_jit_files_unlock(files);
+	if (!found)
 		return false;
 	uint64_t skipped = offset - code.symbol.start;
 	// Runtimes disagree on the header's machine field, so the recording's own is used.
@@ -295,9 +303,9 @@ static bool jit_code(struct psym_object *object, uint64_t offset, uint64_t size,
 		.bytes = span_slice(code.load->code, skipped,
 				    min_u64(size, code.load->code.size - skipped)),
 		.listed_addr = code.load->addr + skipped,
-		.big_endian = jit->dump.big_endian,
+		.big_endian = files->dump.big_endian,
 	};
-	uint16_t machine = jit->dump.machine;
+	uint16_t machine = files->dump.machine;
 	if (machine == EM_386 || machine == EM_ARM) { // also under a 64-bit kernel
 		ret->machine = machine;
 		ret->word_size = 4;
@@ -305,41 +313,63 @@ static bool jit_code(struct psym_object *object, uint64_t offset, uint64_t size,
 	return true;
 }
 
-static bool visit_entries(const struct psym_jit_table *table,
-			  bool (*visit)(void *context, const struct psym_symbol *symbol),
-			  void *context)
+// The function of that number in the dump or the map. Its name is NULL if it is only a move's end.
+static bool numbered_symbol(struct psym_jit_files *files, bool in_dump, size_t number,
+			    struct psym_symbol *ret)
 {
-	for (size_t i = 0; i < table->entries.count; i++) {
-		const struct psym_jit_entry *entry = &table->entries.data[i];
-		if (entry->name &&
-		    !visit(context, &(struct psym_symbol){ entry->start, entry->end, entry->name }))
+	if (in_dump)
+		psym_jit_files_read_dump(files, 0);
+	else
+		psym_jit_files_read_map(files, 0);
+	uint64_t start = entry_offset(in_dump, number, 1, 0);
+	if (in_dump && files->timed) {
+		if (number >= files->dump.loads.count)
+			return false;
+		const struct psym_jit_load *load = files->dump.loads.data[number];
+		*ret = symbol_at(start, load->size, load->name);
+		return true;
+	}
+	const struct psym_jit_table *table = in_dump ? &files->dump.table : &files->map.table;
+	if (number >= table->entries.count)
+		return false;
+	const struct psym_jit_entry *entry = &table->entries.data[number];
+	*ret = files->growing ? symbol_at(start, entry->end - entry->start, entry->name) :
+				(struct psym_symbol){ entry->start, entry->end, entry->name };
+	return true;
+}
+
+// `visit` may ask the object further questions, so it runs without the lock.
+static bool visit_file(struct psym_jit_files *files, bool in_dump,
+		       bool (*visit)(void *context, const struct psym_symbol *symbol),
+		       void *context)
+{
+	for (size_t number = 0;; number++) {
+		struct psym_symbol symbol;
+		psym_jit_files_lock(files);
+		bool exists = numbered_symbol(files, in_dump, number, &symbol);
+		psym_jit_files_unlock(files);
+		if (!exists)
+			return true;
+		if (symbol.name && !visit(context, &symbol))
 			return false;
 	}
-	return true;
 }
 
 static void jit_each_symbol(struct psym_object *object,
 			    bool (*visit)(void *context, const struct psym_symbol *symbol),
 			    void *context)
 {
-	struct jit_object *jit = as_jit(object);
-	const struct psym_jitdump *dump = dump_of(jit);
-	for (size_t i = 0; jit->timed && i < dump->loads.count; i++) {
-		struct psym_symbol symbol = timed_symbol(&dump->loads.data[i]);
-		if (!visit(context, &symbol))
-			return;
-	}
-	if (jit->timed || visit_entries(&dump->table, visit, context))
-		visit_entries(map_of(jit), visit, context);
+	struct psym_jit_files *files = &as_jit(object)->files;
+	if (visit_file(files, true, visit, context))
+		visit_file(files, false, visit, context);
 }
 
 static void jit_destroy(struct psym_object *object)
 {
 	struct jit_object *jit = as_jit(object);
-	psym_jitdump_free(&jit->dump);
-	psym_jit_table_free(&jit->map);
+	psym_jit_files_free(&jit->files);
 	psym_intern_free(&jit->name_lists);
-	pthread_mutex_destroy(&jit->lock);
+	pthread_mutex_destroy(&jit->name_lists_lock);
 	psym_search_log_free(&object->search_log);
 	free(jit);
 }
@@ -357,25 +387,27 @@ struct psym_object *psym_jit_object_create(struct psym_store *store,
 					   const struct psym_jit_process *process,
 					   const char *dump_path)
 {
-	int32_t pid = process->pid;
-	size_t path_size = dump_path ? strlen(dump_path) + 1 : 1;
+	size_t path_size = dump_path ? strlen(dump_path) + 1 : 0;
 	struct jit_object *jit = calloc(1, sizeof(*jit) + path_size);
 	if (!jit)
 		return NULL;
-	if (dump_path)
-		memcpy(jit->dump_path, dump_path, path_size);
-	snprintf(jit->name, sizeof(jit->name), "/tmp/perf-%d.map", pid);
-	snprintf(jit->short_name, sizeof(jit->short_name), "[JIT] tid %d", pid);
-	jit->store = store;
-	jit->header = header;
-	jit->process = *process;
-	pthread_mutex_init(&jit->lock, NULL);
+	snprintf(jit->name, sizeof(jit->name), "/tmp/perf-%d.map", process->pid);
+	snprintf(jit->short_name, sizeof(jit->short_name), "[JIT] tid %d", process->pid);
 	jit->base = (struct psym_object){
 		.ops = &jit_ops,
 		.kind = PSYM_OBJECT_JIT,
 		.name = jit->name,
 		.short_name = jit->short_name,
-		.identity = { .path = jit->name, .pid = pid, .executable = true },
+		.identity = { .path = jit->name, .pid = process->pid, .executable = true },
 	};
+	jit->process = *process;
+	psym_jit_files_init(&jit->files, store, &jit->base.search_log, header, &jit->process,
+			    dump_path ? memcpy(jit->dump_path, dump_path, path_size) : NULL);
+	pthread_mutex_init(&jit->name_lists_lock, NULL);
 	return &jit->base;
+}
+
+struct psym_object *psym_jit_object_parent(const struct psym_object *object)
+{
+	return as_jit(object)->process.parent;
 }

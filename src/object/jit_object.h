@@ -1,22 +1,18 @@
 // The code that one process generated, as its jitdump or perf map tells.
 #pragma once
 
+#include "object/jit_files.h"
 #include "object/object.h"
-#include "perfdata/format/header.h"
 
-struct psym_jit_process {
-	int32_t pid;
-	uint64_t
-		start_time; // of its fork or exec, by the samples' clock; 0 if that is not recorded
-	struct psym_object *parent; // the JIT object whose code it inherited then, or NULL
-};
-
-// `dump_path` is the jitdump that the process mapped, or NULL; it is copied. `header` gives the
-// clock and may be NULL. Opens nothing yet. NULL without memory.
+// `dump_path` is the jitdump that the process mapped, or NULL. It and `process` are copied.
+// `header` gives the clock and may be NULL. Opens nothing yet. NULL without memory.
 struct psym_object *psym_jit_object_create(struct psym_store *store,
 					   const struct psym_header *header,
 					   const struct psym_jit_process *process,
 					   const char *dump_path);
+
+// The one other object that it refers to, which must outlive it; or NULL.
+struct psym_object *psym_jit_object_parent(const struct psym_object *object);
 
 struct psym_jit_match {
 	struct psym_object *object; // the one that was asked, or an ancestor's for inherited code

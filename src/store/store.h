@@ -127,14 +127,27 @@ const struct psym_elf *psym_store_supplement(struct psym_store *store,
 					     const struct psym_elf *debug, const char *path,
 					     const struct psym_build_id *id);
 
-// A process's /tmp/perf-PID.map, and the jitdump that it mapped as `path`. `start_time` is that of
-// its fork or exec, by the samples' clock, or 0.
-const struct psym_file *psym_store_perf_map(struct psym_store *store,
-					    struct psym_search_log *search_log, int32_t pid,
-					    uint64_t start_time);
-const struct psym_file *psym_store_jitdump(struct psym_store *store,
-					   struct psym_search_log *search_log, int32_t pid,
-					   const char *path);
+// A process's /tmp/perf-PID.map or jitdump.
+struct psym_jit_search {
+	enum psym_role role;
+	int32_t pid;
+	uint64_t start_time; // of its fork or exec, by the samples' clock, or 0
+	const char *path; // as the dump was mapped
+
+	// Private: how often it was sought, and what lay at its usual place the last time.
+	unsigned int tries;
+	int32_t inner_pid;
+	struct stat seen;
+};
+
+// After a failure it may be called again and again while the process runs: it searches anew only
+// if the file has appeared or changed. One thread at a time may use `wanted`.
+const struct psym_file *psym_store_jit_file(struct psym_store *store,
+					    struct psym_search_log *search_log,
+					    struct psym_jit_search *wanted);
+
+// Whether the recorded process with that pid still runs on this machine.
+bool psym_store_process_runs(const struct psym_store *store, int32_t pid);
 
 // A source file, by the path in its debug data. `source_dir` may be NULL.
 const struct psym_file *psym_store_source(struct psym_store *store,

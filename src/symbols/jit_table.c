@@ -1,62 +1,70 @@
+// Indexes a JIT's entries by address with segment trees.
+//
+// A tree cannot grow, so each covers a run of entries, and a new run swallows those before it that
+// are not twice its size. That leaves O(log n) trees, and a file that is read at once has one.
 #include "symbols/jit_table.h"
 
 #include "base/sort.h"
 
-// An entry joins at most two nodes on each level of the tree.
-enum { MAX_NODES_PER_ENTRY = 128 };
+// An entry joins at most two nodes on each level of a tree.
+enum { MAX_LEVELS = 32, MAX_NODES_PER_ENTRY = 2 * MAX_LEVELS };
 
-// These bound the length of an address's list of names, and the work of making it.
-enum { MAX_NAMES = 32, MAX_ENTRIES_SEEN = 4096 };
+// Bounds the work of listing an address's names.
+enum { MAX_ENTRIES_SEEN = 4096 };
 
-static size_t leaf_count(const struct psym_jit_table *table)
+// The leaves are the ranges between `bounds`. Node N has the children 2N and 2N + 1, and lists the
+// entries that cover all of it: members[firsts[N]] up to members[firsts[N + 1]], in order.
+struct psym_jit_index {
+	size_t first_entry, entry_count;
+	uint64_t *bounds;
+	size_t bound_count;
+	uint32_t *firsts, *members;
+	bool *mixed; // the node's entries differ in name
+};
+
+static size_t leaf_count(const struct psym_jit_index *index)
 {
-	return table->bound_count - 1;
+	return index->bound_count - 1;
 }
 
-static bool is_inside(const struct psym_jit_table *table, uint64_t addr)
+// The leaf that holds `addr`, or 0.
+static size_t leaf_at(const struct psym_jit_index *index, uint64_t addr)
 {
-	return table->bound_count && addr >= table->bounds[0] &&
-	       addr < table->bounds[leaf_count(table)];
-}
-
-// The leaf whose range starts at or before `addr`, which must not lie before the first bound.
-static size_t leaf_at(const struct psym_jit_table *table, uint64_t addr)
-{
-	return leaf_count(table) - 1 +
-	       count_keys_up_to(table->bounds, table->bound_count, sizeof(uint64_t), addr);
+	size_t count = count_keys_up_to(index->bounds, index->bound_count, sizeof(uint64_t), addr);
+	return count && count < index->bound_count ? leaf_count(index) + count - 1 : 0;
 }
 
 // Also gives the place among the bounds of each entry's start, and after it of its end.
-static bool collect_bounds(struct psym_jit_table *table, uint32_t *places)
+static bool collect_bounds(struct psym_jit_index *index, const struct psym_jit_entry *entries,
+			   uint32_t *places)
 {
-	size_t count = 2 * table->entries.count;
+	size_t count = 2 * index->entry_count;
 	AUTO_FREE struct {
 		uint64_t addr, origin;
 	} *edges = reallocarray(NULL, count, sizeof(*edges));
-	table->bounds = reallocarray(NULL, count, sizeof(*table->bounds));
-	if (!edges || !table->bounds)
+	index->bounds = reallocarray(NULL, count, sizeof(*index->bounds));
+	if (!edges || !index->bounds)
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		const struct psym_jit_entry *entry = &table->entries.data[i / 2];
-		edges[i].addr = i % 2 ? entry->end : entry->start;
+		edges[i].addr = i % 2 ? entries[i / 2].end : entries[i / 2].start;
 		edges[i].origin = i;
 	}
 	if (!psym_sort_by_key(edges, count, sizeof(*edges)))
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		if (!i || edges[i].addr != edges[i - 1].addr)
-			table->bounds[table->bound_count++] = edges[i].addr;
-		places[edges[i].origin] = (uint32_t)(table->bound_count - 1);
+			index->bounds[index->bound_count++] = edges[i].addr;
+		places[edges[i].origin] = (uint32_t)(index->bound_count - 1);
 	}
 	return true;
 }
 
 // The fewest nodes whose ranges make up the entry's.
-static size_t nodes_of(const struct psym_jit_table *table, const uint32_t *places, size_t entry,
+static size_t nodes_of(const struct psym_jit_index *index, const uint32_t *places, size_t entry,
 		       size_t nodes[MAX_NODES_PER_ENTRY])
 {
-	size_t count = 0, low = leaf_count(table) + places[2 * entry];
-	for (size_t high = leaf_count(table) + places[2 * entry + 1]; low < high;
+	size_t count = 0, low = leaf_count(index) + places[2 * entry];
+	for (size_t high = leaf_count(index) + places[2 * entry + 1]; low < high;
 	     low /= 2, high /= 2) {
 		if (low & 1)
 			nodes[count++] = low++;
@@ -72,97 +80,121 @@ static bool same_name(const struct psym_jit_table *table, uint32_t a, uint32_t b
 	return one == other || (one && other && strcmp(one, other) == 0);
 }
 
-static bool fill_nodes(struct psym_jit_table *table, const uint32_t *places)
+static bool fill_nodes(struct psym_jit_index *index, const struct psym_jit_table *table,
+		       const uint32_t *places)
 {
-	size_t node_count = 2 * leaf_count(table), nodes[MAX_NODES_PER_ENTRY];
-	uint32_t *firsts = table->firsts = calloc(node_count + 1, sizeof(*firsts));
-	table->mixed = calloc(node_count + 1, sizeof(*table->mixed));
-	if (!firsts || !table->mixed)
+	size_t node_count = 2 * leaf_count(index), nodes[MAX_NODES_PER_ENTRY];
+	uint32_t *firsts = index->firsts = calloc(node_count + 1, sizeof(*firsts));
+	index->mixed = calloc(node_count + 1, sizeof(*index->mixed));
+	if (!firsts || !index->mixed)
 		return false;
-	for (size_t entry = 0; entry < table->entries.count; entry++)
-		for (size_t i = nodes_of(table, places, entry, nodes); i--;)
+	for (size_t entry = 0; entry < index->entry_count; entry++)
+		for (size_t i = nodes_of(index, places, entry, nodes); i--;)
 			firsts[nodes[i]]++;
 	// Each count becomes its node's end, and moves back to the start as the node is filled.
 	for (size_t node = 1; node <= node_count; node++)
 		if (__builtin_add_overflow(firsts[node], firsts[node - 1], &firsts[node]))
 			return false;
-	table->members = calloc((size_t)firsts[node_count] + 1, sizeof(*table->members));
-	if (!table->members)
+	index->members = calloc((size_t)firsts[node_count] + 1, sizeof(*index->members));
+	if (!index->members)
 		return false;
-	for (size_t entry = table->entries.count; entry--;)
-		for (size_t i = nodes_of(table, places, entry, nodes); i--;)
-			table->members[--firsts[nodes[i]]] = (uint32_t)entry;
+	for (size_t entry = index->entry_count; entry--;)
+		for (size_t i = nodes_of(index, places, entry, nodes); i--;)
+			index->members[--firsts[nodes[i]]] = (uint32_t)(index->first_entry + entry);
 	for (size_t node = 1; node < node_count; node++)
-		for (uint32_t i = firsts[node] + 1; i < firsts[node + 1] && !table->mixed[node];
+		for (uint32_t i = firsts[node] + 1; i < firsts[node + 1] && !index->mixed[node];
 		     i++)
-			table->mixed[node] =
-				!same_name(table, table->members[i - 1], table->members[i]);
+			index->mixed[node] =
+				!same_name(table, index->members[i - 1], index->members[i]);
 	return true;
+}
+
+static void free_index(struct psym_jit_index *index)
+{
+	free(index->bounds);
+	free(index->firsts);
+	free(index->members);
+	free(index->mixed);
 }
 
 bool psym_jit_table_index(struct psym_jit_table *table)
 {
-	size_t count = table->entries.count;
-	AUTO_FREE uint32_t *places =
-		count && count <= INT32_MAX ? calloc(2 * count, sizeof(*places)) : NULL;
-	if (!count || (places && collect_bounds(table, places) && fill_nodes(table, places)))
+	const struct psym_jit_index *last = table->indexes.count ? vector_last(&table->indexes) :
+								   NULL;
+	size_t first = last ? last->first_entry + last->entry_count : 0, end = table->entries.count;
+	if (first == end)
 		return true;
-	table->bound_count = 0;
+	while (table->indexes.count &&
+	       vector_last(&table->indexes)->entry_count < 2 * (end - first)) {
+		first = vector_last(&table->indexes)->first_entry;
+		free_index(&table->indexes.data[--table->indexes.count]);
+	}
+	struct psym_jit_index index = { first, end - first };
+	AUTO_FREE uint32_t *places = calloc(2 * index.entry_count, sizeof(*places));
+	if (places && collect_bounds(&index, table->entries.data + first, places) &&
+	    fill_nodes(&index, table, places) && vector_push(&table->indexes, index))
+		return true;
+	free_index(&index);
 	return false;
 }
 
 void psym_jit_table_free(struct psym_jit_table *table)
 {
+	vector_for_each(index, &table->indexes)
+		free_index(index);
+	vector_free(&table->indexes);
 	vector_free(&table->entries);
 	psym_arena_free(&table->names);
-	free(table->bounds);
-	free(table->firsts);
-	free(table->members);
-	free(table->mixed);
-	*table = (struct psym_jit_table){ 0 };
 }
 
-static size_t count_below(const uint32_t *members, size_t count, size_t limit)
+// Some of one node's entries.
+struct member_range {
+	const uint32_t *first, *end;
+};
+
+static struct member_range members_of(const struct psym_jit_index *index, size_t node)
 {
-	size_t low = 0;
-	for (size_t high = count; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		if (members[middle] < limit)
-			low = middle + 1;
+	return (struct member_range){ index->members + index->firsts[node],
+				      index->members + index->firsts[node + 1] };
+}
+
+// The first that is not below `limit`.
+static const uint32_t *lower_bound(struct member_range range, size_t limit)
+{
+	while (range.first < range.end) {
+		const uint32_t *middle = range.first + (range.end - range.first) / 2;
+		if (*middle < limit)
+			range.first = middle + 1;
 		else
-			high = middle;
+			range.end = middle;
 	}
-	return low;
+	return range.first;
 }
 
 struct psym_jit_cover psym_jit_table_find(const struct psym_jit_table *table, uint64_t addr,
 					  size_t known)
 {
 	struct psym_jit_cover cover = { PSYM_NO_ENTRY, PSYM_NO_ENTRY };
-	if (!is_inside(table, addr))
-		return cover;
 	uint32_t seen = PSYM_NO_ENTRY;
-	for (size_t node = leaf_at(table, addr); node; node /= 2) {
-		const uint32_t *members = table->members + table->firsts[node];
-		size_t count = table->firsts[node + 1] - table->firsts[node];
-		if (!count)
-			continue;
-		size_t below = count_below(members, count, known);
-		if (below && (cover.current == PSYM_NO_ENTRY || members[below - 1] > cover.current))
-			cover.current = members[below - 1];
-		if (below < count && members[below] < cover.next)
-			cover.next = members[below];
-		cover.ambiguous |= table->mixed[node] ||
-				   (seen != PSYM_NO_ENTRY && !same_name(table, seen, members[0]));
-		seen = members[0];
+	vector_for_each(index, &table->indexes) {
+		for (size_t node = leaf_at(index, addr); node; node /= 2) {
+			struct member_range range = members_of(index, node);
+			if (range.first == range.end)
+				continue;
+			const uint32_t *next = lower_bound(range, known);
+			if (next > range.first &&
+			    (cover.current == PSYM_NO_ENTRY || next[-1] > cover.current))
+				cover.current = next[-1];
+			if (next < range.end && *next < cover.next)
+				cover.next = *next;
+			cover.ambiguous |=
+				index->mixed[node] ||
+				(seen != PSYM_NO_ENTRY && !same_name(table, seen, *range.first));
+			seen = *range.first;
+		}
 	}
 	return cover;
 }
-
-// The entries of one node that have not been taken yet.
-struct member_range {
-	const uint32_t *first, *end;
-};
 
 // Takes the last entry of all the ranges, or gives PSYM_NO_ENTRY.
 static uint32_t take_last(struct member_range *ranges, size_t count)
@@ -174,34 +206,53 @@ static uint32_t take_last(struct member_range *ranges, size_t count)
 	return last ? *--last->end : PSYM_NO_ENTRY;
 }
 
-void psym_jit_table_names(const struct psym_jit_table *table, uint64_t addr, struct psym_buf *out)
+static void add_candidates(struct psym_jit_candidates *candidates,
+			   const struct psym_jit_table *table, struct member_range *ranges,
+			   size_t range_count)
 {
-	struct member_range ranges[MAX_NODES_PER_ENTRY];
-	size_t range_count = 0;
-	for (size_t node = is_inside(table, addr) ? leaf_at(table, addr) : 0; node; node /= 2) {
-		struct member_range range = { table->members + table->firsts[node],
-					      table->members + table->firsts[node + 1] };
-		if (range.first == range.end)
-			continue;
-		if (!table->mixed[node])
-			range.first = range.end - 1;
-		ranges[range_count++] = range;
-	}
-	uint32_t named[MAX_NAMES], entry;
-	size_t count = 0;
-	for (size_t seen = 0; (entry = take_last(ranges, range_count)) != PSYM_NO_ENTRY; seen++) {
+	uint32_t entry;
+	for (size_t seen = 0;
+	     !candidates->more && (entry = take_last(ranges, range_count)) != PSYM_NO_ENTRY;
+	     seen++) {
 		bool is_new = table->entries.data[entry].name;
-		for (size_t i = 0; i < count && is_new; i++)
-			is_new = !same_name(table, entry, named[i]);
-		if (seen == MAX_ENTRIES_SEEN || (is_new && count == MAX_NAMES)) {
-			buf_string(out, "...|");
-			break;
-		}
-		if (is_new)
-			named[count++] = entry;
+		for (size_t i = 0; i < candidates->count && is_new; i++)
+			is_new = !same_name(table, entry, candidates->entries[i]);
+		if (seen == MAX_ENTRIES_SEEN || (is_new && candidates->count == PSYM_MAX_JIT_NAMES))
+			candidates->more = true;
+		else if (is_new)
+			candidates->entries[candidates->count++] = entry;
 	}
-	while (count--) {
-		buf_string(out, table->entries.data[named[count]].name);
-		buf_string(out, count ? "|" : "");
+}
+
+struct psym_jit_candidates psym_jit_table_candidates(const struct psym_jit_table *table,
+						     uint64_t addr, size_t first, size_t end)
+{
+	struct psym_jit_candidates candidates = { .count = 0 };
+	for (size_t i = table->indexes.count; i--;) {
+		const struct psym_jit_index *index = &table->indexes.data[i];
+		struct member_range ranges[MAX_LEVELS];
+		size_t count = 0;
+		for (size_t node = leaf_at(index, addr); node; node /= 2) {
+			struct member_range all = members_of(index, node);
+			struct member_range range = { lower_bound(all, first),
+						      lower_bound(all, end) };
+			if (range.first >= range.end)
+				continue;
+			if (!index->mixed[node])
+				range.first = range.end - 1;
+			ranges[count++] = range;
+		}
+		add_candidates(&candidates, table, ranges, count);
+	}
+	return candidates;
+}
+
+void psym_jit_table_print(const struct psym_jit_table *table,
+			  const struct psym_jit_candidates *candidates, struct psym_buf *out)
+{
+	buf_string(out, candidates->more ? "...|" : "");
+	for (size_t i = candidates->count; i--;) {
+		buf_string(out, table->entries.data[candidates->entries[i]].name);
+		buf_string(out, i ? "|" : "");
 	}
 }

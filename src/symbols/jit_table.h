@@ -1,5 +1,12 @@
-// The pieces of code that a JIT announced, in order. Any may overlap earlier ones.
-// Once indexed, threads may share it. All zeros is an empty one.
+// The pieces of code that a JIT announced, in order. Any may overlap earlier ones, so a question
+// is "which of the entries from i to j cover this address?":
+//
+//	entry 0   [ a          ]
+//	entry 1          [ b       ]
+//	entry 2     [ c ]
+//	                   ^ of the first two: b is current, and the names are "a|b"
+//
+// All zeros is an empty one. Threads may share it while nothing is added.
 #pragma once
 
 #include "base/arena.h"
@@ -7,6 +14,8 @@
 #include "base/vector.h"
 
 #define PSYM_NO_ENTRY UINT32_MAX
+
+enum { PSYM_MAX_JIT_ENTRIES = 1 << 28, PSYM_MAX_JIT_NAMES = 32 };
 
 struct psym_jit_entry {
 	uint64_t start, end;
@@ -16,16 +25,10 @@ struct psym_jit_entry {
 struct psym_jit_table {
 	VECTOR(struct psym_jit_entry) entries;
 	struct psym_arena names; // for the table's maker to use
-
-	// Private: a segment tree over the ranges between `bounds`. Node N lists the entries
-	// members[firsts[N]] up to members[firsts[N + 1]], in order.
-	uint64_t *bounds;
-	size_t bound_count;
-	uint32_t *firsts, *members;
-	bool *mixed; // the node's entries differ in name
+	VECTOR(struct psym_jit_index) indexes; // private
 };
 
-// Call it once, after the last entry. False without memory, and then nothing is found.
+// Makes the entries that were added since the last call count. False without memory.
 MUST_CHECK bool psym_jit_table_index(struct psym_jit_table *table);
 void psym_jit_table_free(struct psym_jit_table *table);
 
@@ -36,10 +39,21 @@ struct psym_jit_cover {
 	bool ambiguous; // known or not, they differ in name
 };
 
-// What covers `addr` when the first `known` entries are known. It takes O(log² n) steps.
+// What covers `addr` when the first `known` entries are known.
 struct psym_jit_cover psym_jit_table_find(const struct psym_jit_table *table, uint64_t addr,
 					  size_t known);
 
-// Appends the distinct names of all entries that cover `addr`, in order, as "a|b". Of very many it
-// gives the last, after "...|".
-void psym_jit_table_names(const struct psym_jit_table *table, uint64_t addr, struct psym_buf *out);
+// The entries that cover one address: the last of each name, from the last backwards.
+struct psym_jit_candidates {
+	uint32_t entries[PSYM_MAX_JIT_NAMES];
+	uint32_t count;
+	bool more; // there are too many to list
+};
+
+// Among the entries from `first` up to `end`.
+struct psym_jit_candidates psym_jit_table_candidates(const struct psym_jit_table *table,
+						     uint64_t addr, size_t first, size_t end);
+
+// Appends their names in the order of the entries: "a|b", or "...|a|b" if there are more.
+void psym_jit_table_print(const struct psym_jit_table *table,
+			  const struct psym_jit_candidates *candidates, struct psym_buf *out);

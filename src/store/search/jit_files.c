@@ -1,5 +1,6 @@
 // The searches for what a JIT compiler wrote. Nothing in a perf map shows which process it is of,
 // and pids are used again, so its place and dates must.
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -109,16 +110,6 @@ static bool search_perf_map(struct psym_search *search, int32_t pid, uint64_t st
 	       psym_search_try(search, "%s", own_path);
 }
 
-const struct psym_file *psym_store_perf_map(struct psym_store *store,
-					    struct psym_search_log *search_log, int32_t pid,
-					    uint64_t start_time)
-{
-	struct psym_search search = search_for(store, search_log, PSYM_ROLE_PERF_MAP);
-	if (psym_search_begin(&search, psym_search_format(&search, "%d", pid)))
-		search_perf_map(&search, pid, start_time);
-	return psym_search_end(&search)->file;
-}
-
 // A dump dates its entries, so that of a later process names nothing.
 static bool search_jitdump(struct psym_search *search, int32_t pid, const char *recorded)
 {
@@ -132,12 +123,59 @@ static bool search_jitdump(struct psym_search *search, int32_t pid, const char *
 	return psym_search_try(search, "%s", path) || psym_search_trees(search, base_name(path));
 }
 
-const struct psym_file *psym_store_jitdump(struct psym_store *store,
-					   struct psym_search_log *search_log, int32_t pid,
-					   const char *path)
+// What lies where the process itself would write the file. All zeros if nothing does.
+static struct stat look_at_usual_place(const struct psym_jit_search *wanted)
 {
-	struct psym_search search = search_for(store, search_log, PSYM_ROLE_JITDUMP);
-	if (psym_search_begin(&search, psym_search_format(&search, "%d %s", pid, path)))
-		search_jitdump(&search, pid, path);
+	char path[PATH_MAX];
+	int root = snprintf(path, sizeof(path), "/proc/%d/root", wanted->pid);
+	if (wanted->path)
+		snprintf(path + root, sizeof(path) - (size_t)root, "%s", wanted->path);
+	else
+		snprintf(path + root, sizeof(path) - (size_t)root, "/tmp/perf-%d.map",
+			 wanted->inner_pid);
+	struct stat status;
+	return stat(path, &status) && stat(path + root, &status) ? (struct stat){ 0 } : status;
+}
+
+static bool is_worth_a_try(const struct psym_store *store, struct psym_jit_search *wanted)
+{
+	// A file that is refused may well go on changing.
+	enum { MAX_TRIES = 4 };
+	if (wanted->tries == MAX_TRIES)
+		return false;
+	if (!wanted->tries) {
+		struct jit_process process = find_process(&store->origin, wanted->pid);
+		if (store_is_sealed(store) || process.state != PROCESS_RUNS)
+			return true;
+		wanted->inner_pid = process.now.inner_pid;
+	}
+	struct stat before = wanted->seen, now = wanted->seen = look_at_usual_place(wanted);
+	return !wanted->tries || !same_file(&now, &before) || now.st_size != before.st_size ||
+	       timespec_ns(now.st_mtim) != timespec_ns(before.st_mtim);
+}
+
+const struct psym_file *psym_store_jit_file(struct psym_store *store,
+					    struct psym_search_log *search_log,
+					    struct psym_jit_search *wanted)
+{
+	if (!is_worth_a_try(store, wanted))
+		return NULL;
+	struct psym_search search = search_for(store, search_log, wanted->role);
+	const char *question =
+		wanted->path ? psym_search_format(&search, "%d %s", wanted->pid, wanted->path) :
+			       psym_search_format(&search, "%d", wanted->pid);
+	if (wanted->tries++)
+		question = psym_search_format(&search, "%s, try %u", question, wanted->tries);
+	if (psym_search_begin(&search, question)) {
+		if (wanted->path)
+			search_jitdump(&search, wanted->pid, wanted->path);
+		else
+			search_perf_map(&search, wanted->pid, wanted->start_time);
+	}
 	return psym_search_end(&search)->file;
+}
+
+bool psym_store_process_runs(const struct psym_store *store, int32_t pid)
+{
+	return !store_is_sealed(store) && find_process(&store->origin, pid).state == PROCESS_RUNS;
 }
