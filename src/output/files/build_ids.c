@@ -1,8 +1,8 @@
 #include "output/files/build_ids.h"
 
 #include "base/escape.h"
+#include "model/profile.h"
 #include "output/each_record.h"
-#include "pipeline/tally.h"
 #include "store/cache/cache.h"
 
 // Each item is a psym_build_id's bytes and size, and then a path.
@@ -50,21 +50,20 @@ static struct psym_error *list_all(struct listing *listing, struct psym_session 
 
 static struct psym_error *list_hits(struct listing *listing, struct psym_session *session)
 {
-	CLEANUP(psym_tally_destroy_guard) struct psym_tally *tally = NULL;
-	struct psym_error *err =
-		psym_tally_create(session, &(struct psym_tally_options){ .stacks = true }, &tally);
-	if (err)
+	AUTO_PROFILE *profile = NULL;
+	struct psym_error *err;
+	if ((err = psym_profile_create(&(struct psym_profile_options){ .stacks = true },
+				       &profile)) ||
+	    (err = psym_profile_add(profile, session, NULL)))
 		return err;
-	vector_for_each(row, &tally->rows)
-		for (uint32_t i = 0; i < row->frame_count; i++) {
-			const struct psym_object *object =
-				psym_frames_by_id(session->frames, row->frames[i])->place.object;
-			if (!object || object->kind == PSYM_OBJECT_BPF)
-				continue;
-			bool has_file = object->kind != PSYM_OBJECT_JIT && object->identity.path;
-			list(listing, &object->identity.build_id,
-			     has_file ? object->identity.path : object->name);
-		}
+	vector_for_each(sampled, &profile->objects) {
+		const struct psym_object *object = sampled->code;
+		if (!object || object->kind == PSYM_OBJECT_BPF)
+			continue;
+		bool has_file = object->kind != PSYM_OBJECT_JIT && object->identity.path;
+		list(listing, &object->identity.build_id,
+		     has_file ? object->identity.path : object->name);
+	}
 	return NULL;
 }
 
