@@ -1,3 +1,4 @@
+// Judges from a mangled name's letters, or from its tree, how long libiberty will take.
 #include "demangle/cost.h"
 
 #include <errno.h>

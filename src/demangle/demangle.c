@@ -1,3 +1,4 @@
+// Picks the demangler for a name, and bounds its time and output.
 #include "demangle/demangle.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// Reads the JVM's type descriptors, such as "[Ljava/lang/String;".
 #include "demangle/java.h"
 
 // Each of these returns what follows the part that it has read, or NULL.

@@ -1,6 +1,14 @@
+// Sorts an ELF file's symbols by address, and finds the innermost one that covers an address.
+//
+// Symbols may share a start, lie inside one another, or state no size:
+//
+//	malloc, __libc_malloc   [                          ]     one group of aliases
+//	inner                          [      ]                  its `outer` is that group
+//	label                                                 [ . . . up to the next symbol
 #include "symbols/elf_symbols.h"
 
-#include "symbols/folding.h"
+#include "symbols/aliases.h"
+#include "symbols/function_bounds.h"
 
 enum {
 	// These bound the work of one lookup. Linkers that fold identical code make many aliases,
@@ -196,16 +204,11 @@ static bool load_entries(struct psym_elf_symbols *symbols, const struct psym_elf
 		return false;
 	link_groups(symbols);
 	symbols->linker_can_fold = psym_linker_can_fold(elf);
-	return true;
+	symbols->choices = calloc(symbols->entries.count + 1, sizeof(*symbols->choices));
+	return symbols->choices;
 }
 
-// Choosing among aliases
-
-struct alias {
-	struct psym_raw_symbol raw;
-	const char *name;
-	unsigned int rank;
-};
+// Groups
 
 static size_t group_end(const struct psym_elf_symbols *symbols, size_t group)
 {
@@ -222,54 +225,20 @@ static struct psym_raw_symbol raw_entry(const struct psym_elf_symbols *symbols, 
 	return raw_symbol_at(&symbols->sources[entry->source], entry->index);
 }
 
-// perf's order of preference, up to the names. It gives the last alias of a table a size.
-static struct alias alias_at(const struct psym_elf_symbols *symbols, size_t index, size_t end)
+static struct psym_alias alias_at(const struct psym_elf_symbols *symbols, size_t index, size_t end)
 {
 	const struct psym_symbol_entry *entry = &symbols->entries.data[index];
 	struct psym_raw_symbol raw = raw_entry(symbols, index);
-	bool last = index + 1 == end || entry[1].source != entry->source;
-	bool hidden_label = entry->is_label && raw.visibility == STV_HIDDEN;
-	return (struct alias){
+	return (struct psym_alias){
 		.raw = raw,
 		.name = raw_symbol_name(&symbols->sources[entry->source], &raw),
-		.rank = (unsigned int)(!hidden_label << 4 | (raw.size || last) << 3 |
-				       (raw.type != STT_NOTYPE) << 2 |
-				       (raw.binding != STB_WEAK) << 1 |
-				       (raw.binding == STB_GLOBAL)),
+		.is_last = index + 1 == end || entry[1].source != entry->source,
 	};
-}
-
-static bool reads_better(const char *name, const char *rival)
-{
-	int order = compare_u64(strspn(rival, "_"), strspn(name, "_"));
-	if (!order)
-		order = compare_u64(strlen(name), strlen(rival));
-	return order ? order > 0 : starts_with(rival, "SyS") || starts_with(rival, "compat_SyS");
 }
 
 static enum psym_demangling usual_style(const struct psym_elf_symbols *symbols)
 {
 	return symbols->flags & PSYM_SYMBOLS_KERNEL ? PSYM_DEMANGLE_NONE : PSYM_DEMANGLE_NAME;
-}
-
-static bool is_better(const struct psym_elf_symbols *symbols, const struct alias *alias,
-		      const struct alias *rival, enum psym_demangling style)
-{
-	if (alias->rank != rival->rank)
-		return alias->rank > rival->rank;
-	if (style == PSYM_DEMANGLE_NONE ||
-	    (!psym_is_mangled(alias->name) && !psym_is_mangled(rival->name)))
-		return reads_better(alias->name, rival->name);
-	if (strcmp(alias->name, rival->name) == 0)
-		return false;
-	AUTO_BUF ours = { 0 };
-	AUTO_BUF theirs = { 0 };
-	psym_demangle(&ours, alias->name, style);
-	psym_demangle(&theirs, rival->name, style);
-	bool better = reads_better(psym_buf_text(&ours), psym_buf_text(&theirs));
-	if (ours.failed || theirs.failed)
-		psym_note_out_of_memory(symbols->diag);
-	return better;
 }
 
 // Extents
@@ -296,58 +265,6 @@ static uint64_t section_end(const struct psym_elf_symbols *symbols, size_t index
 	return add_saturated(section->elf_addr, section->size);
 }
 
-// What call-frame information, which stripping leaves, says of the functions around an address.
-struct unwind_entries {
-	uint64_t size; // of the one that starts there, or 0
-	uint64_t next_start; // or UINT64_MAX
-};
-
-static uint64_t add_offset(uint64_t base, uint32_t offset)
-{
-	return base + (uint64_t)(int64_t)(int32_t)offset;
-}
-
-// Of the function at `start` whose entry is at `entry_addr`. 0 unless it has the usual encoding.
-static uint64_t unwind_entry_size(const struct psym_elf *elf, uint64_t entry_addr, uint64_t start)
-{
-	enum { START_FIELD = 8 };
-	struct psym_cursor cur =
-		cursor_at(psym_elf_bytes_at(elf, entry_addr), START_FIELD, elf->swap);
-	return add_offset(entry_addr + START_FIELD, cursor_u32(&cur)) == start ? cursor_u32(&cur) :
-										 0;
-}
-
-static struct unwind_entries unwind_entries_at(const struct psym_elf *elf, uint64_t elf_addr)
-{
-	// Version 1, a 4-byte pointer, a 4-byte count, and pairs of offsets from this header.
-	static const uint8_t usual_header[] = { 1, 0x1b, 0x03, 0x3b };
-	struct unwind_entries entries = { .next_start = UINT64_MAX };
-	struct psym_section *section = elf ? psym_elf_section(elf, ".eh_frame_hdr") : NULL;
-	if (!section)
-		return entries;
-	struct psym_cursor cur = cursor_of(psym_elf_section_data(elf, section), elf->swap);
-	const uint8_t *header = cursor_take(&cur, 8);
-	struct psym_span pairs = cursor_array(&cur, cursor_u32(&cur), 8);
-	if (cur.failed || memcmp(header, usual_header, sizeof(usual_header)) != 0)
-		return entries;
-	for (size_t low = 0, high = pairs.size / 8; low < high;) {
-		size_t middle = low + (high - low) / 2;
-		const uint8_t *pair = pairs.data + middle * 8;
-		uint64_t start = add_offset(section->elf_addr, load_u32(pair, elf->swap));
-		if (start == elf_addr)
-			entries.size = unwind_entry_size(
-				elf, add_offset(section->elf_addr, load_u32(pair + 4, elf->swap)),
-				start);
-		if (start > elf_addr) {
-			entries.next_start = start;
-			high = middle;
-		} else {
-			low = middle + 1;
-		}
-	}
-	return entries;
-}
-
 static uint64_t largest_size(const struct psym_elf_symbols *symbols, size_t group)
 {
 	uint64_t size = 0;
@@ -371,7 +288,7 @@ static uint64_t implied_end(const struct psym_elf_symbols *symbols, size_t group
 			       add_saturated(entries[outer].start, largest_size(symbols, outer)));
 	if (symbols->flags & PSYM_SYMBOLS_KERNEL)
 		return end;
-	return min_u64(end, unwind_entries_at(symbols->binary, start).next_start);
+	return min_u64(end, psym_function_bounds_at(symbols->binary, start).next_start);
 }
 
 // Lookup
@@ -381,14 +298,15 @@ static bool choose(const struct psym_elf_symbols *symbols, size_t group, uint64_
 		   enum psym_demangling style, struct psym_symbol *ret)
 {
 	uint64_t start = symbols->entries.data[group].start, implied = 0;
-	struct alias best = { 0 };
+	struct psym_alias best = { 0 };
 	for (size_t i = group, count = group_end(symbols, group); i < count; i++) {
-		struct alias alias = alias_at(symbols, i, count);
+		struct psym_alias alias = alias_at(symbols, i, count);
 		if (!alias.raw.size && !implied)
 			implied = implied_end(symbols, group);
 		uint64_t end = alias.raw.size ? add_saturated(start, alias.raw.size) : implied;
 		end = min_u64(end, section_end(symbols, i));
-		if (elf_addr < end && (!best.name || is_better(symbols, &alias, &best, style))) {
+		if (elf_addr < end &&
+		    (!best.name || psym_alias_is_better(&alias, &best, style, symbols->diag))) {
 			best = alias;
 			*ret = (struct psym_symbol){ start, end, alias.name };
 		}
@@ -432,7 +350,8 @@ static bool may_end_before(const struct psym_elf_symbols *symbols, size_t group,
 	const struct psym_symbol_entry *entry = &symbols->entries.data[group];
 	return !symbols->has_static_functions && elf_addr != entry->start &&
 	       entry->outer == NO_GROUP && !largest_size(symbols, group) &&
-	       elf_addr - entry->start >= unwind_entries_at(symbols->binary, entry->start).size;
+	       elf_addr - entry->start >=
+		       psym_function_bounds_at(symbols->binary, entry->start).size;
 }
 
 static bool is_folded(const struct psym_elf_symbols *symbols, size_t group,
@@ -440,26 +359,63 @@ static bool is_folded(const struct psym_elf_symbols *symbols, size_t group,
 {
 	bool folded = false;
 	for (size_t i = group, end = group_end(symbols, group); i < end && end > group + 1; i++) {
-		struct alias alias = alias_at(symbols, i, end);
-		if (psym_shows_plain_aliases(&alias.raw, alias.name, symbols->linker_can_fold))
+		struct psym_alias alias = alias_at(symbols, i, end);
+		if (psym_alias_rules_out_folding(&alias, symbols->linker_can_fold))
 			return false;
-		folded = folded || (alias.raw.size == chosen->end - chosen->start &&
-				    psym_may_be_folded(&alias.raw, alias.name, chosen->name,
-						       symbols->linker_can_fold));
+		folded = folded ||
+			 (alias.raw.size == chosen->end - chosen->start &&
+			  psym_alias_may_be_folded(&alias, chosen->name, symbols->linker_can_fold));
 	}
 	return folded;
+}
+
+static void keep_choice(const struct psym_elf_symbols *symbols, size_t group,
+			enum psym_demangling style, const struct psym_symbol_match *match)
+{
+	struct psym_alias_choice choice = { .style = (uint8_t)style, .folded = match->folded };
+	size_t end = group_end(symbols, group);
+	for (size_t i = group; i < end && end > group + 1; i++) {
+		struct psym_alias alias = alias_at(symbols, i, end);
+		if (alias.raw.size != match->symbol.end - match->symbol.start)
+			return;
+		if (alias.name == match->symbol.name) {
+			choice.alias = (uint8_t)(i - group);
+			choice.known = true;
+		}
+	}
+	if (choice.known)
+		symbols->choices[group] = choice;
+}
+
+static bool recall_choice(const struct psym_elf_symbols *symbols, size_t group, uint64_t elf_addr,
+			  enum psym_demangling style, struct psym_symbol_match *ret)
+{
+	struct psym_alias_choice choice = symbols->choices[group];
+	if (!choice.known || choice.style != style)
+		return false;
+	size_t index = group + choice.alias;
+	struct psym_alias alias = alias_at(symbols, index, index + 1);
+	uint64_t start = symbols->entries.data[group].start;
+	if (elf_addr - start >= alias.raw.size)
+		return false;
+	*ret = (struct psym_symbol_match){ { start, start + alias.raw.size, alias.name },
+					   .folded = choice.folded };
+	return true;
 }
 
 bool psym_elf_symbols_match(const struct psym_elf_symbols *symbols, uint64_t elf_addr,
 			    enum psym_demangling style, struct psym_symbol_match *ret)
 {
 	size_t group = group_at(symbols, elf_addr);
+	if (group != NO_GROUP && recall_choice(symbols, group, elf_addr, style, ret))
+		return true;
 	if (!choose_outwards(symbols, group, elf_addr, style, &ret->symbol))
 		return false;
 	while (symbols->entries.data[group].start != ret->symbol.start)
 		group = symbols->entries.data[group].outer;
 	ret->may_end_before = may_end_before(symbols, group, elf_addr);
 	ret->folded = is_folded(symbols, group, &ret->symbol);
+	keep_choice(symbols, group, style, ret);
 	return true;
 }
 
@@ -469,11 +425,12 @@ const char *psym_elf_symbols_ifunc(const struct psym_elf_symbols *symbols, uint6
 	if (group == NO_GROUP || symbols->entries.data[group].start != elf_addr)
 		return NULL;
 	// The resolver's own name may be among the aliases, and is not what the stub calls.
-	struct alias best = { 0 };
+	struct psym_alias best = { 0 };
 	for (size_t i = group, end = group_end(symbols, group); i < end; i++) {
-		struct alias alias = alias_at(symbols, i, end);
+		struct psym_alias alias = alias_at(symbols, i, end);
 		if (alias.raw.type == STT_GNU_IFUNC &&
-		    (!best.name || is_better(symbols, &alias, &best, usual_style(symbols))))
+		    (!best.name ||
+		     psym_alias_is_better(&alias, &best, usual_style(symbols), symbols->diag)))
 			best = alias;
 	}
 	return best.name;
@@ -534,6 +491,7 @@ void psym_elf_symbols_free(struct psym_elf_symbols *symbols)
 {
 	vector_free(&symbols->table.symbols);
 	vector_free(&symbols->entries);
+	free((void *)symbols->choices);
 	psym_elf_close(symbols->embedded);
 	*symbols = (struct psym_elf_symbols){ 0 };
 }

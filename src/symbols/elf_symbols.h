@@ -16,6 +16,14 @@ enum psym_symbol_flags {
 	PSYM_SYMBOLS_KERNEL = 1 << 0,
 };
 
+// Comparing aliases takes demangling, and a hot function is asked about at each of its addresses.
+// So the outcome is kept for a group whose aliases all have one size. Private.
+struct psym_alias_choice {
+	_Alignas(4) uint8_t alias; // its place in the group
+	uint8_t style;
+	bool folded, known;
+};
+
 // All zeros is an empty one. Its names last as long as it and both files.
 struct psym_elf_symbols {
 	// With PSYM_SYMBOLS_KERNEL. A symbol with another inside it is listed on each side of that.
@@ -30,6 +38,7 @@ struct psym_elf_symbols {
 	struct psym_elf *embedded; // from .gnu_debugdata
 	struct psym_symbol_section sources[2];
 	VECTOR(struct psym_symbol_entry) entries;
+	_Atomic(struct psym_alias_choice) *choices; // by group
 };
 
 // Reads the debug file's .symtab; failing that, the binary's .symtab or .gnu_debugdata, and its
@@ -47,7 +56,7 @@ bool psym_elf_symbols_find(const struct psym_elf_symbols *symbols, uint64_t elf_
 struct psym_symbol_match {
 	struct psym_symbol symbol;
 	bool may_end_before; // it states no size, and the code after it may have been stripped
-	bool folded; // other functions seem to share its body; see folding.h
+	bool folded; // other functions seem to share its body; see aliases.h
 };
 
 // The same, and what speaks against it. Among aliases, how they read in `style` breaks a tie.

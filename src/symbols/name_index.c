@@ -1,3 +1,4 @@
+// Indexes a symbol table by the hash of each name, and by address for the kernel's sizes.
 #include "symbols/name_index.h"
 
 #include "base/hash.h"

@@ -1,3 +1,4 @@
+// Names the stubs of a PLT: each jumps through a GOT slot, whose relocation names the target.
 #include "symbols/plt.h"
 
 #include "symbols/plt_stub.h"

@@ -1,3 +1,4 @@
+// Recognises each architecture's PLT stubs, and finds the GOT slot that one jumps through.
 #include "symbols/plt_stub.h"
 
 #include "base/bits.h"

@@ -189,6 +189,11 @@ def test_node_overwrites_the_start_of_a_path(perfsym, tmp_path, name):
         (path, 1), ("node:fs", 7), (path, 3)]
 
 
+def test_code_without_lines_shows_its_address(perfsym, tmp_path):
+    recording(tmp_path, [(150, 0x20)], reusing_dump()).write(tmp_path / "perf.data")
+    assert f"[JIT] tid {PID}[{CODE + 0x20:x}]" in perfsym("script", "-F", "ip,sym,srcline")
+
+
 def test_java_signatures_read_as_after_perf_inject(perfsym, tmp_path):
     dump = JitDump()
     dump.load(100, CODE, "LHot;work([I)J")

@@ -1,3 +1,4 @@
+// Reads addr2line's questions, and prints the answers in the layout of binutils.
 #include "output/lookup/addr2line.h"
 
 #include "base/escape.h"
@@ -265,5 +266,5 @@ struct psym_error *psym_view_addr2line(struct psym_object *object,
 		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no section %s", printer.elf->path,
 				   options->section);
 	struct psym_questions questions = { answer, &printer, &printer.out, out };
-	return psym_search_result_all(&questions, words, word_count, input_fd);
+	return psym_answer_all(&questions, words, word_count, input_fd);
 }

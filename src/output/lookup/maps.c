@@ -1,3 +1,4 @@
+// Prints one line for each map, with the file that gave its symbols.
 #include "output/lookup/maps.h"
 
 #include "base/escape.h"

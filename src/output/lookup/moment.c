@@ -1,3 +1,4 @@
+// Replays a recording up to a time, or reads a running process's maps.
 #include "output/lookup/moment.h"
 
 #include "machine/live.h"

@@ -1,3 +1,4 @@
+// Takes questions from the command line or a pipe, a line at a time.
 #include "output/lookup/questions.h"
 
 #include <errno.h>
@@ -49,8 +50,8 @@ static struct psym_error *answer_stream(const struct psym_questions *questions, 
 			   MAX_LINE);
 }
 
-struct psym_error *psym_search_result_all(const struct psym_questions *questions,
-					  char *const *words, size_t word_count, int fd)
+struct psym_error *psym_answer_all(const struct psym_questions *questions, char *const *words,
+				   size_t word_count, int fd)
 {
 	if (!word_count)
 		return answer_stream(questions, fd);

@@ -1,4 +1,4 @@
-// Feeds a view that answers line by line, so that another program can use it through a pipe.
+// Feeds a command that answers line by line, so that another program can use it through a pipe.
 #pragma once
 
 #include "base/sink.h"
@@ -14,5 +14,5 @@ struct psym_questions {
 
 // Answers `words`, or if there are none each line of standard input, which is `fd`. It flushes
 // `out` before it waits for more, and at the end.
-struct psym_error *psym_search_result_all(const struct psym_questions *questions,
-					  char *const *words, size_t word_count, int fd);
+struct psym_error *psym_answer_all(const struct psym_questions *questions, char *const *words,
+				   size_t word_count, int fd);

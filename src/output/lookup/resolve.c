@@ -1,3 +1,4 @@
+// Prints the frames at each address that it is asked about.
 #include "output/lookup/resolve.h"
 
 #include "base/escape.h"
@@ -78,7 +79,7 @@ static struct psym_error *answer_all(struct printer *printer, char *const *words
 				     int input_fd, const struct psym_sink *sink)
 {
 	struct psym_questions questions = { answer_line, printer, &printer->out, sink };
-	struct psym_error *err = psym_search_result_all(&questions, words, word_count, input_fd);
+	struct psym_error *err = psym_answer_all(&questions, words, word_count, input_fd);
 	if (!err && printer->bad_words)
 		return psym_errorf(PSYM_ERROR_FORMAT,
 				   "standard input: words that are not hexadecimal addresses: %zu",

@@ -1,4 +1,4 @@
-// What the parts of the script view share.
+// What the parts of `script` share.
 #pragma once
 
 #include "output/script/details.h"

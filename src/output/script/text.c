@@ -31,14 +31,16 @@ static void print_object(struct psym_buf *out, uint32_t fields,
 		psym_print_place(out, entry->frame, entry->addr_bias, fields & FIELD_DSOFF);
 }
 
-// The address that addr2line would want.
-static uint64_t listed_addr(const struct psym_place *place)
+// The address that addr2line would want. For generated code it is where that was put.
+static uint64_t listed_addr(const struct psym_stack_entry *entry)
 {
+	const struct psym_place *place = &entry->frame->place;
 	struct psym_object *object = place->object;
 	struct psym_code code;
-	bool in_file = object->kind == PSYM_OBJECT_USER && object->ops->code &&
-		       object->ops->code(object, place->offset, 1, &code);
-	return in_file ? code.listed_addr : place->offset;
+	if (!object_is_in_kernel(object) && object->ops->code &&
+	    object->ops->code(object, place->offset, 1, &code))
+		return code.listed_addr + entry->addr_bias;
+	return object->kind == PSYM_OBJECT_JIT ? entry->addr : place->offset + entry->addr_bias;
 }
 
 static void print_source(struct psym_buf *out, const struct psym_frame_style *style,
@@ -55,7 +57,7 @@ static void print_source(struct psym_buf *out, const struct psym_frame_style *st
 	} else {
 		psym_escape_text(out, place->object->short_name);
 		buf_char(out, '[');
-		psym_buf_hex(out, listed_addr(place) + entry->addr_bias, 0);
+		psym_buf_hex(out, listed_addr(entry), 0);
 		buf_char(out, ']');
 	}
 }
