@@ -1,3 +1,4 @@
+// An arena is a list of blocks, each as large as all before it, up to a limit.
 #include "base/arena.h"
 
 enum { FIRST_BLOCK = 256, LARGEST_BLOCK = 256 * 1024 };

@@ -1,3 +1,4 @@
+// Growth, numbers and padding for text buffers.
 #include "base/buf.h"
 
 #include <stdarg.h>

@@ -1,3 +1,4 @@
+// Build ids to and from text and ELF notes.
 #include "base/build_id.h"
 
 #include <elf.h>

@@ -1,3 +1,4 @@
+// Opens a shared library, and fills a table of its functions.
 #include "base/dynlib.h"
 
 #include <dlfcn.h>

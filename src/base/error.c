@@ -1,3 +1,4 @@
+// Makes and frees errors, and passes warnings on.
 #include "base/error.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+// Writes untrusted bytes so that they stay text.
 #include "base/escape.h"
 
 #include "base/cursor.h"

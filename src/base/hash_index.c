@@ -1,3 +1,4 @@
+// Growth of hash indexes.
 #include "base/hash_index.h"
 
 enum { FIRST_CAP = 8 };

@@ -1,3 +1,4 @@
+// Insertion into id tables. A table that grows is copied, and the old one stays for its readers.
 #include "base/id_table.h"
 
 enum { FIRST_SIZE = 64 };

@@ -1,3 +1,4 @@
+// One call of libdeflate, libzstd or liblzma for each buffer.
 #include "base/inflate.h"
 
 #include <libdeflate.h>

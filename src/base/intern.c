@@ -1,3 +1,4 @@
+// Interned strings lie in an arena, and an open-addressed table finds their ids.
 #include "base/intern.h"
 
 #include "base/hash.h"

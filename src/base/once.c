@@ -1,3 +1,4 @@
+// The slow path of a once, which sleeps on a futex.
 #include "base/once.h"
 
 #include <limits.h>

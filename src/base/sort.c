@@ -1,3 +1,4 @@
+// A radix sort that passes only over the bits in which keys differ.
 #include "base/sort.h"
 
 enum { WIDEST_DIGIT = 11, FEW_ITEMS = 32 };

@@ -1,3 +1,4 @@
+// Open addressing with linear probing. Removal shifts items back, and leaves no marks.
 #include "base/table.h"
 
 static bool grow(struct psym_table *table)

@@ -1,3 +1,4 @@
+// Growth of vectors, by doubling.
 #include "base/vector.h"
 
 bool psym_vector_grow(void *data_pointer, size_t *cap, uint64_t needed, size_t item_size)

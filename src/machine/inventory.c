@@ -1,3 +1,4 @@
+// Finds or makes the object for each map, and destroys those that are no longer mapped.
 #include "machine/inventory.h"
 
 #include "kernel/facts.h"
@@ -14,6 +15,7 @@ struct psym_object_slot {
 	// A file is judged by its earliest map. This is made from the first that was predicted, and
 	// becomes the object only if that proves to be the one.
 	struct psym_object *guess;
+	bool recent; // mapped since the last sweep
 };
 
 static bool list_id(struct psym_inventory *inventory, const char *path,
@@ -192,6 +194,7 @@ static struct psym_object *confirm_or_create(struct psym_inventory *inventory,
 {
 	if (slot->guess)
 		slot->guess->doubted = !is_same_map(&slot->guess->identity, identity);
+	inventory->guesses -= slot->guess && !slot->guess->doubted;
 	return slot->guess && !slot->guess->doubted ?
 		       take_ptr(slot->guess) :
 		       psym_file_object_create(inventory->store, identity);
@@ -207,6 +210,7 @@ struct psym_object *psym_inventory_file(struct psym_inventory *inventory,
 		return NULL;
 	if (!slot->object || is_another_file(&slot->object->identity, &identity))
 		slot->object = adopt(inventory, confirm_or_create(inventory, slot, &identity));
+	slot->recent = true;
 	return slot->object;
 }
 
@@ -217,9 +221,11 @@ bool psym_inventory_predict(struct psym_inventory *inventory, const struct psym_
 	struct psym_object_slot *slot = slot_of_file(inventory, &identity);
 	if (!slot)
 		return false;
-	if (!slot->object && !slot->guess &&
-	    !(slot->guess = psym_file_object_create(inventory->store, &identity)))
-		return false;
+	if (!slot->object && !slot->guess) {
+		if (!(slot->guess = psym_file_object_create(inventory->store, &identity)))
+			return false;
+		inventory->guesses++;
+	}
 	struct psym_object *object = slot->object ? slot->object : slot->guess;
 	// Where several processes map a file, the first is likely on a CPU that is yet to be read.
 	if (!slot->object && !identity.build_id.size &&
@@ -243,4 +249,86 @@ struct psym_object *psym_inventory_new_jit(struct psym_inventory *inventory,
 {
 	return adopt(inventory, psym_jit_object_create(inventory->store, inventory->header, process,
 						       dump_path));
+}
+
+size_t psym_inventory_size(const struct psym_inventory *inventory)
+{
+	return inventory->objects.count + inventory->guesses;
+}
+
+static bool is_marked(const struct psym_table *used, const struct psym_object *object)
+{
+	return object && table_number(used, (uintptr_t)object);
+}
+
+bool psym_inventory_mark(struct psym_table *used, struct psym_object *object)
+{
+	for (; object && !is_marked(used, object);
+	     object = object->kind == PSYM_OBJECT_JIT ? psym_jit_object_parent(object) : NULL)
+		if (!psym_table_set_number(used, (uintptr_t)object, 1))
+			return false;
+	return true;
+}
+
+// The advice on cut stacks names the object that most of them ended in, for each kind of end.
+static bool mark_most_blamed(const struct psym_inventory *inventory, struct psym_table *used)
+{
+	enum { NO_FILE, NO_RULES, NO_RULES_IN_JIT, KINDS };
+	struct {
+		struct psym_object *object;
+		uint64_t stacks;
+	} most[KINDS] = { 0 };
+	vector_for_each(object, &inventory->objects) {
+		uint64_t stacks[KINDS] = { (*object)->cut_stacks.without_file };
+		stacks[(*object)->kind == PSYM_OBJECT_JIT ? NO_RULES_IN_JIT : NO_RULES] =
+			(*object)->cut_stacks.without_rules;
+		for (int kind = 0; kind < KINDS; kind++) {
+			if (stacks[kind] > most[kind].stacks) {
+				most[kind].object = *object;
+				most[kind].stacks = stacks[kind];
+			}
+		}
+	}
+	for (int kind = 0; kind < KINDS; kind++)
+		if (!psym_inventory_mark(used, most[kind].object))
+			return false;
+	return true;
+}
+
+// Keeps the slots of the objects that stay, under new ids.
+static bool sweep_slots(struct psym_inventory *inventory, struct psym_table *used)
+{
+	CLEANUP(psym_intern_free) struct psym_intern old_keys = inventory->keys;
+	inventory->keys = (struct psym_intern){ 0 };
+	size_t kept = 0;
+	bool good = true;
+	for (size_t id = 0; id < inventory->by_key.count; id++) {
+		struct psym_object_slot slot = inventory->by_key.data[id];
+		if (slot.guess)
+			slot.guess->ops->destroy(slot.guess);
+		if (!slot.recent && !is_marked(used, slot.object))
+			continue;
+		struct psym_span key = old_keys.items.data[id];
+		good = good && psym_inventory_mark(used, slot.object) &&
+		       psym_intern(&inventory->keys, key.data, key.size) == kept;
+		inventory->by_key.data[kept++] = (struct psym_object_slot){ .object = slot.object };
+	}
+	inventory->by_key.count = kept;
+	inventory->guesses = 0;
+	return good;
+}
+
+bool psym_inventory_sweep(struct psym_inventory *inventory, struct psym_table *used)
+{
+	if (!mark_most_blamed(inventory, used) || !sweep_slots(inventory, used))
+		return false;
+	size_t kept = 0;
+	vector_for_each(object, &inventory->objects) {
+		if (is_marked(used, *object))
+			inventory->objects.data[kept++] = *object;
+		else
+			(*object)->ops->destroy(*object);
+	}
+	inventory->objects.count = kept;
+	return true;
 }

@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "base/intern.h"
+#include "base/table.h"
 #include "object/jit_object.h"
 #include "perfdata/format/record.h"
 
@@ -14,6 +15,7 @@ struct psym_inventory {
 	uint64_t now; // the time of the record at hand, set by the owner
 
 	// Private.
+	size_t guesses; // objects that were predicted, and are not among `objects`
 	struct psym_intern keys;
 	VECTOR(struct psym_object_slot) by_key;
 	struct psym_buf key;
@@ -41,3 +43,13 @@ struct psym_object *psym_inventory_plain(struct psym_inventory *inventory, const
 struct psym_object *psym_inventory_new_jit(struct psym_inventory *inventory,
 					   const struct psym_jit_process *process,
 					   const char *dump_path);
+
+// How many objects it holds.
+size_t psym_inventory_size(const struct psym_inventory *inventory);
+
+// Adds an object, which may be NULL, and those that it needs to `used`. False without memory.
+MUST_CHECK bool psym_inventory_mark(struct psym_table *used, struct psym_object *object);
+
+// Destroys the objects that are not in `used`, but for files that were mapped since the last sweep:
+// a compiler's tables should outlast the gap between two of its runs. False without memory.
+MUST_CHECK bool psym_inventory_sweep(struct psym_inventory *inventory, struct psym_table *used);

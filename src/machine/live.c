@@ -1,3 +1,4 @@
+// Reads a running process's maps from /proc.
 #include "machine/live.h"
 
 #include <errno.h>

@@ -1,18 +1,10 @@
+// Hands each record to the part of the machine that it changes: a thread, a process or the kernel.
 #include "machine/machine.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
-#include "base/table.h"
-#include "machine/process.h"
 #include "object/file_object.h"
 
-// A thread stays until its tid is used again, since samples may follow its exit record.
-struct thread {
-	struct psym_thread public;
-	struct psym_process *process;
-	bool named;
-};
+// A collection walks every map, and costs the frames that were named so far.
+enum { OBJECTS_PER_COLLECTION = 256, NAMES_PER_COLLECTION = 16384 };
 
 struct psym_machine {
 	const struct psym_header *header;
@@ -20,67 +12,10 @@ struct psym_machine {
 	struct psym_space_pool pool;
 	struct psym_inventory inventory;
 	struct psym_kernel *kernel;
-	struct psym_table threads; // by tid
-	struct psym_intern comms;
-	struct psym_arena arena;
+	struct psym_threads threads;
+	size_t objects_allowed, names_allowed; // before the next collection
 	bool sampling, saw_damage, maps_timed_out;
 };
-
-static struct thread *find_thread(const struct psym_machine *machine, int32_t tid)
-{
-	return table_pointer(&machine->threads, (uint32_t)tid);
-}
-
-static bool set_comm(struct psym_machine *machine, struct thread *thread, const char *comm)
-{
-	comm = psym_intern_string(&machine->comms, comm);
-	if (comm)
-		thread->public.comm = comm;
-	return comm;
-}
-
-// Starts a thread in `process`, whose reference it takes, in place of any that had this tid.
-static struct thread *start_thread(struct psym_machine *machine, struct psym_process *process,
-				   int32_t tid, const char *comm)
-{
-	if (!process)
-		return NULL;
-	struct thread *thread = find_thread(machine, tid);
-	if (!thread) {
-		thread = arena_new(&machine->arena, struct thread);
-		if (!thread || !psym_table_set_pointer(&machine->threads, (uint32_t)tid, thread)) {
-			psym_process_put(&machine->pool, process);
-			return NULL;
-		}
-	}
-	psym_process_put(&machine->pool, thread->process);
-	*thread = (struct thread){ { process->pid, tid, "", &process->space }, process, comm };
-	char number[16];
-	if (!comm)
-		snprintf(number, sizeof(number), ":%" PRId32, tid);
-	return set_comm(machine, thread, comm ? comm : number) ? thread : NULL;
-}
-
-// A new reference to the process `pid`, which is made up if it is unknown.
-static struct psym_process *get_process(struct psym_machine *machine, int32_t pid)
-{
-	struct thread *leader = find_thread(machine, pid);
-	if (!leader || leader->public.pid != pid)
-		leader = start_thread(machine, psym_process_create(pid, NULL), pid, NULL);
-	if (!leader)
-		return NULL;
-	leader->process->references++;
-	return leader->process;
-}
-
-static struct thread *get_thread(struct psym_machine *machine, int32_t pid, int32_t tid)
-{
-	struct thread *thread = find_thread(machine, tid);
-	if (thread && (thread->public.pid == pid || (pid == -1 && tid != -1)))
-		return thread;
-	// A known tid in another process was reused, and the fork record is lost.
-	return start_thread(machine, get_process(machine, pid), tid, NULL);
-}
 
 struct psym_error *psym_machine_create(struct psym_store *store, const struct psym_header *header,
 				       struct psym_machine **ret)
@@ -88,8 +23,10 @@ struct psym_error *psym_machine_create(struct psym_store *store, const struct ps
 	CLEANUP(psym_machine_destroy_guard)
 	struct psym_machine *machine = calloc(1, sizeof(*machine));
 	if (!machine || !psym_inventory_init(&machine->inventory, store, header) ||
-	    !start_thread(machine, psym_process_create(0, NULL), 0, "swapper"))
+	    !psym_threads_init(&machine->threads, &machine->pool))
 		return psym_out_of_memory();
+	machine->objects_allowed = OBJECTS_PER_COLLECTION;
+	machine->names_allowed = NAMES_PER_COLLECTION;
 	machine->header = header;
 	machine->arch = header ? header->arch : psym_arch_host();
 	struct psym_error *err =
@@ -105,52 +42,48 @@ void psym_machine_destroy(struct psym_machine *machine)
 {
 	if (!machine)
 		return;
-	table_for_each(slot, &machine->threads)
-		psym_process_put(&machine->pool, ((struct thread *)slot->pointer)->process);
+	psym_threads_free(&machine->threads);
 	if (machine->kernel)
 		psym_kernel_destroy(machine->kernel);
-	psym_table_free(&machine->threads);
 	psym_inventory_free(&machine->inventory);
 	psym_space_pool_free(&machine->pool);
-	psym_intern_free(&machine->comms);
-	psym_arena_free(&machine->arena);
 	free(machine);
+}
+
+void psym_machine_free_exited(struct psym_machine *machine, enum psym_remains remains)
+{
+	// perf writes its sums of off-CPU time last, for threads that may have ended long before.
+	vector_for_each(event, &machine->header->events)
+		if (starts_with((*event)->name, "offcpu-time"))
+			return;
+	machine->threads.remains = remains;
 }
 
 static bool apply_fork(struct psym_machine *machine, const struct psym_task *task, uint64_t time)
 {
-	const struct thread *parent = find_thread(machine, task->parent_tid);
-	if (parent && parent->public.pid != task->parent_pid)
-		parent = NULL;
-	const char *comm = parent && parent->named ? parent->public.comm : NULL;
-	if (task->tid != task->pid)
-		return start_thread(machine, get_process(machine, task->pid), task->tid, comm);
-	if (!parent)
-		parent = find_thread(machine, task->parent_pid);
-	bool inherits = parent && parent->public.pid == task->parent_pid && !task->synthesized;
-	struct psym_process *child =
-		psym_process_create(task->pid, inherits ? parent->process : NULL);
-	return start_thread(machine, child, task->tid, comm) &&
-	       (task->synthesized ||
-		psym_process_forked(&machine->pool, &machine->inventory, child, time));
+	struct psym_thread *child = psym_threads_fork(&machine->threads, task);
+	if (!child || task->tid != task->pid || task->synthesized)
+		return child;
+	return psym_process_forked(&machine->pool, &machine->inventory, child->process, time);
 }
 
 static bool apply_comm(struct psym_machine *machine, const struct psym_comm *comm, uint64_t time)
 {
-	struct thread *thread = get_thread(machine, comm->pid, comm->tid);
+	struct psym_thread *thread = psym_threads_get(&machine->threads, comm->pid, comm->tid);
 	if (!thread)
 		return false;
 	if (comm->exec) {
+		// An exit record comes first if another thread ran exec, or the program is setuid.
+		thread->exited = false;
 		psym_process_exec(&machine->pool, thread->process, time);
 		psym_kernel_watch_exec(machine->kernel, comm->name);
 	}
-	thread->named = true;
-	return set_comm(machine, thread, comm->name);
+	return psym_threads_rename(&machine->threads, thread, comm->name);
 }
 
 struct psym_error *psym_machine_add_map(struct psym_machine *machine, const struct psym_mmap *mmap)
 {
-	struct thread *thread = get_thread(machine, mmap->pid, mmap->tid);
+	struct psym_thread *thread = psym_threads_get(&machine->threads, mmap->pid, mmap->tid);
 	if (!thread ||
 	    !psym_process_map(&machine->pool, &machine->inventory, thread->process, mmap))
 		return psym_out_of_memory();
@@ -211,6 +144,11 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 		if (!psym_decode_task(machine->header, record, &task))
 			return skip_damaged(machine, record);
 		return apply_fork(machine, &task, record->time) ? NULL : psym_out_of_memory();
+	case PERF_RECORD_EXIT:
+		// A record without a time is not sorted, and may come long before the samples.
+		if (record->time && psym_decode_task(machine->header, record, &task))
+			psym_threads_exit(&machine->threads, &task);
+		return NULL;
 	case PERF_RECORD_KSYMBOL:
 		if (!psym_decode_ksymbol(machine->header, record, &ksymbol))
 			return skip_damaged(machine, record);
@@ -223,14 +161,13 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 const struct psym_thread *psym_machine_thread(struct psym_machine *machine, int32_t pid,
 					      int32_t tid)
 {
-	struct thread *thread = get_thread(machine, pid, tid);
-	return thread ? &thread->public : NULL;
+	return psym_threads_get(&machine->threads, pid, tid);
 }
 
 static bool leads_a_process(const struct psym_machine *machine, int32_t tid)
 {
-	const struct thread *thread = find_thread(machine, tid);
-	return thread && thread->public.pid == tid;
+	const struct psym_thread *thread = threads_find(&machine->threads, tid);
+	return thread && thread->pid == tid;
 }
 
 // perf's BPF program packs both ids into one word. Up to perf 7.2 the pid is its upper half, and a
@@ -238,8 +175,8 @@ static bool leads_a_process(const struct psym_machine *machine, int32_t tid)
 static void order_off_cpu_ids(const struct psym_machine *machine, struct psym_record *sample)
 {
 	int32_t upper = sample->pid, lower = sample->tid;
-	const struct thread *thread = find_thread(machine, upper);
-	if ((thread && thread->public.pid == lower) ||
+	const struct psym_thread *thread = threads_find(&machine->threads, upper);
+	if ((thread && thread->pid == lower) ||
 	    (leads_a_process(machine, lower) && !leads_a_process(machine, upper))) {
 		sample->pid = lower;
 		sample->tid = upper;
@@ -256,18 +193,18 @@ const struct psym_thread *psym_machine_sampled(struct psym_machine *machine,
 		psym_machine_arch(machine);
 		psym_kernel_start_sampling(machine->kernel);
 	}
-	struct thread *thread = get_thread(machine, sample->pid, sample->tid);
+	struct psym_thread *thread = psym_threads_get(&machine->threads, sample->pid, sample->tid);
 	if (!thread)
 		return NULL;
 	if (record_cpumode(sample) == PERF_CPUMODE_USER)
 		psym_process_ran(&machine->pool, thread->process);
-	return &thread->public;
+	thread->sampled = true;
+	return thread;
 }
 
 const struct psym_thread *psym_machine_find_thread(const struct psym_machine *machine, int32_t tid)
 {
-	const struct thread *thread = find_thread(machine, tid);
-	return thread ? &thread->public : NULL;
+	return threads_find(&machine->threads, tid);
 }
 
 bool psym_machine_maps_timed_out(const struct psym_machine *machine)
@@ -307,4 +244,31 @@ void psym_machine_each_object(struct psym_machine *machine,
 	psym_kernel_each_object(machine->kernel, visit, context);
 	vector_for_each(object, &machine->inventory.objects)
 		visit(context, *object);
+}
+
+bool psym_machine_has_garbage(const struct psym_machine *machine)
+{
+	return psym_inventory_size(&machine->inventory) > machine->objects_allowed ||
+	       machine->threads.comms.items.count > machine->names_allowed;
+}
+
+bool psym_machine_collect(struct psym_machine *machine)
+{
+	CLEANUP(psym_table_free) struct psym_table used = { 0 };
+	table_for_each(slot, &machine->threads.by_tid) {
+		const struct psym_thread *thread = slot->pointer;
+		// A process is walked once, through its leader if that is known.
+		const struct psym_thread *leader = threads_find(&machine->threads, thread->pid);
+		bool is_walked = leader && leader != thread && leader->process == thread->process;
+		if (thread->process && !is_walked && !psym_process_mark(thread->process, &used))
+			return false;
+	}
+	size_t threads = machine->threads.by_tid.count;
+	size_t room = max_u64(OBJECTS_PER_COLLECTION, max_u64(used.count, threads / 16));
+	if (!psym_inventory_sweep(&machine->inventory, &used) ||
+	    !psym_threads_collect_names(&machine->threads))
+		return false;
+	machine->objects_allowed = psym_inventory_size(&machine->inventory) + room;
+	machine->names_allowed = NAMES_PER_COLLECTION + 2 * threads;
+	return true;
 }

@@ -1,16 +1,10 @@
 // The recorded machine as the records change it: threads, processes, their maps, and the kernel.
 //
-// One thread at a time may call it. Objects and names last until it is destroyed.
+// One thread at a time may call it. Objects and names last until it is destroyed or collected.
 #pragma once
 
 #include "kernel/kernel.h"
-
-// Valid until the next record is applied.
-struct psym_thread {
-	int32_t pid, tid;
-	const char *comm; // never NULL; equal names are equal pointers
-	const struct psym_space *space;
-};
+#include "machine/threads.h"
 
 struct psym_machine;
 
@@ -20,6 +14,16 @@ struct psym_error *psym_machine_create(struct psym_store *store, const struct ps
 void psym_machine_destroy(struct psym_machine *machine);
 DEFINE_GUARD(struct psym_machine, psym_machine_destroy)
 
+// From now on, frees a process some time after its last thread has exited.
+void psym_machine_free_exited(struct psym_machine *machine, enum psym_remains remains);
+
+// Whether enough objects and names have been made since the last collection to pay for another.
+bool psym_machine_has_garbage(const struct psym_machine *machine);
+
+// Destroys the user objects that no process maps, and moves the threads' names. No snapshot or
+// frame may exist. False without memory, and then the machine can only be destroyed.
+MUST_CHECK bool psym_machine_collect(struct psym_machine *machine);
+
 // Takes in a record that is not a sample. A damaged one is passed over with a warning.
 struct psym_error *psym_machine_apply(struct psym_machine *machine,
 				      const struct psym_record *record);
@@ -27,8 +31,8 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 // Takes in a map, as from a record in user mode.
 struct psym_error *psym_machine_add_map(struct psym_machine *machine, const struct psym_mmap *mmap);
 
-// The object that a file's map will get when its record is applied, or NULL. Without a build id it
-// is a guess, since the identity depends on the order of the records. False without memory.
+// The object that a file's map is likely to get when its record is applied, or NULL. It is a guess,
+// since a file is judged by its earliest map. False without memory.
 MUST_CHECK bool psym_machine_predict_object(struct psym_machine *machine,
 					    const struct psym_mmap *mmap, uint64_t time,
 					    struct psym_object **ret);
@@ -42,7 +46,7 @@ const struct psym_thread *psym_machine_thread(struct psym_machine *machine, int3
 const struct psym_thread *psym_machine_sampled(struct psym_machine *machine,
 					       struct psym_record *sample);
 
-// NULL if no record has told of it.
+// NULL if no record has told of it, or it was freed.
 const struct psym_thread *psym_machine_find_thread(const struct psym_machine *machine, int32_t tid);
 
 // Whether perf gave up reading the maps of some process that was already running.

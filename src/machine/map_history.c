@@ -1,3 +1,4 @@
+// Reads a recording a second time, for the inodes that it mapped at each path.
 #include "machine/map_history.h"
 
 #include "perfdata/format/record.h"

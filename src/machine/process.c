@@ -1,3 +1,4 @@
+// Applies maps and execs to a process's address space.
 #include "machine/process.h"
 
 struct psym_process *psym_process_create(int32_t pid, const struct psym_process *parent)
@@ -210,4 +211,22 @@ bool psym_process_map(struct psym_space_pool *pool, struct psym_inventory *inven
 	}
 	map.place = (struct psym_place){ psym_inventory_plain(inventory, mmap->path), map.start };
 	return insert(pool, process, &map);
+}
+
+static bool mark_space(const struct psym_space *space, struct psym_table *used)
+{
+	space_for_each(map, space)
+		if (!psym_inventory_mark(used, map->place.object) ||
+		    !psym_inventory_mark(used, map->fallback.object))
+			return false;
+	return true;
+}
+
+bool psym_process_mark(const struct psym_process *process, struct psym_table *used)
+{
+	return mark_space(&process->space, used) && mark_space(&process->since_exec, used) &&
+	       mark_space(&process->program_text, used) &&
+	       psym_inventory_mark(used, process->program) &&
+	       psym_inventory_mark(used, process->jit) &&
+	       psym_inventory_mark(used, process->origin.parent);
 }

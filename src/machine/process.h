@@ -39,5 +39,8 @@ void psym_process_ran(struct psym_space_pool *pool, struct psym_process *process
 MUST_CHECK bool psym_process_map(struct psym_space_pool *pool, struct psym_inventory *inventory,
 				 struct psym_process *process, const struct psym_mmap *mmap);
 
+// Adds each object that it may still need to `used`, by its address. False without memory.
+MUST_CHECK bool psym_process_mark(const struct psym_process *process, struct psym_table *used);
+
 // Whether the map is of a file that may hold code, and not of anonymous or special memory.
 bool psym_maps_a_file(const struct psym_mmap *mmap);

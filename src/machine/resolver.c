@@ -1,6 +1,15 @@
+// What happens when an address is not in the resolver's cache.
 #include "machine/resolver.h"
 
 #include "object/jit_object.h"
+
+void psym_resolver_init(struct psym_resolver *resolver, struct psym_frames *frames,
+			struct psym_kernel *kernel)
+{
+	memset(resolver, 0, sizeof(*resolver));
+	resolver->frames = frames;
+	resolver->kernel = kernel;
+}
 
 static struct psym_frame *remember(struct psym_resolver *resolver, uint32_t tag, uint64_t addr,
 				   struct psym_frame *frame)

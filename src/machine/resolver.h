@@ -18,12 +18,14 @@ struct psym_resolver_entry {
 	uint32_t tag; // the space's generation and side; never 0
 };
 
-// It is large: allocate it, zeroed, and set the first four members.
+// It is large, so not for the stack.
 struct psym_resolver {
 	struct psym_frames *frames;
 	struct psym_kernel *kernel;
+
+	// The owner sets these before it asks.
 	const struct psym_arch *arch; // of the recording
-	struct psym_moment moment; // set by the owner before it asks
+	struct psym_moment moment;
 
 	struct psym_resolver_entry cache[1 << RESOLVER_CACHE_BITS];
 
@@ -33,6 +35,10 @@ struct psym_resolver {
 		uint64_t from, until;
 	} timed[1 << RESOLVER_TIMED_BITS];
 };
+
+// Also empties the cache of one that has been used.
+void psym_resolver_init(struct psym_resolver *resolver, struct psym_frames *frames,
+			struct psym_kernel *kernel);
 
 static inline uint32_t resolver_tag(const struct psym_space *space, bool kernel)
 {

@@ -1,3 +1,4 @@
+// Takes records from the reader, applies them to the machine, and keeps each sample's snapshot.
 #include "pipeline/batch.h"
 
 static void clear(struct psym_batch *batch, struct psym_machine *machine)

@@ -1,3 +1,4 @@
+// Parses and applies perf's flags that choose samples.
 #include "pipeline/filter.h"
 
 #define FILE_PREFIX "file://"

@@ -1,3 +1,4 @@
+// Matches the samples that the scan has seen with the maps that it has seen.
 #include "pipeline/preload.h"
 
 #include "base/table.h"

@@ -1,3 +1,4 @@
+// From a sample's record to its stack, and the counts for the notes that follow a profile.
 #include "pipeline/sample_resolver.h"
 
 #include <inttypes.h>

@@ -1,3 +1,4 @@
+// Opens a recording, and ties the store, the reader, the machine and the frames together.
 #include "pipeline/session.h"
 
 #include "machine/late_kernel.h"

@@ -1,3 +1,4 @@
+// Parses the value of --time.
 #include "pipeline/time_range.h"
 
 #define BILLION 1000000000ULL
