@@ -34,6 +34,7 @@ struct perfsym_error *perfsym_recording_open(const char *path,
 		psym_sample_resolver_create(recording->session, &recording->filter, true, false);
 	if (!recording->sampler)
 		return export_error(psym_out_of_memory());
+	psym_machine_free_exited(recording->session->machine, PSYM_KEEP_NOTHING);
 	*ret = take_ptr(recording);
 	return NULL;
 }
@@ -48,7 +49,8 @@ static struct psym_error *refill(struct perfsym_recording *recording)
 		psym_batch_fill(&recording->batch, recording->session, RECORDS_AT_A_TIME, 0);
 	recording->ended = err || psym_reader_finished(reader);
 	if (recording->ended)
-		psym_sample_resolver_finish(recording->sampler);
+		psym_run_counts_warn(&recording->sampler->counts, recording->session->header->path,
+				     &recording->session->options.diag);
 	else if (!recording->batch.count)
 		psym_reader_scan(reader);
 	return err;

@@ -64,8 +64,7 @@ static struct psym_error *open_running(int32_t pid, const struct perfsym_options
 	struct psym_resolver *resolver = symbolizer->resolver = calloc(1, sizeof(*resolver));
 	if (!thread || !resolver)
 		return psym_out_of_memory();
-	resolver->frames = symbolizer->session->frames;
-	resolver->kernel = psym_machine_kernel(machine);
+	psym_resolver_init(resolver, symbolizer->session->frames, psym_machine_kernel(machine));
 	resolver->arch = psym_machine_arch(machine);
 	psym_kernel_start_sampling(resolver->kernel);
 	resolver->moment = (struct psym_moment){ *thread->space,

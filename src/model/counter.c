@@ -330,6 +330,7 @@ struct psym_view psym_counter_view(struct psym_loader *loader)
 		.wants_filtered = loader->profile->options.filtered,
 		.start_worker = start_worker,
 		.sample = count_sample,
+		.hand_over = hand_over,
 		.finish_worker = finish_worker,
 	};
 }

@@ -7,6 +7,11 @@
 //
 // In place of a batch it may get a file to load. So there is no thread for reading or writing, and
 // N workers keep N CPUs busy.
+//
+// Frames are read without locks, so none can be freed while workers run. For a view that allows it,
+// the run therefore goes in passes:
+//
+//	[ workers run ] enough new objects [ collect ] [ workers run ] ... end of the input
 #include "pipeline/pipeline.h"
 
 #include <pthread.h>
@@ -33,7 +38,7 @@ struct task {
 
 struct worker {
 	struct pipeline *pipeline;
-	struct psym_sample_resolver *sampler;
+	struct psym_sample_resolver *resolver;
 	void *state; // the view's
 	pthread_t thread;
 };
@@ -56,12 +61,14 @@ struct pipeline {
 	uint64_t records_done;
 	bool writing;
 	struct psym_error *err;
-	bool stopped;
+	bool stopped; // this pass
 };
 
-// Call it with output_lock held. Without an error it marks the end of the input.
+// Call it with output_lock held. Without an error it marks the end of the pass.
 static void stop(struct pipeline *pipeline, struct psym_error *err)
 {
+	if (err) // another worker may be waiting for a silent pipe
+		psym_session_stop(pipeline->session);
 	if (pipeline->err)
 		psym_error_free(err);
 	else
@@ -119,7 +126,8 @@ static struct task *fill(struct pipeline *pipeline)
 	struct psym_error *err =
 		psym_batch_fill(batch, session, pipeline->batch_size, pipeline->view->record_types);
 	task->records_end = pipeline->records_read += batch->count;
-	if (err || psym_reader_finished(session->reader)) {
+	if (err || psym_reader_finished(session->reader) ||
+	    (pipeline->view->forget_frames && psym_machine_has_garbage(session->machine))) {
 		pthread_mutex_lock(&pipeline->output_lock);
 		stop(pipeline, err);
 		pthread_mutex_unlock(&pipeline->output_lock);
@@ -154,7 +162,7 @@ static bool process(struct worker *worker, struct task *task)
 		const struct psym_record *record = &batch->records[i];
 		if (likely(record->type == PERF_RECORD_SAMPLE)) {
 			const struct psym_resolved *resolved =
-				psym_sample_resolver_resolve(worker->sampler, batch, i);
+				psym_sample_resolver_resolve(worker->resolver, batch, i);
 			if (resolved && !view->sample(worker->state, resolved, &task->out))
 				return false;
 		} else if (record_is_among(record, view->record_types) &&
@@ -162,7 +170,13 @@ static bool process(struct worker *worker, struct task *task)
 			return false;
 		}
 	}
-	return !psym_session_check(worker->pipeline->session);
+	struct psym_session *session = worker->pipeline->session;
+	if (psym_session_check(session))
+		return false;
+	if (!session->options.live || !batch->count)
+		return true;
+	psym_sample_resolver_hand_over(worker->resolver);
+	return !view->hand_over || view->hand_over(worker->state);
 }
 
 // Call it with output_lock held, which it lets go of while it writes.
@@ -234,15 +248,15 @@ static bool work_once(struct worker *worker)
 	return true;
 }
 
-// Most of a sampler is a cache to clear, so each thread makes its own. False if the run has
+// Most of a sample resolver is a cache to clear, so each thread makes its own. False if the run has
 // stopped.
-static bool ensure_sampler(struct worker *worker)
+static bool ensure_resolver(struct worker *worker)
 {
 	struct pipeline *pipeline = worker->pipeline;
 	const struct psym_view *view = pipeline->view;
-	if (worker->sampler || (worker->sampler = psym_sample_resolver_create(
-					pipeline->session, &pipeline->filter, view->wants_stacks,
-					view->wants_filtered)))
+	if (worker->resolver || (worker->resolver = psym_sample_resolver_create(
+					 pipeline->session, &pipeline->filter, view->wants_stacks,
+					 view->wants_filtered)))
 		return true;
 	pthread_mutex_lock(&pipeline->output_lock);
 	stop(pipeline, psym_out_of_memory());
@@ -252,7 +266,7 @@ static bool ensure_sampler(struct worker *worker)
 
 static void *work(void *worker)
 {
-	while (ensure_sampler(worker) && work_once(worker))
+	while (ensure_resolver(worker) && work_once(worker))
 		continue;
 	return NULL;
 }
@@ -280,7 +294,7 @@ static void run_workers(struct pipeline *pipeline, struct worker *workers, size_
 {
 	const struct psym_view *view = pipeline->view;
 	while (view->ready_for_workers && !view->ready_for_workers(view->context))
-		if (!ensure_sampler(workers) || !work_once(workers))
+		if (!ensure_resolver(workers) || !work_once(workers))
 			return;
 	size_t started = 1;
 	while (started < count &&
@@ -292,20 +306,14 @@ static void run_workers(struct pipeline *pipeline, struct worker *workers, size_
 		pthread_join(workers[i].thread, NULL);
 }
 
-static void finish_workers(struct pipeline *pipeline, struct worker *workers, size_t count)
+static void finish_worker(struct pipeline *pipeline, struct worker *worker)
 {
 	const struct psym_view *view = pipeline->view;
-	for (size_t i = 0; i < count; i++) {
-		if (workers[i].state && !view->finish_worker(view->context, workers[i].state) &&
-		    !pipeline->err)
-			pipeline->err = psym_out_of_memory();
-		if (i && workers[i].sampler && !pipeline->err)
-			psym_sample_resolver_merge(workers->sampler, workers[i].sampler);
-	}
-	if (!pipeline->err)
-		psym_sample_resolver_finish(workers->sampler);
-	for (size_t i = 0; i < count; i++)
-		psym_sample_resolver_destroy(workers[i].sampler);
+	if (worker->state && !view->finish_worker(view->context, worker->state) && !pipeline->err)
+		pipeline->err = psym_out_of_memory();
+	if (worker->resolver)
+		psym_sample_resolver_hand_over(worker->resolver);
+	psym_sample_resolver_destroy(worker->resolver);
 }
 
 static void free_tasks(struct task *task, struct psym_session *session)
@@ -319,18 +327,46 @@ static void free_tasks(struct task *task, struct psym_session *session)
 	}
 }
 
-static void free_pipeline(struct pipeline *pipeline)
+// Runs the workers until the input ends, something fails, or there is garbage to collect. It leaves
+// no snapshot behind.
+static void run_pass(struct pipeline *pipeline, size_t jobs)
 {
-	free_tasks(pipeline->queue, pipeline->session);
-	free_tasks(pipeline->idle, pipeline->session);
-	psym_preload_destroy(pipeline->preload);
-	psym_filter_free(&pipeline->filter);
+	struct psym_session *session = pipeline->session;
+	pipeline->stopped = pipeline->shared = false;
+	pipeline->queue_end = &pipeline->queue;
+	pipeline->tasks_left = jobs * TASKS_PER_JOB;
+	// A filter may spare a file from being opened at all.
+	bool prepared = !session->options.preload || pipeline->filter.active ||
+			(pipeline->preload = psym_preload_create(session));
+	struct worker workers[MAX_JOBS] = { 0 };
+	for (size_t i = 0; i < jobs && prepared; i++)
+		prepared = prepare_worker(pipeline, &workers[i]);
+	if (prepared)
+		run_workers(pipeline, workers, jobs);
+	else
+		pipeline->err = psym_out_of_memory();
+	for (size_t i = 0; i < jobs; i++)
+		finish_worker(pipeline, &workers[i]);
+	free_tasks(take_ptr(pipeline->queue), session);
+	free_tasks(take_ptr(pipeline->idle), session);
+	psym_preload_destroy(take_ptr(pipeline->preload));
+}
+
+// The objects that stay keep their tables, so naming their frames again is quick.
+static struct psym_error *collect(struct psym_session *session, const struct psym_view *view)
+{
+	struct psym_frames *fresh;
+	struct psym_error *err = psym_frames_create(&session->options.frames, &fresh);
+	if (err)
+		return err;
+	view->forget_frames(view->context);
+	psym_frames_destroy(session->frames);
+	session->frames = fresh;
+	return psym_machine_collect(session->machine) ? NULL : psym_out_of_memory();
 }
 
 struct psym_error *psym_session_run(struct psym_session *session, const struct psym_view *view)
 {
-	size_t jobs = job_count(session->options.jobs);
-	CLEANUP(free_pipeline)
 	struct pipeline pipeline = {
 		.session = session,
 		.view = view,
@@ -338,29 +374,22 @@ struct psym_error *psym_session_run(struct psym_session *session, const struct p
 		.batch_size = BATCH_MIN,
 		.output_lock = PTHREAD_MUTEX_INITIALIZER,
 		.task_freed = PTHREAD_COND_INITIALIZER,
-		.queue_end = &pipeline.queue,
-		.tasks_left = jobs * TASKS_PER_JOB,
 	};
-	struct psym_error *err =
+	psym_machine_free_exited(session->machine,
+				 view->forget_frames ? PSYM_KEEP_NOTHING : PSYM_KEEP_NAME);
+	pipeline.err =
 		psym_filter_init(&pipeline.filter, &session->options.filter, session->header);
-	if (err)
-		return err;
-	// A filter may spare a file from being opened at all.
-	if (session->options.preload && !pipeline.filter.active &&
-	    !(pipeline.preload = psym_preload_create(session)))
-		return psym_out_of_memory();
-	AUTO_FREE struct worker *workers = calloc(jobs, sizeof(*workers));
-	if (!workers)
-		return psym_out_of_memory();
-	bool prepared = prepare_worker(&pipeline, &workers[0]);
-	for (size_t i = 1; i < jobs && prepared; i++)
-		prepared = prepare_worker(&pipeline, &workers[i]);
-	if (prepared)
-		run_workers(&pipeline, workers, jobs);
-	else
-		pipeline.err = psym_out_of_memory();
+	while (!pipeline.err) {
+		run_pass(&pipeline, job_count(session->options.jobs));
+		if (pipeline.err || psym_reader_finished(session->reader))
+			break;
+		pipeline.err = collect(session, view);
+	}
+	psym_filter_free(&pipeline.filter);
 	if (session->options.progress)
 		session->options.progress(psym_reader_stats(session->reader), true);
-	finish_workers(&pipeline, workers, jobs);
-	return pipeline.err ? pipeline.err : psym_session_check(session);
+	if (pipeline.err)
+		return pipeline.err;
+	psym_run_counts_warn(&session->counts, session->header->path, &session->options.diag);
+	return psym_session_check(session);
 }

@@ -10,8 +10,10 @@
 #include "perfdata/format/sample.h"
 #include "pipeline/session.h"
 
-// Valid during the call to the view, except `comm` and frames, which last as long as the session.
+// Valid during the call to the view. `comm` and frames last as long as the session, or until the
+// view's `forget_frames` is called.
 struct psym_resolved {
+	const struct psym_record *record;
 	struct psym_sample sample;
 	const char *comm; // equal names are equal pointers
 	struct psym_stack_entry own; // the sample's own address
@@ -34,9 +36,18 @@ struct psym_view {
 	bool (*record)(void *worker, const struct psym_record *record, const char *comm,
 		       struct psym_buf *out);
 
+	// In a live session, a worker calls it after each batch, so that no count waits for more
+	// input. May be NULL. False means no memory.
+	bool (*hand_over)(void *worker);
+
 	// Merges and frees a worker's state. Called one at a time after all have stopped, also on
 	// failure. False means no memory.
 	bool (*finish_worker)(void *context, void *worker);
+
+	// A view that keeps nothing of past samples sets this, and its memory then follows what is
+	// alive. Now and then all workers finish, this is called, all frames, names and unmapped
+	// objects are freed, and new workers start. Frame ids begin at 0 again.
+	void (*forget_frames)(void *context);
 
 	// If set, a single worker runs until it returns true.
 	bool (*ready_for_workers)(void *context);
@@ -44,5 +55,5 @@ struct psym_view {
 	const struct psym_sink *sink; // NULL if the view writes nothing
 };
 
-// A session can be run once.
+// Runs until the input ends or psym_session_stop() is called. A session can be run once.
 struct psym_error *psym_session_run(struct psym_session *session, const struct psym_view *view);

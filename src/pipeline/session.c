@@ -33,9 +33,24 @@ static struct psym_error *open_recording(struct psym_session *session)
 									  found.fd },
 					   &session->options.diag, &session->reader)))
 		return err;
-	session->header = psym_reader_header(session->reader);
 	session->map_history = psym_map_history_create(found.path, &session->options.diag);
 	return session->map_history ? NULL : psym_out_of_memory();
+}
+
+static struct psym_error *open_input(struct psym_session *session)
+{
+	const struct psym_session_options *options = &session->options;
+	struct psym_error *err = NULL;
+	if (options->source)
+		err = psym_reader_open_source(options->source, &options->diag, &session->reader);
+	else if (options->input)
+		err = open_recording(session);
+	if (err || !session->reader)
+		return err;
+	session->header = psym_reader_header(session->reader);
+	return psym_run_counts_init(&session->counts, session->header->events.count) ?
+		       NULL :
+		       psym_out_of_memory();
 }
 
 struct psym_error *psym_session_open(const struct psym_session_options *options,
@@ -46,11 +61,12 @@ struct psym_error *psym_session_open(const struct psym_session_options *options,
 	if (!session)
 		return psym_out_of_memory();
 	session->options = *options;
+	pthread_mutex_init(&session->stats_lock, NULL);
 	if (!options->diag.out_of_memory)
 		session->options.diag.out_of_memory = &session->out_of_memory;
 	struct psym_error *err =
 		psym_store_create(&session->options.store, &session->options.diag, &session->store);
-	if (err || (options->input && (err = open_recording(session))))
+	if (err || (err = open_input(session)))
 		return err;
 	struct psym_origin origin = origin_of(session->header);
 	origin.has_successor = session->map_history ? psym_map_history_has_successor : NULL;
@@ -77,12 +93,27 @@ void psym_session_close(struct psym_session *session)
 		psym_reader_close(session->reader);
 	if (session->store)
 		psym_store_destroy(session->store);
+	psym_run_counts_free(&session->counts);
+	pthread_mutex_destroy(&session->stats_lock);
 	free(session);
 }
 
 void psym_session_abandon(struct psym_session *session)
 {
 	psym_store_destroy(take_ptr(session->store));
+}
+
+void psym_session_stop(struct psym_session *session)
+{
+	psym_reader_stop(session->reader);
+}
+
+struct psym_run_stats psym_session_stats(struct psym_session *session)
+{
+	pthread_mutex_lock(&session->stats_lock);
+	struct psym_run_stats stats = session->stats;
+	pthread_mutex_unlock(&session->stats_lock);
+	return stats;
 }
 
 struct psym_error *psym_session_check(const struct psym_session *session)

@@ -1,11 +1,13 @@
 // One recording, with all that is needed to name its addresses.
 #pragma once
 
+#include <pthread.h>
+
 #include "machine/machine.h"
 #include "machine/map_history.h"
 #include "object/frame.h"
 #include "perfdata/read/reader.h"
-#include "unwind/stack.h"
+#include "pipeline/run_stats.h"
 
 // Which samples count, in the syntax of perf's flags of the same names. Each may be NULL.
 struct psym_filter_options {
@@ -15,6 +17,8 @@ struct psym_filter_options {
 // Strings are borrowed, and must outlive the session.
 struct psym_session_options {
 	const char *input; // a file, a directory, an archive or "-"; NULL for the running system
+	const struct psym_byte_source *source; // in place of `input`: perf's pipe format
+	bool live; // workers hand over their counts after each batch, to be asked meanwhile
 	struct psym_store_options store;
 	struct psym_frame_options frames;
 	struct psym_filter_options filter;
@@ -29,22 +33,6 @@ struct psym_session_options {
 	void (*progress)(const struct psym_reader_stats *stats, bool finished);
 };
 
-// What a run has seen, over the samples that passed the filter.
-struct psym_run_stats {
-	uint64_t samples;
-	uint64_t samples_without_maps; // of a process that has none at all
-	uint64_t unwound_stacks; // samples with a stack copy
-	uint64_t chains; // samples with only the kernel's call chain
-
-	// A chain counts only if it is cut, since nothing shows that one is whole.
-	uint64_t stack_ends[PSYM_STACK_END_COUNT];
-	uint64_t copy_asked, copy_size, copy_needed; // the largest of each, among full copies
-
-	// Of the weight, by each sample's own address. Weights of different events cannot be added,
-	// so each event counts by its share of the samples.
-	double unnamed_share;
-};
-
 struct psym_session {
 	struct psym_session_options options;
 	struct psym_store *store;
@@ -53,7 +41,9 @@ struct psym_session {
 	struct psym_map_history *map_history; // NULL for the running system
 	struct psym_machine *machine;
 	struct psym_frames *frames;
-	struct psym_run_stats stats;
+	struct psym_run_stats stats; // while it runs, see psym_session_stats()
+	struct psym_run_counts counts; // that workers have handed over
+	pthread_mutex_t stats_lock;
 	atomic_bool out_of_memory; // for `options.diag`, if that came without such a flag
 };
 
@@ -70,6 +60,13 @@ DEFINE_GUARD(struct psym_session, psym_session_close)
 
 // In place of closing it, just before the process exits: removes what was unpacked, and no more.
 void psym_session_abandon(struct psym_session *session);
+
+// Ends the input where it stands, also a pipe that is silent. A run then finishes with the records
+// that were read. Thread-safe.
+void psym_session_stop(struct psym_session *session);
+
+// What the workers have handed over so far. Thread-safe.
+struct psym_run_stats psym_session_stats(struct psym_session *session);
 
 // Whether memory has run out while something was loaded or named. Ask before handing out a result.
 struct psym_error *psym_session_check(const struct psym_session *session);

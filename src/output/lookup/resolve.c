@@ -103,8 +103,8 @@ struct psym_error *psym_view_resolve(struct psym_session *session,
 	struct psym_error *err = psym_moment_reach(session, options, &printer->resolver.moment);
 	if (err)
 		return err;
-	printer->resolver.frames = session->frames;
-	printer->resolver.kernel = psym_machine_kernel(session->machine);
+	psym_resolver_init(&printer->resolver, session->frames,
+			   psym_machine_kernel(session->machine));
 	printer->resolver.arch = psym_machine_arch(session->machine);
 	printer->lines = session->options.frames.lines;
 	err = answer_all(printer, words, word_count, input_fd, sink);

@@ -110,6 +110,12 @@ static bool finish_worker(void *context, void *worker)
 	return true;
 }
 
+static void forget_frames(void *context)
+{
+	struct psym_script *script = context;
+	psym_text_table_clear(script->texts);
+}
+
 static bool knows_start_time(void *context)
 {
 	const struct psym_script *script = context;
@@ -157,6 +163,7 @@ struct psym_error *psym_view_script(struct psym_session *session,
 		.sample = options->json ? psym_script_json_sample : psym_script_text_sample,
 		.record = psym_script_text_record,
 		.finish_worker = finish_worker,
+		.forget_frames = forget_frames,
 		.ready_for_workers = knows_start_time,
 		.sink = sink,
 	};
