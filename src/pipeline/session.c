@@ -42,7 +42,10 @@ static struct psym_error *open_input(struct psym_session *session)
 	const struct psym_session_options *options = &session->options;
 	struct psym_error *err = NULL;
 	if (options->source)
-		err = psym_reader_open_source(options->source, &options->diag, &session->reader);
+		err = psym_reader_open(&(struct psym_input_location){ .name = options->input,
+								      .fd = -1,
+								      .source = options->source },
+				       &options->diag, &session->reader);
 	else if (options->input)
 		err = open_recording(session);
 	if (err || !session->reader)
