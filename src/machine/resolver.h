@@ -16,6 +16,7 @@ struct psym_resolver_entry {
 	uint64_t addr;
 	struct psym_frame *frame;
 	uint32_t tag; // the space's generation and side; never 0
+	uint32_t plain_call_tag; // `tag` if the unwinder found an ordinary call here, else 0
 };
 
 // It is large, so not for the stack.
@@ -61,6 +62,16 @@ static inline struct psym_frame *resolver_lookup(struct psym_resolver *resolver,
 	if (likely(entry->addr == addr && entry->tag == resolver_tag(space, kernel)))
 		return entry->frame;
 	return psym_resolver_miss(resolver, kernel, addr);
+}
+
+// For an address that has just been looked up. It does nothing if that was not cached.
+static inline void resolver_mark_plain_call(struct psym_resolver *resolver, uint64_t addr,
+					    const struct psym_frame *frame)
+{
+	struct psym_resolver_entry *entry =
+		&resolver->cache[resolver_index(addr, RESOLVER_CACHE_BITS)];
+	if (entry->addr == addr && entry->frame == frame)
+		entry->plain_call_tag = entry->tag;
 }
 
 // Never NULL. For a caller, pass its return address minus one.

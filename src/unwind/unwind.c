@@ -20,40 +20,43 @@ static struct psym_stack_entry exact_entry(struct psym_resolver *resolver, enum 
 }
 
 // Fills in an entry of any kind. Returns the bias of the next one, which is 0 after an exception.
-static NOINLINE uint8_t fill_entry(struct psym_resolver *resolver, uint64_t addr, uint8_t addr_bias,
-				   bool in_kernel, struct psym_stack_entry *entry)
+static inline uint8_t fill_entry(struct psym_resolver *resolver, uint64_t addr, uint8_t addr_bias,
+				 bool in_kernel, struct psym_stack_entry *entry)
 {
 	struct psym_frame *frame = resolver_lookup(resolver, in_kernel, addr - addr_bias);
-	if (addr_bias && (frame_traits(resolver->arch, frame) & PSYM_TRAIT_NO_CALL)) {
+	uint8_t traits = frame_traits(resolver->arch, frame);
+	if (addr_bias && traits == PSYM_TRAITS_KNOWN) {
+		resolver_mark_plain_call(resolver, addr - 1, frame);
+	} else if (addr_bias && (traits & PSYM_TRAIT_NO_CALL)) {
 		frame = resolver_lookup(resolver, in_kernel, addr);
+		traits = frame_traits(resolver->arch, frame);
 		addr_bias = 0;
 	}
 	*entry = (struct psym_stack_entry){ addr, frame, addr_bias, in_kernel };
-	return !(frame_traits(resolver->arch, frame) & PSYM_TRAIT_EXCEPTION);
+	return !(traits & PSYM_TRAIT_EXCEPTION);
 }
 
-// Fills in entries for as long as they are plain return addresses that the resolver has cached, and
-// returns the first that is not. Nearly every frame of a recording passes through this loop.
-static inline struct psym_stack_entry *fill_cached_callers(const struct psym_resolver *resolver,
-							   const uint8_t *words, bool in_kernel,
-							   struct psym_stack_entry *entry,
-							   const struct psym_stack_entry *end)
+// Fills in up to `count` entries, for as long as fill_entry() has found their addresses to be plain
+// return addresses before. Returns how many. Nearly every frame of a recording passes through here.
+static inline size_t fill_plain_callers(const struct psym_resolver *resolver, const uint8_t *words,
+					size_t count, bool in_kernel,
+					struct psym_stack_entry *entry)
 {
 	uint32_t tag = resolver_tag(in_kernel ? &resolver->moment.kernel : &resolver->moment.user,
 				    in_kernel);
-	for (; entry < end; entry++, words += sizeof(uint64_t)) {
-		uint64_t addr = load_u64(words, false);
+	size_t i = 0;
+	for (; i < count; i++, entry++) {
+		uint64_t addr = load_u64(words + i * sizeof(addr), false);
 		const struct psym_resolver_entry *cached =
 			&resolver->cache[resolver_index(addr - 1, RESOLVER_CACHE_BITS)];
-		if (addr >= PERF_CONTEXT_MAX || cached->addr != addr - 1 || cached->tag != tag ||
-		    known_traits(cached->frame) != PSYM_TRAITS_KNOWN)
+		if (cached->addr != addr - 1 || cached->plain_call_tag != tag)
 			break;
-		entry->addr = addr;
 		entry->frame = cached->frame;
+		entry->addr = addr;
 		entry->addr_bias = 1;
 		entry->in_kernel = in_kernel;
 	}
-	return entry;
+	return i;
 }
 
 // Adds the entries from `index` up to the next marker, and returns where it stopped. It is compiled
@@ -64,21 +67,20 @@ static inline __attribute__((always_inline)) size_t add_entries(struct psym_reso
 								bool in_kernel,
 								struct psym_stack *stack)
 {
-	struct psym_stack_entry *entry = stack->entries + stack->count;
-	const struct psym_stack_entry *end =
-		entry +
-		min_u64(chain.count - min_u64(index, chain.count), stack->limit - stack->count);
-	while (entry < end && word_at(&chain, index) < PERF_CONTEXT_MAX) {
+	struct psym_stack_entry *entries = stack->entries;
+	size_t count = stack->count, end = min_u64(chain.count, index + (stack->limit - count));
+	while (index < end && word_at(&chain, index) < PERF_CONTEXT_MAX) {
 		addr_bias = fill_entry(resolver, word_at(&chain, index++), addr_bias, in_kernel,
-				       entry++);
+				       &entries[count++]);
 		if (addr_bias && !chain.swap) {
-			struct psym_stack_entry *first = entry;
-			entry = fill_cached_callers(resolver, chain.data + index * sizeof(uint64_t),
-						    in_kernel, first, end);
-			index += (size_t)(entry - first);
+			size_t filled = fill_plain_callers(resolver,
+							   chain.data + index * sizeof(uint64_t),
+							   end - index, in_kernel, &entries[count]);
+			index += filled;
+			count += filled;
 		}
 	}
-	stack->count = (uint32_t)(entry - stack->entries);
+	stack->count = (uint32_t)count;
 	return index;
 }
 
