@@ -6,8 +6,8 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/time.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "demangle/cost.h"
@@ -19,7 +19,7 @@ enum {
 	// A few back-references can stand for an exponential amount of text.
 	MAX_DEMANGLED = 256 << 10,
 	// Of CPU time, for a name of unknown cost. A compiler's names take a thousandth of it.
-	MAX_MICROSECONDS = 200000,
+	MAX_NANOSECONDS = 200000000,
 };
 
 struct output {
@@ -56,14 +56,14 @@ struct child_result {
 	char text[MAX_DEMANGLED + 2];
 };
 
-static void limit_cpu_time(void)
+// SIGKILL ends the child either way, so that none of the calling program's handlers runs in it.
+static bool limit_cpu_time(void)
 {
-	sigset_t others;
-	sigfillset(&others);
-	sigdelset(&others, SIGPROF);
-	sigaction(SIGPROF, &(struct sigaction){ .sa_handler = SIG_DFL }, NULL);
-	sigprocmask(SIG_SETMASK, &others, NULL);
-	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = MAX_MICROSECONDS }, NULL);
+	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
+	struct itimerspec limit = { .it_value.tv_nsec = MAX_NANOSECONDS };
+	timer_t timer;
+	return timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0 &&
+	       timer_settime(timer, 0, &limit, NULL) == 0;
 }
 
 // As run(), in a process that can be stopped. About one real C++ name in ten thousand comes here.
@@ -78,12 +78,11 @@ static bool run_in_child(demangler_fn *demangler, const char *name, int options,
 	}
 	pid_t child = fork();
 	if (child == 0) {
-		limit_cpu_time();
 		struct psym_buf text = { .data = result->text, .cap = sizeof(result->text) };
-		bool demangled = run(demangler, name, options, &text);
+		bool demangled = limit_cpu_time() && run(demangler, name, options, &text);
 		result->size = text.size;
 		result->demangled = demangled;
-		_exit(0);
+		raise(SIGKILL);
 	}
 	buf->failed |= child < 0 && errno == ENOMEM;
 	while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)

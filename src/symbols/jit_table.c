@@ -119,12 +119,12 @@ static void free_index(struct psym_jit_index *index)
 
 bool psym_jit_table_index(struct psym_jit_table *table)
 {
-	const struct psym_jit_index *last = table->indexes.count ? vector_last(&table->indexes) :
-								   NULL;
-	size_t first = last ? last->first_entry + last->entry_count : 0, end = table->entries.count;
+	size_t first = 0, end = table->entries.count;
+	vector_for_each(index, &table->indexes)
+		first += index->entry_count;
 	if (first == end)
 		return true;
-	while (table->indexes.count &&
+	while (table->indexes.data && table->indexes.count &&
 	       vector_last(&table->indexes)->entry_count < 2 * (end - first)) {
 		first = vector_last(&table->indexes)->first_entry;
 		free_index(&table->indexes.data[--table->indexes.count]);
