@@ -42,12 +42,17 @@ static bool gather(struct psym_paths *paths, const struct psym_profile *profile,
 	return true;
 }
 
+// Whether the keys leave out any site but the one that can only start a stack.
+static bool skips_inner_sites(const struct psym_paths *paths, const struct psym_profile *profile)
+{
+	for (size_t site = PSYM_TRUNCATED_SITE + 1; site < profile->sites.count; site++)
+		if (paths->keys[site] == PSYM_SKIP)
+			return true;
+	return false;
+}
+
 static bool drop_skipped_sites(struct psym_paths *paths, struct psym_path *path)
 {
-	while (path->length && path_key(paths, path, 0) == PSYM_SKIP) {
-		path->sites++;
-		path->length--;
-	}
 	uint32_t kept = 0;
 	for (uint32_t i = 0; i < path->length; i++)
 		kept += path_key(paths, path, i) != PSYM_SKIP;
@@ -68,6 +73,7 @@ static bool drop_skipped_sites(struct psym_paths *paths, struct psym_path *path)
 static bool trim(struct psym_paths *paths, const struct psym_profile *profile,
 		 const struct psym_selection *selection)
 {
+	bool skips = skips_inner_sites(paths, profile);
 	size_t kept = 0;
 	vector_for_each(path, &paths->items) {
 		const struct psym_profile_stack *stack =
@@ -75,7 +81,11 @@ static bool trim(struct psym_paths *paths, const struct psym_profile *profile,
 		if (!psym_selection_takes_stack(profile, selection, stack))
 			continue;
 		path->length = path->length ? stack->length : 0;
-		if (!drop_skipped_sites(paths, path))
+		while (path->length && path_key(paths, path, 0) == PSYM_SKIP) {
+			path->sites++;
+			path->length--;
+		}
+		if (skips && !drop_skipped_sites(paths, path))
 			return false;
 		paths->longest = (uint32_t)max_u64(paths->longest, path->length);
 		paths->items.data[kept++] = *path;
