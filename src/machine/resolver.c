@@ -11,11 +11,21 @@ void psym_resolver_init(struct psym_resolver *resolver, struct psym_frames *fram
 	resolver->kernel = kernel;
 }
 
+// Each slot of the cache has a partner, which takes the entry that it loses. So two addresses with
+// one slot do not send each other back to the frame table.
+static struct psym_resolver_entry *partner_of(struct psym_resolver *resolver, uint64_t addr)
+{
+	return &resolver->cache[resolver_index(addr, RESOLVER_CACHE_BITS) ^ 1];
+}
+
 static struct psym_frame *remember(struct psym_resolver *resolver, uint32_t tag, uint64_t addr,
 				   struct psym_frame *frame)
 {
-	resolver->cache[resolver_index(addr, RESOLVER_CACHE_BITS)] =
-		(struct psym_resolver_entry){ addr, frame, tag };
+	struct psym_resolver_entry *slot =
+		&resolver->cache[resolver_index(addr, RESOLVER_CACHE_BITS)];
+	if (slot->tag == tag)
+		*partner_of(resolver, addr) = *slot;
+	*slot = (struct psym_resolver_entry){ addr, frame, tag };
 	return frame;
 }
 
@@ -46,6 +56,10 @@ struct psym_frame *psym_resolver_miss(struct psym_resolver *resolver, bool kerne
 {
 	const struct psym_space *space = kernel ? &resolver->moment.kernel : &resolver->moment.user;
 	uint32_t tag = resolver_tag(space, kernel);
+	const struct psym_resolver_entry *partner = partner_of(resolver, addr);
+	if (partner->addr == addr && partner->tag == tag)
+		return partner->frame;
+
 	struct psym_place place = { 0 };
 	bool uncertain = false;
 	if (kernel) {

@@ -10,7 +10,7 @@ struct psym_moment {
 	uint64_t time;
 };
 
-enum { RESOLVER_CACHE_BITS = 15, RESOLVER_TIMED_BITS = 11 };
+enum { RESOLVER_CACHE_BITS = 16, RESOLVER_TIMED_BITS = 11 };
 
 struct psym_resolver_entry {
 	uint64_t addr;
