@@ -49,12 +49,12 @@ static bool see_map(void *context, const struct psym_mmap *mmap, uint64_t time)
 }
 
 static const struct awaited_map *find_map(const struct awaited_maps *process,
-					  const struct psym_glimpse *glimpse)
+					  const struct psym_sample_hint *hint)
 {
 	const struct awaited_map *latest = NULL;
 	for (size_t i = 0; i < min_u64(process->count, MAPS_PER_PROCESS); i++) {
 		const struct awaited_map *map = &process->maps[i];
-		if (glimpse->addr - map->start < map->size && map->time <= glimpse->time &&
+		if (hint->addr - map->start < map->size && map->time <= hint->time &&
 		    (!latest || latest->time <= map->time))
 			latest = map;
 	}
@@ -73,18 +73,16 @@ static struct psym_preload_job *entry_for(struct psym_preload *preload, struct p
 	return vector_last(&preload->sampled);
 }
 
-static bool see_sample(void *context, const struct psym_glimpse *glimpse)
+static bool see_sample(void *context, const struct psym_sample_hint *hint)
 {
 	struct psym_preload *preload = context;
-	const struct awaited_maps *process =
-		&preload->processes[(uint32_t)glimpse->pid % PROCESSES];
-	const struct awaited_map *map = process->pid == glimpse->pid ? find_map(process, glimpse) :
-								       NULL;
+	const struct awaited_maps *process = &preload->processes[(uint32_t)hint->pid % PROCESSES];
+	const struct awaited_map *map = process->pid == hint->pid ? find_map(process, hint) : NULL;
 	if (!map || was_given(preload, map->place.object))
 		return true;
 	struct psym_preload_job *job = entry_for(preload, map->place.object);
 	if (job && job->count < ARRAY_SIZE(job->offsets))
-		job->offsets[job->count++] = map->place.offset + (glimpse->addr - map->start);
+		job->offsets[job->count++] = map->place.offset + (hint->addr - map->start);
 	return job;
 }
 
@@ -94,8 +92,8 @@ struct psym_preload *psym_preload_create(struct psym_session *session)
 	if (!preload)
 		return NULL;
 	preload->session = session;
-	psym_reader_set_onlooker(session->reader,
-				 &(struct psym_onlooker){ preload, see_map, see_sample });
+	psym_reader_set_preload_hooks(session->reader,
+				      &(struct psym_preload_hooks){ preload, see_map, see_sample });
 	return preload;
 }
 
@@ -103,7 +101,7 @@ void psym_preload_destroy(struct psym_preload *preload)
 {
 	if (!preload)
 		return;
-	psym_reader_set_onlooker(preload->session->reader, &(struct psym_onlooker){ 0 });
+	psym_reader_set_preload_hooks(preload->session->reader, &(struct psym_preload_hooks){ 0 });
 	psym_table_free(&preload->by_object);
 	vector_free(&preload->sampled);
 	free(preload);

@@ -16,7 +16,7 @@ struct psym_order {
 	struct psym_queue *queue;
 	struct psym_reader_stats *stats;
 	const struct psym_diag *diag;
-	struct psym_onlooker hooks; // may be all zeros
+	struct psym_preload_hooks hooks; // may be all zeros
 	uint64_t limit; // records up to this time may come out now
 	uint64_t next_limit; // and up to this one after the next round
 	bool has_all; // the last chunk has joined the queue

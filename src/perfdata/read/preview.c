@@ -14,13 +14,14 @@ bool psym_preview_add(struct psym_preview *preview, const struct psym_header_bui
 		buf_bytes(&preview->maps, data, size);
 		return !preview->maps.failed;
 	}
-	struct psym_glimpse hint = { record_ip(&builder->header, &record), record.time,
-				     record.pid };
+	struct psym_sample_hint hint = { record_ip(&builder->header, &record), record.time,
+					 record.pid };
 	return !hint.addr || vector_push(&preview->hints, hint);
 }
 
 bool psym_preview_show(const struct psym_preview *preview,
-		       const struct psym_header_builder *builder, const struct psym_onlooker *hooks)
+		       const struct psym_header_builder *builder,
+		       const struct psym_preload_hooks *hooks)
 {
 	struct psym_span maps = buf_span(&preview->maps);
 	while (maps.size >= PERF_RECORD_HEADER_SIZE) {

@@ -8,7 +8,7 @@
 #include "perfdata/read/header_builder.h"
 
 // Where and when a user's sample fell.
-struct psym_glimpse {
+struct psym_sample_hint {
 	uint64_t addr, time;
 	int32_t pid;
 };
@@ -16,14 +16,14 @@ struct psym_glimpse {
 // All zeros is an empty one.
 struct psym_preview {
 	struct psym_buf maps; // whole records
-	VECTOR(struct psym_glimpse) hints;
+	VECTOR(struct psym_sample_hint) hints;
 };
 
 // They are shown every map, and then some of the samples. Each returns false without memory.
-struct psym_onlooker {
+struct psym_preload_hooks {
 	void *context;
 	bool (*map)(void *context, const struct psym_mmap *mmap, uint64_t time);
-	bool (*sample)(void *context, const struct psym_glimpse *hint);
+	bool (*sample)(void *context, const struct psym_sample_hint *hint);
 };
 
 // Keeps a user's map or the address of a user's sample, and ignores any other record.
@@ -33,4 +33,4 @@ MUST_CHECK bool psym_preview_add(struct psym_preview *preview,
 
 MUST_CHECK bool psym_preview_show(const struct psym_preview *preview,
 				  const struct psym_header_builder *builder,
-				  const struct psym_onlooker *hooks);
+				  const struct psym_preload_hooks *hooks);

@@ -212,7 +212,8 @@ void psym_reader_stop(struct psym_reader *reader)
 		source->stop(source->context);
 }
 
-void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *hooks)
+void psym_reader_set_preload_hooks(struct psym_reader *reader,
+				   const struct psym_preload_hooks *hooks)
 {
 	reader->order.hooks = *hooks;
 }

@@ -76,7 +76,8 @@ struct psym_error *psym_reader_skim(struct psym_reader *reader,
 				    void *context);
 
 // Whichever call delivers records also shows `hooks` those that will follow.
-void psym_reader_set_onlooker(struct psym_reader *reader, const struct psym_onlooker *hooks);
+void psym_reader_set_preload_hooks(struct psym_reader *reader,
+				   const struct psym_preload_hooks *hooks);
 
 // Ends the input where it is, without a warning, and wakes a scan that waits for it. What has been
 // scanned is still delivered. Any thread or signal handler may call it.
