@@ -153,12 +153,25 @@ static bool show_record(struct worker *worker, struct task *task, size_t index)
 	return pipeline->view->record(worker->state, record, comm, &task->out);
 }
 
+// A sample's own address is the coldest of its stack, and leads through several reads that depend
+// on one another. Made for many samples in one loop, those reads overlap.
+static void prefetch(const struct worker *worker, const struct psym_batch *batch, size_t index)
+{
+	const struct psym_view *view = worker->pipeline->view;
+	const struct psym_frame *frames[PSYM_SAMPLES_AHEAD];
+	size_t count = psym_sample_resolver_peek(worker->resolver, batch, index, frames);
+	if (view->prefetch)
+		view->prefetch(worker->state, frames, count);
+}
+
 // False without memory.
 static bool process(struct worker *worker, struct task *task)
 {
 	const struct psym_view *view = worker->pipeline->view;
 	const struct psym_batch *batch = &task->batch;
 	for (size_t i = 0; i < batch->count; i++) {
+		if (i % PSYM_SAMPLES_AHEAD == 0)
+			prefetch(worker, batch, i);
 		const struct psym_record *record = &batch->records[i];
 		if (likely(record->type == PERF_RECORD_SAMPLE)) {
 			const struct psym_resolved *resolved =

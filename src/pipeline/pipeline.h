@@ -36,6 +36,9 @@ struct psym_view {
 	bool (*record)(void *worker, const struct psym_record *record, const char *comm,
 		       struct psym_buf *out);
 
+	// May fetch what `sample` will need of these frames, some of which are NULL. May be NULL.
+	void (*prefetch)(void *worker, const struct psym_frame *const *frames, size_t count);
+
 	// In a live session, a worker calls it after each batch, so that no count waits for more
 	// input. May be NULL. False means no memory.
 	bool (*hand_over)(void *worker);

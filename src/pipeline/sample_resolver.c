@@ -72,6 +72,20 @@ static void count(struct psym_sample_resolver *self)
 		psym_run_counts_add_stack(&self->counts, sample, &resolved->stack);
 }
 
+size_t psym_sample_resolver_peek(const struct psym_sample_resolver *self,
+				 const struct psym_batch *batch, size_t index,
+				 const struct psym_frame *frames[PSYM_SAMPLES_AHEAD])
+{
+	size_t count = 0, end = min_u64(batch->count, index + PSYM_SAMPLES_AHEAD);
+	for (; index < end; index++) {
+		uint64_t ip = record_ip(self->session->header, &batch->records[index]);
+		frames[count] =
+			self->addresses.cache[resolver_index(ip, RESOLVER_CACHE_BITS)].frame;
+		__builtin_prefetch(frames[count++]);
+	}
+	return count;
+}
+
 const struct psym_resolved *psym_sample_resolver_resolve(struct psym_sample_resolver *self,
 							 const struct psym_batch *batch,
 							 size_t index)

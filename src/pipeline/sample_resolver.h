@@ -22,6 +22,13 @@ struct psym_sample_resolver *psym_sample_resolver_create(struct psym_session *se
 							 bool wants_stacks, bool wants_filtered);
 void psym_sample_resolver_destroy(struct psym_sample_resolver *self);
 
+// The frames that the cache has for the own addresses of some of the batch's samples, from `index`
+// on. They may be stale, and serve only to be prefetched. Returns their count.
+enum { PSYM_SAMPLES_AHEAD = 32 };
+size_t psym_sample_resolver_peek(const struct psym_sample_resolver *self,
+				 const struct psym_batch *batch, size_t index,
+				 const struct psym_frame *frames[PSYM_SAMPLES_AHEAD]);
+
 // The sample that is record `index` of the batch, until the next call. NULL if it does not count.
 const struct psym_resolved *psym_sample_resolver_resolve(struct psym_sample_resolver *self,
 							 const struct psym_batch *batch,

@@ -137,13 +137,31 @@ static NOINLINE const struct text *make_text(struct psym_frame_texts *texts,
 	return text;
 }
 
+static inline const struct text *latest_text(const struct psym_text_table *table, uint32_t id)
+{
+	const struct chunk *chunk = table->chunks[id / CHUNK_SIZE];
+	return likely(chunk) ? chunk->texts[id % CHUNK_SIZE] : NULL;
+}
+
+void psym_text_table_prefetch(const struct psym_text_table *table,
+			      const struct psym_frame *const *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *text = frames[i] ? (const char *)latest_text(table, frames[i]->id) :
+					       NULL;
+		if (text) {
+			__builtin_prefetch(text);
+			__builtin_prefetch(text + CACHE_LINE_SIZE);
+			__builtin_prefetch(text + 2 * CACHE_LINE_SIZE);
+		}
+	}
+}
+
 static inline const struct text *text_of(struct psym_frame_texts *texts,
 					 const struct psym_stack_entry *entry)
 {
 	uintptr_t variant = (uintptr_t)texts->style + entry->addr_bias;
-	uint32_t id = entry->frame->id;
-	const struct chunk *chunk = texts->table->chunks[id / CHUNK_SIZE];
-	const struct text *text = likely(chunk) ? chunk->texts[id % CHUNK_SIZE] : NULL;
+	const struct text *text = latest_text(texts->table, entry->frame->id);
 	while (likely(text) && unlikely(text->variant != variant))
 		text = text->next;
 	return likely(text) ? text : make_text(texts, entry, variant);

@@ -37,6 +37,10 @@ struct psym_text_table;
 struct psym_text_table *psym_text_table_create(void);
 void psym_text_table_destroy(struct psym_text_table *table);
 
+// Starts to fetch the texts of frames that are about to be printed. Some may be NULL.
+void psym_text_table_prefetch(const struct psym_text_table *table,
+			      const struct psym_frame *const *frames, size_t count);
+
 // For when frame ids start again. No worker may be printing.
 void psym_text_table_clear(struct psym_text_table *table);
 

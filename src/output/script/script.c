@@ -110,6 +110,12 @@ static bool finish_worker(void *context, void *worker)
 	return true;
 }
 
+static void prefetch(void *worker, const struct psym_frame *const *frames, size_t count)
+{
+	const struct psym_script_printer *printer = worker;
+	psym_text_table_prefetch(printer->script->texts, frames, count);
+}
+
 static void forget_frames(void *context)
 {
 	struct psym_script *script = context;
@@ -162,6 +168,7 @@ struct psym_error *psym_view_script(struct psym_session *session,
 		.start_worker = start_worker,
 		.sample = options->json ? psym_script_json_sample : psym_script_text_sample,
 		.record = psym_script_text_record,
+		.prefetch = prefetch,
 		.finish_worker = finish_worker,
 		.forget_frames = forget_frames,
 		.ready_for_workers = knows_start_time,
