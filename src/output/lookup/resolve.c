@@ -100,11 +100,11 @@ struct psym_error *psym_view_resolve(struct psym_session *session,
 	AUTO_FREE struct printer *printer = calloc(1, sizeof(*printer));
 	if (!printer)
 		return psym_out_of_memory();
+	psym_resolver_init(&printer->resolver, session->frames,
+			   psym_machine_kernel(session->machine));
 	struct psym_error *err = psym_moment_reach(session, options, &printer->resolver.moment);
 	if (err)
 		return err;
-	psym_resolver_init(&printer->resolver, session->frames,
-			   psym_machine_kernel(session->machine));
 	printer->resolver.arch = psym_machine_arch(session->machine);
 	printer->lines = session->options.frames.lines;
 	err = answer_all(printer, words, word_count, input_fd, sink);
