@@ -55,5 +55,6 @@ endforeach()
 
 # The tests that run several threads, for ThreadSanitizer.
 set_tests_properties(cli/test_script cli/test_report cli/test_export cli/test_annotate
-                     cli/test_working_ahead unit/test_api unit/test_base unit/test_dwarf_info
+                     cli/test_working_ahead cli/test_endless_input
+                     unit/test_api unit/test_base unit/test_dwarf_info
                      PROPERTIES LABELS threads)

@@ -258,7 +258,7 @@ size_t psym_inventory_size(const struct psym_inventory *inventory)
 
 static bool is_marked(const struct psym_table *used, const struct psym_object *object)
 {
-	return object && table_number(used, (uintptr_t)object);
+	return table_number(used, (uintptr_t)object);
 }
 
 bool psym_inventory_mark(struct psym_table *used, struct psym_object *object)

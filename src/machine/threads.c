@@ -164,7 +164,7 @@ void psym_threads_exit(struct psym_threads *threads, const struct psym_task *tas
 
 bool psym_threads_collect_names(struct psym_threads *threads)
 {
-	CLEANUP(psym_intern_free) struct psym_intern old = threads->comms;
+	struct psym_intern old = threads->comms;
 	threads->comms = (struct psym_intern){ 0 };
 	bool moved = true;
 	table_for_each(slot, &threads->by_tid) {
@@ -173,5 +173,6 @@ bool psym_threads_collect_names(struct psym_threads *threads)
 		thread->comm = "";
 		moved &= set_comm(threads, thread, comm);
 	}
+	psym_intern_free(&old);
 	return moved;
 }

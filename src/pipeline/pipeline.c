@@ -345,7 +345,8 @@ static void free_tasks(struct task *task, struct psym_session *session)
 static void run_pass(struct pipeline *pipeline, size_t jobs)
 {
 	struct psym_session *session = pipeline->session;
-	pipeline->stopped = pipeline->shared = false;
+	pipeline->stopped = false;
+	pipeline->shared = false;
 	pipeline->queue_end = &pipeline->queue;
 	pipeline->tasks_left = jobs * TASKS_PER_JOB;
 	// A filter may spare a file from being opened at all.
