@@ -16,6 +16,9 @@
 // "PERFILE2" on a little-endian machine.
 #define PERF_MAGIC UINT64_C(0x32454c4946524550)
 
+// "PSYMFT01": just after the header of a file that we wrote, it starts a copy of the features.
+#define PSYM_EARLY_FEATURES_MAGIC UINT64_C(0x313054464d595350)
+
 enum {
 	PERF_FILE_HEADER_SIZE = 104,
 	PERF_PIPE_HEADER_SIZE = 16,

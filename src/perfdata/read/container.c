@@ -81,11 +81,10 @@ static uint64_t read_feature_mask(struct psym_cursor *cur, bool big_endian, unsi
 }
 
 // Says whether all of them lie within the file.
-static bool read_features(struct psym_header_builder *builder, struct psym_span file, uint64_t mask)
+static bool read_features(struct psym_header_builder *builder, struct psym_span file,
+			  uint64_t table_offset, uint64_t mask)
 {
-	const struct psym_header *header = &builder->header;
-	struct psym_cursor table =
-		cursor_at(file, header->data_offset + header->data_size, header->swap);
+	struct psym_cursor table = cursor_at(file, table_offset, builder->header.swap);
 	bool whole = true;
 	for (; mask; mask &= mask - 1) {
 		struct psym_span bytes = read_section(&table, file);
@@ -96,6 +95,18 @@ static bool read_features(struct psym_header_builder *builder, struct psym_span 
 			whole = false;
 	}
 	return whole;
+}
+
+// Our own files have the features that were known at the start after their header too, for when the
+// end is lost. Says whether this is one.
+static bool read_early_features(struct psym_header_builder *builder, struct psym_span file)
+{
+	struct psym_cursor cur = cursor_at(file, PERF_FILE_HEADER_SIZE, builder->header.swap);
+	if (cursor_u64(&cur) != PSYM_EARLY_FEATURES_MAGIC)
+		return false;
+	uint64_t mask = cursor_u64(&cur);
+	read_features(builder, file, file.size - cursor_left(&cur), mask);
+	return true;
 }
 
 // perf writes the size of the data last. Without any data, the table of features is in its place.
@@ -135,13 +146,17 @@ static struct psym_error *read_file_header(struct psym_container *container, str
 				   header->path);
 
 	uint64_t end = add_saturated(header->data_offset, header->data_size);
-	header->interrupted = was_killed(header, file, feature_count);
-	set_records(container, part, header->data_offset, header->interrupted ? file.size : end);
+	// We keep the size of the data current, and set the features' bits last.
+	bool ours = read_early_features(scanner->builder, file);
+	header->interrupted = ours ? !feature_count : was_killed(header, file, feature_count);
+	// A full disk may have cut the features, which would pass for damaged records.
+	bool runs_to_end = header->interrupted && !ours;
+	set_records(container, part, header->data_offset, runs_to_end ? file.size : end);
 	if (header->interrupted)
 		part->scan.unfinished = "its recorder did not finish; it ends";
 	else if (end > file.size)
 		part->scan.unfinished = "cut short";
-	else if (!read_features(scanner->builder, file, mask))
+	else if (!read_features(scanner->builder, file, end, mask))
 		part->scan.unfinished = "the description of its machine is damaged or cut short";
 	return read_events(scanner->builder, file, events, entry_size);
 }

@@ -102,10 +102,13 @@ struct psym_error *psym_header_builder_add_record(struct psym_header_builder *bu
 		return NULL;
 	case PERF_RECORD_FEATURE: {
 		uint64_t feature = cursor_u64(&body);
+		// Ours say in their flags how much padding they have.
+		size_t padding =
+			min_u64(load_u16(record.data + 4, header->swap) & 7, cursor_left(&body));
 		// An empty one that is unknown to its writer ends the list.
 		if (cursor_left(&body) || feature <= PERF_FEATURE_STAT)
-			psym_header_builder_set_feature(builder, feature,
-							cursor_span(&body, cursor_left(&body)));
+			psym_header_builder_set_feature(
+				builder, feature, cursor_span(&body, cursor_left(&body) - padding));
 		return NULL;
 	}
 	default:

@@ -4,8 +4,7 @@
 // queue holds the runs in a heap, and nothing for each record:
 //
 //	in the file   1 2 5 | 3 4 | 6 9 | 7 8      the runs are 1 2 5, then 3 4 6 9, then 7 8
-//	taken         1 2, 3 4, 5, 6, 7 8, 9       from the top run, until another has an earlier
-// one
+//	taken         1 2, 3 4, 5, 6, 7 8, 9       from one run, until another is earlier
 #pragma once
 
 #include "perfdata/read/blocks.h"

@@ -1,0 +1,306 @@
+// Decides what each event samples and how often, and how large the rings should be.
+#include "capture/configure.h"
+
+#include <inttypes.h>
+
+// From each architecture's <asm/perf_regs.h>. x86 refuses its data segment registers.
+#if defined(__x86_64__)
+const uint64_t psym_host_register_mask = 0xff0fff;
+const unsigned int psym_host_stack_pointer = 7;
+#elif defined(__i386__)
+const uint64_t psym_host_register_mask = 0xffff;
+const unsigned int psym_host_stack_pointer = 7;
+#elif defined(__aarch64__)
+const uint64_t psym_host_register_mask = (1ULL << 33) - 1;
+const unsigned int psym_host_stack_pointer = 31;
+#define LINK_REGISTER 30
+#elif defined(__arm__)
+const uint64_t psym_host_register_mask = 0xffff;
+const unsigned int psym_host_stack_pointer = 13;
+#elif defined(__powerpc__)
+const uint64_t psym_host_register_mask = (1ULL << 43) - 1;
+const unsigned int psym_host_stack_pointer = 1;
+#elif defined(__riscv)
+const uint64_t psym_host_register_mask = (1ULL << 32) - 1;
+const unsigned int psym_host_stack_pointer = 2;
+#elif defined(__s390__)
+const uint64_t psym_host_register_mask = (1ULL << 34) - 1;
+const unsigned int psym_host_stack_pointer = 15;
+#else
+const uint64_t psym_host_register_mask = 0;
+const unsigned int psym_host_stack_pointer = 0;
+#endif
+
+enum {
+	SMALLEST_RING = 512 << 10,
+	LARGEST_RING = 16 << 20,
+	ALL_RINGS = 512 << 20,
+	RING_MS = 64, // how long a ring should last without being drained
+	PLAIN_SAMPLE = 512, // the size of one with a chain, roughly
+	UNKNOWN_RATE = 50000, // assumed of an event that has a period
+	SMALLEST_COPY = 8192,
+	COPIES_IN_RING = 32,
+	DEFAULT_MAX_STACK = 127,
+};
+
+struct psym_error *psym_events_parse(struct psym_event_list *list,
+				     const struct psym_capture_options *options)
+{
+	if (options->frequency && options->period)
+		return psym_errorf(PSYM_ERROR_USAGE, "give either -F or -c");
+	struct psym_error *err = psym_pmus_load(&list->pmus);
+	if (!err && !options->event_count)
+		err = psym_event_list_parse(list, &(struct psym_event_request){ "cycles" });
+	for (size_t i = 0; !err && i < options->event_count; i++)
+		err = psym_event_list_parse(list, &options->events[i]);
+	return err;
+}
+
+static void choose_rate(struct psym_capture_event *event,
+			const struct psym_capture_options *options)
+{
+	struct perf_event_attr *attr = &event->attr.fields;
+	if (event->has_rate)
+		return;
+	bool every_hit = attr->type == PERF_TYPE_TRACEPOINT || attr->type == PERF_TYPE_BREAKPOINT;
+	attr->freq = options->frequency || (!options->period && !every_hit);
+	attr->sample_period = options->frequency ? options->frequency :
+			      options->period	 ? options->period :
+			      every_hit		 ? 1 :
+						   PSYM_DEFAULT_FREQUENCY;
+}
+
+static uint64_t highest_frequency(void)
+{
+	return (uint64_t)psym_kernel_setting("perf_event_max_sample_rate", INT32_MAX);
+}
+
+static struct psym_stack_options stacks_of(const struct psym_capture_event *event,
+					   const struct psym_capture_options *options)
+{
+	struct psym_stack_options stacks = options->stacks;
+	if (event->has_stacks)
+		stacks.mode = event->stacks.mode;
+	if (event->stacks.copy_size)
+		stacks.copy_size = event->stacks.copy_size;
+	if (event->stacks.max_depth)
+		stacks.max_depth = event->stacks.max_depth;
+	if (stacks.mode == PSYM_CALL_GRAPH_DWARF && !psym_host_register_mask)
+		stacks.mode = PSYM_CALL_GRAPH_FP;
+	return stacks;
+}
+
+size_t psym_events_ring_size(const struct psym_event_list *list,
+			     const struct psym_capture_options *options, size_t cpu_count)
+{
+	uint64_t per_second = 0, highest = highest_frequency();
+	vector_for_each(listed, &list->events) {
+		struct psym_capture_event event = *listed;
+		choose_rate(&event, options);
+		struct psym_stack_options stacks = stacks_of(&event, options);
+		uint64_t copy = stacks.mode != PSYM_CALL_GRAPH_DWARF ? 0 :
+				stacks.copy_size		     ? stacks.copy_size :
+								       PSYM_LARGEST_STACK_COPY;
+		uint64_t rate = event.attr.fields.freq ?
+					min_u64(event.attr.fields.sample_freq, highest) :
+					UNKNOWN_RATE;
+		per_second += rate * max_u64(copy, PLAIN_SAMPLE);
+	}
+	size_t size = SMALLEST_RING;
+	while (size < per_second / 1000 * RING_MS && size < LARGEST_RING &&
+	       2 * size * cpu_count <= ALL_RINGS)
+		size *= 2;
+	return size;
+}
+
+static void limit_frequency(struct perf_event_attr *attr, const struct psym_diag *diag,
+			    bool *warned)
+{
+	uint64_t highest = highest_frequency();
+	if (!attr->freq || attr->sample_freq <= highest)
+		return;
+	if (attr->sample_freq != UINT64_MAX && !*warned)
+		psym_warn(diag,
+			  "sampling at %" PRIu64
+			  " Hz, the most that the kernel allows; `sudo sysctl "
+			  "kernel.perf_event_max_sample_rate=%" PRIu64 "` raises that",
+			  highest, (uint64_t)attr->sample_freq);
+	*warned = true;
+	attr->sample_freq = highest;
+}
+
+static struct psym_error *configure_copy(struct perf_event_attr *attr, uint32_t size,
+					 size_t ring_size)
+{
+	if (size > ring_size / 2)
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "copies of %" PRIu32
+				   " bytes of stack do not fit in a ring of %zu "
+				   "KiB; give a larger -m, or raise `ulimit -l`",
+				   size, ring_size >> 10);
+	uint64_t roomy = max_u64(ring_size / COPIES_IN_RING, min_u64(SMALLEST_COPY, ring_size / 4));
+	attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+	attr->sample_regs_user = psym_host_register_mask;
+	attr->sample_stack_user = size ? size : (uint32_t)min_u64(roomy, PSYM_LARGEST_STACK_COPY);
+	return NULL;
+}
+
+// Unlike perf, a copy of the stack comes with the kernel's chain of user frames too: it reaches
+// where the copy does not.
+static struct psym_error *configure_stacks(struct psym_capture_event *event,
+					   const struct psym_attr_context *context)
+{
+	struct perf_event_attr *attr = &event->attr.fields;
+	struct psym_stack_options stacks = stacks_of(event, context->options);
+	if (stacks.mode == PSYM_CALL_GRAPH_NONE)
+		return NULL;
+	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	// A reader can tell a chain that was cut only if it knows the limit.
+	int64_t limit = psym_kernel_setting("perf_event_max_stack", DEFAULT_MAX_STACK);
+	attr->sample_max_stack = stacks.max_depth || limit == DEFAULT_MAX_STACK ?
+					 stacks.max_depth :
+					 (uint16_t)min_u64((uint64_t)limit, UINT16_MAX);
+	if (stacks.mode == PSYM_CALL_GRAPH_DWARF) {
+		attr->exclude_callchain_user = context->options->keeps_copies;
+		return configure_copy(attr, stacks.copy_size, context->ring_size);
+	}
+	if (stacks.mode == PSYM_CALL_GRAPH_LBR) {
+		if (attr->branch_sample_type)
+			return psym_errorf(PSYM_ERROR_USAGE,
+					   "--call-graph lbr needs the branch records for itself");
+		attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+					   PERF_SAMPLE_BRANCH_NO_CYCLES |
+					   PERF_SAMPLE_BRANCH_NO_FLAGS |
+					   PERF_SAMPLE_BRANCH_HW_INDEX;
+	}
+#ifdef LINK_REGISTER
+	// A leaf function's caller is only there.
+	attr->sample_type |= PERF_SAMPLE_REGS_USER;
+	attr->sample_regs_user = 1ULL << LINK_REGISTER;
+#endif
+	return NULL;
+}
+
+static void configure_levels(struct psym_capture_event *event,
+			     const struct psym_capture_options *options)
+{
+	struct perf_event_attr *attr = &event->attr.fields;
+	if (options->all_user || options->all_kernel) {
+		attr->exclude_kernel = options->all_user;
+		attr->exclude_user = !options->all_user;
+		event->chose_levels = true;
+	}
+	if (event->most_precise)
+		attr->precise_ip = 3;
+}
+
+// The fields that all events share, so that every record ends in the same way.
+static uint64_t common_fields(const struct psym_event_list *list,
+			      const struct psym_attr_context *context)
+{
+	bool cpu = context->per_cpu || context->options->target.cpus ||
+		   context->options->sample_cpu || list->tracepoints.items.count;
+	return PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+	       (cpu ? PERF_SAMPLE_CPU : 0);
+}
+
+// As in perf, -t follows no new thread.
+static bool inherits(const struct psym_attr_context *context)
+{
+	return !context->options->target.no_inherit && !context->options->target.tids;
+}
+
+static struct psym_error *configure_event(const struct psym_event_list *list, size_t index,
+					  const struct psym_attr_context *context)
+{
+	const struct psym_capture_options *options = context->options;
+	struct psym_capture_event *event = &list->events.data[index];
+	struct perf_event_attr *attr = &event->attr.fields;
+	const struct psym_capture_event *leader = &list->events.data[event->leader];
+	bool in_group = leader->group_name, tracepoint = attr->type == PERF_TYPE_TRACEPOINT;
+	attr->sample_type = common_fields(list, context);
+	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
+	attr->sample_id_all = attr->use_clockid = true;
+	attr->clockid = capture_clock(options);
+	attr->disabled = event == leader;
+	attr->enable_on_exec = attr->disabled && context->awaits_exec && !options->delay_ms &&
+			       !(event->pmu && event->pmu->per_cpu_only);
+	// Switches are as many as samples, so they go into the samples' ring.
+	attr->context_switch = options->switch_events && !index;
+	if (!event->has_inherit)
+		attr->inherit = inherits(context);
+	if (event != leader)
+		attr->pinned = attr->exclusive = false;
+	configure_levels(event, options);
+	if (attr->freq || tracepoint)
+		attr->sample_type |= PERF_SAMPLE_PERIOD;
+	if (tracepoint)
+		attr->sample_type |= PERF_SAMPLE_RAW;
+	if (options->data_addresses)
+		attr->sample_type |= PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC;
+	if (!attr->branch_sample_type)
+		attr->branch_sample_type = options->branch_filter;
+	if (event->sample_read) {
+		attr->sample_type |= PERF_SAMPLE_READ;
+		attr->read_format |= in_group ? PERF_FORMAT_GROUP : 0;
+	}
+	struct psym_error *err = configure_stacks(event, context);
+	if (attr->branch_sample_type)
+		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+	// Only the leader takes samples then, and they hold the counts of all.
+	if (event != leader && leader->sample_read) {
+		attr->sample_type = leader->attr.fields.sample_type;
+		attr->read_format = leader->attr.fields.read_format;
+		attr->freq = false;
+		attr->sample_period = 0;
+	}
+	return err;
+}
+
+struct perf_event_attr psym_dummy_attr(const struct psym_capture_options *options)
+{
+	return (struct perf_event_attr){ .type = PERF_TYPE_SOFTWARE,
+					 .config = PERF_COUNT_SW_DUMMY,
+					 .disabled = true,
+					 .exclude_kernel = true,
+					 .exclude_hv = true,
+					 .use_clockid = true,
+					 .clockid = capture_clock(options) };
+}
+
+static struct psym_capture_event side_band_event(const struct psym_event_list *list,
+						 const struct psym_attr_context *context)
+{
+	struct psym_capture_event event = { .attr.fields = psym_dummy_attr(context->options),
+					    .name = "dummy:u",
+					    .leader = list->events.count,
+					    .chose_levels = true };
+	struct perf_event_attr *attr = &event.attr.fields;
+	attr->sample_period = 1;
+	attr->sample_type = common_fields(list, context);
+	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
+	attr->enable_on_exec = context->awaits_exec;
+	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task =
+		attr->ksymbol = attr->bpf_event = attr->sample_id_all = true;
+	attr->mmap_data = context->options->data_addresses || context->options->keeps_copies;
+	attr->inherit = inherits(context);
+	vector_for_each(other, &list->events)
+		attr->inherit |= other->attr.fields.inherit;
+	return event;
+}
+
+struct psym_error *psym_events_configure(struct psym_event_list *list,
+					 const struct psym_attr_context *context)
+{
+	bool warned = false;
+	for (size_t i = 0; i < list->events.count; i++) {
+		struct psym_capture_event *event = &list->events.data[i];
+		choose_rate(event, context->options);
+		limit_frequency(&event->attr.fields, context->options->diag, &warned);
+		struct psym_error *err = configure_event(list, i, context);
+		if (err)
+			return err;
+	}
+	struct psym_capture_event side_band = side_band_event(list, context);
+	return vector_push(&list->events, side_band) ? NULL : psym_out_of_memory();
+}
