@@ -27,8 +27,9 @@ struct psym_weight psym_hist_total(const struct psym_columns *columns,
 				 row_context(profile, row)->branch.starts_sample;
 		if (counts_in_total(columns, row))
 			weight_add(&total,
-				   (struct psym_weight){ is_sample ? row->weight.samples : 0,
-							 row->weight.period });
+				   (struct psym_weight){
+					   is_sample ? row->weight.samples : 0,
+					   selection_weight(profile, selection, row).period });
 	}
 	return total;
 }
@@ -189,13 +190,14 @@ bool psym_hist_init(struct psym_hist *hist, struct psym_columns *columns,
 	for (size_t i = 0; i < count; i++)
 		if (!add_member(hist, &selections[i]))
 			return false;
-	if (has_graphs(hist) && !prepare_graphs(hist))
+	bool seeds = has_graphs(hist) && !options->no_graphs;
+	if (seeds && !prepare_graphs(hist))
 		return false;
 	unsigned int all_keys = columns->options.keys.count;
 	for (unsigned int keys = options->hierarchy ? 1 : all_keys; keys <= all_keys; keys++) {
 		struct psym_hierarchy_level *level = &hist->levels[hist->level_count++];
 		level->key_count = keys;
-		if (!psym_hist_sum_level(hist, level, has_graphs(hist) && keys == all_keys) ||
+		if (!psym_hist_sum_level(hist, level, seeds && keys == all_keys) ||
 		    !order_level(hist, level))
 			return false;
 	}

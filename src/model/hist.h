@@ -12,6 +12,7 @@ struct psym_hist_options {
 	double percent_limit; // lighter rows get no graph
 
 	// Of the graphs, which the columns must have links for.
+	bool no_graphs; // the rows get none, but stand in the order that they would have with them
 	bool callers_first;
 	double graph_percent; // the least weight of a node
 	bool relative; // that is a share of the node's parent, and not of the total

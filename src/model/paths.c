@@ -32,7 +32,9 @@ static bool gather(struct psym_paths *paths, const struct psym_profile *profile,
 		if (!psym_selection_takes_columns(profile, query->selection, row))
 			continue;
 		// The length is read later, once for each path, unless the tag makes it 0.
-		struct psym_path path = { row->stack->sites, UINT32_MAX, .weight = row->weight };
+		struct psym_path path = { row->stack->sites, UINT32_MAX,
+					  .weight = selection_weight(profile, query->selection,
+								     row) };
 		if (query->tag && !query->tag(query->context, row, &path))
 			continue;
 		if (!(profile->options.time_quantum ? add_once(paths, &index, path) :

@@ -41,7 +41,8 @@ bool psym_selection_takes_stack(const struct psym_profile *profile,
 void psym_selection_sum_sites(const struct psym_profile *profile,
 			      const struct psym_selection *selection, struct psym_weight *by_site)
 {
-	selection_for_each(row, profile, selection) weight_add(&by_site[row->own], row->weight);
+	selection_for_each(row, profile, selection)
+		weight_add(&by_site[row->own], selection_weight(profile, selection, row));
 }
 
 void psym_selection_sum_time(const struct psym_profile *profile,

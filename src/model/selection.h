@@ -11,6 +11,7 @@ struct psym_selection {
 	int32_t input, pid, tid, cpu; // or PSYM_ANY
 	const char *comm; // one of the profile's strings, or NULL
 	uint64_t from, until; // as row_elapsed(); `until` is left out
+	uint64_t half_life; // see selection_weight(); 0 for none
 
 	// Sets of functions, by id, or NULL. A stack must hold one of `focus` and none of `ignore`.
 	// The real function of a row's own address must be among `own`.
@@ -41,6 +42,25 @@ static inline bool selection_takes(const struct psym_profile *profile,
 {
 	return psym_selection_takes_columns(profile, selection, row) &&
 	       psym_selection_takes_stack(profile, selection, row->stack);
+}
+
+// What a selected row counts for. With a half-life, its period fades with its age at `until`, in
+// straight lines from one halving to the next. Such periods are scaled up, and good only for
+// shares.
+static inline struct psym_weight selection_weight(const struct psym_profile *profile,
+						  const struct psym_selection *selection,
+						  const struct psym_profile_row *row)
+{
+	enum { SCALE = 1 << 14 };
+	uint64_t half_life = selection->half_life;
+	if (likely(!half_life))
+		return row->weight;
+	uint64_t age = selection->until - row_elapsed(profile, row), period;
+	uint64_t factor = (SCALE - SCALE / 2 * (age % half_life) / half_life) >>
+			  min_u64(age / half_life, 63);
+	if (__builtin_mul_overflow(row->weight.period, factor, &period))
+		period = UINT64_MAX;
+	return (struct psym_weight){ row->weight.samples, period };
 }
 
 // `row` points at each selected row in turn.

@@ -178,6 +178,7 @@ struct psym_target psym_target_find(const struct psym_target_scope *scope, size_
 						     &symbol) == PSYM_NAMED)) {
 		target.name = symbol.name;
 		target.offset = place.offset - symbol.start;
+		target.place = place;
 	}
 	return target;
 }

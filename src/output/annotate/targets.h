@@ -31,6 +31,7 @@ struct psym_target {
 	uint64_t addr;
 	const char *name; // as it is stored, or NULL
 	uint64_t offset; // from that symbol's start
+	struct psym_place place; // that it was named by, if it has an object
 };
 
 // For the instruction `at` bytes into the scope's code.

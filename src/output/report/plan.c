@@ -209,6 +209,14 @@ static struct psym_error *fit_contents(struct report_plan *plan, const struct co
 	return NULL;
 }
 
+// Trees, threads and instructions are each a key away, whatever the flags left out.
+static void widen_for_browser(struct report_plan *plan, const struct contents *contents)
+{
+	plan->profile.own_addrs = plan->profile.threads = true;
+	plan->columns.links = contents->stacks && !plan->profile.branches ? PSYM_LINK_FUNCTION :
+									    PSYM_LINK_NONE;
+}
+
 struct psym_error *psym_report_plan(const struct psym_report_options *options,
 				    struct psym_sessions sessions, struct report_plan *ret)
 {
@@ -228,6 +236,8 @@ struct psym_error *psym_report_plan(const struct psym_report_options *options,
 	if ((err = plan_percentages(&plan)) || (err = plan_graph(&plan)) ||
 	    (err = fit_contents(&plan, &contents)) || (err = plan_keys(&plan, &contents)))
 		return err;
+	if (options->interactive)
+		widen_for_browser(&plan, &contents);
 	psym_columns_require(&plan.columns, &plan.profile);
 	*ret = plan;
 	return NULL;

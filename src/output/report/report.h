@@ -13,6 +13,7 @@ struct psym_report_options {
 	bool children, inverted, group, hierarchy, hide_unresolved, full_source_path;
 	bool show_samples, show_period, header, full_header, quiet;
 	bool json, color;
+	bool interactive; // the profile must answer whatever the browser may ask
 };
 
 // Runs the sessions, of which there is at least one, and adds them up.
