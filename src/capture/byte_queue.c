@@ -56,10 +56,11 @@ static void drop_first(struct psym_byte_queue *queue)
 	pthread_mutex_lock(&queue->lock);
 	AUTO_FREE struct psym_queued_bytes *piece = queue->first;
 	queue->first = piece->next;
-	AUTO_BUF unwanted = queue->spare;
+	struct psym_buf unwanted = queue->spare;
 	queue->spare = piece->bytes;
 	queue->spare.size = 0;
 	pthread_mutex_unlock(&queue->lock);
+	psym_buf_free(&unwanted);
 }
 
 struct psym_error *psym_byte_queue_read(struct psym_byte_queue *queue, uint8_t *to, size_t room,

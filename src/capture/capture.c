@@ -23,6 +23,26 @@ static void stop_source(void *context)
 	psym_capture_stop(context);
 }
 
+// A thread that starts while the events are being opened may inherit all, some or none of them, and
+// nothing tells which. So they are opened anew until no thread has, within reason.
+static struct psym_error *attach(struct psym_capture *capture)
+{
+	enum { ATTEMPTS = 4 };
+	struct psym_target *target = &capture->target;
+	const struct psym_capture_options *options = &capture->options;
+	struct psym_error *err = psym_target_find_threads(target, &options->target);
+	for (int attempt = 1; !err; attempt++) {
+		size_t known = target->threads.ids.count;
+		err = psym_counters_open(&capture->counters, &capture->events, target,
+					 &capture->rings, options);
+		if (err || attempt == ATTEMPTS || (err = psym_target_find_new_threads(target)) ||
+		    target->threads.ids.count == known)
+			break;
+		psym_counters_close(&capture->counters);
+	}
+	return err;
+}
+
 // The rings come first, since the room in them decides how much stack a sample may copy.
 static struct psym_error *open_events(struct psym_capture *capture)
 {
@@ -36,10 +56,8 @@ static struct psym_error *open_events(struct psym_capture *capture)
 		return err;
 	struct psym_attr_context context = { options, target->per_cpu, target->awaits_exec,
 					     capture->rings.sample_ring_size };
-	if ((err = psym_events_configure(events, &context)) ||
-	    (err = psym_target_find_threads(target, &options->target)))
-		return err;
-	return psym_counters_open(&capture->counters, events, target, &capture->rings, options);
+	err = psym_events_configure(events, &context);
+	return err ? err : attach(capture);
 }
 
 struct psym_error *psym_capture_open(const struct psym_capture_options *options,

@@ -289,7 +289,7 @@ static struct psym_error *open_group(struct opener *opener, size_t leader)
 
 static struct psym_error *index_ids(struct psym_counters *counters, size_t event_count)
 {
-	counters->first_ids = calloc(event_count, sizeof(*counters->first_ids));
+	counters->first_ids = calloc(event_count + 1, sizeof(*counters->first_ids));
 	if (!counters->first_ids)
 		return psym_out_of_memory();
 	vector_for_each(counter, &counters->items) {

@@ -249,6 +249,7 @@ static struct psym_error *split_event(struct psym_event_list *list, struct event
 {
 	const char *whole = text->whole, *name_end = strchrnul(whole, '/');
 	const char *colon = strrchr(whole, ':');
+	text->name = whole;
 	text->modifiers = "";
 	if (*name_end) {
 		const char *close = psym_find_unquoted(name_end + 1, "/");

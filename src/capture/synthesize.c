@@ -51,7 +51,7 @@ static struct psym_error *read_build_id(char *path, const struct psym_mmap *map,
 	CLEANUP(psym_error_free_guard)
 	struct psym_error *err = own ? psym_elf_open(own, NULL, &elf) : psym_out_of_memory();
 	// Overlays and btrfs give stat() another device than they give the map.
-	if (!err && elf->file.status.st_ino == map->inode)
+	if (elf && elf->file.status.st_ino == map->inode)
 		*ret = elf->build_id;
 	return err && err->code == PSYM_ERROR_MEMORY ? take_ptr(err) : NULL;
 }

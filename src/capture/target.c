@@ -106,7 +106,8 @@ static struct psym_error *read_task(int tid, int *ret_pid, uint64_t *ret_uid)
 
 static struct psym_error *add_process(struct psym_target *target, int pid)
 {
-	return psym_id_set_add(&target->processes, pid) ?
+	return psym_id_set_add(&target->processes, pid) &&
+			       psym_id_set_add(&target->whole_processes, pid) ?
 		       psym_id_set_add_folder(&target->threads, "/proc/%d/task", pid) :
 		       psym_out_of_memory();
 }
@@ -175,6 +176,15 @@ struct psym_error *psym_target_find_threads(struct psym_target *target,
 	return err || !options->user ? err : add_processes_of(target, options->user);
 }
 
+struct psym_error *psym_target_find_new_threads(struct psym_target *target)
+{
+	struct psym_error *err = NULL;
+	for (size_t i = 0; !err && i < target->whole_processes.ids.count; i++)
+		err = psym_id_set_add_folder(&target->threads, "/proc/%d/task",
+					     target->whole_processes.ids.data[i]);
+	return err;
+}
+
 int psym_target_cgroup(const struct psym_target *target, size_t event)
 {
 	size_t index = target->cgroups.count == 1 ? 0 : event;
@@ -187,6 +197,7 @@ void psym_target_free(struct psym_target *target)
 	id_set_free(&target->cpus);
 	id_set_free(&target->threads);
 	id_set_free(&target->processes);
+	id_set_free(&target->whole_processes);
 	vector_for_each(fd, &target->cgroups)
 		psym_close_guard(fd);
 	vector_free(&target->cgroups);

@@ -10,6 +10,7 @@ struct psym_target {
 	bool awaits_exec; // the one thread is the child
 	struct psym_id_set online, cpus; // all CPUs, and those to sample on
 	struct psym_id_set threads, processes; // unless per_cpu
+	struct psym_id_set whole_processes; // of which every thread is wanted
 	VECTOR(int) cgroups; // descriptors, by event; -1 for none. A single one is for all events
 	struct psym_arena arena;
 };
@@ -18,10 +19,12 @@ struct psym_target {
 struct psym_error *psym_target_init(struct psym_target *target,
 				    const struct psym_target_options *options);
 
-// Lists the threads. One that starts between this and its creator's events is missed, so it is to
-// be called at the last moment.
+// Lists the threads.
 struct psym_error *psym_target_find_threads(struct psym_target *target,
 					    const struct psym_target_options *options);
+
+// Adds the threads that the whole processes among them have started since.
+struct psym_error *psym_target_find_new_threads(struct psym_target *target);
 
 // The cgroup's descriptor for one of the events, or -1.
 int psym_target_cgroup(const struct psym_target *target, size_t event);

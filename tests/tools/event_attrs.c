@@ -67,7 +67,9 @@ static struct psym_error *run(int argc, char **argv, struct psym_buf *out)
 	static const struct option long_flags[] = { { "call-graph", true, NULL, 'g' }, { 0 } };
 	AUTO_FREE struct psym_event_request *requests = calloc((size_t)argc, sizeof(*requests));
 	struct psym_capture_options options = { .events = requests };
-	struct psym_error *err = requests ? NULL : psym_out_of_memory();
+	if (!requests)
+		return psym_out_of_memory();
+	struct psym_error *err = NULL;
 	for (int flag;
 	     !err && (flag = getopt_long(argc, argv, "e:F:c:dbj:k:m:", long_flags, NULL)) > 0;)
 		err = take_flag(&options, &requests[options.event_count], flag);
