@@ -43,10 +43,12 @@ const struct cli_command cmd_resolve = {
 	.summary = "name addresses in the kernel or in a process",
 	.operands = "[ADDRESS...]",
 	.description =
-		"Addresses are hexadecimal. With none, it answers each line of standard input as\n"
+		"An address is hexadecimal, or FUNCTION+OFFSET[/SIZE] as the kernel prints it.\n"
+		"With none, it answers each line of standard input as\n"
 		"it arrives. Without -i it looks at the running system, or at the kernel that\n"
 		"--kallsyms and -k describe. An address without a name gets the reason.",
 	.examples = "perfsym resolve -i perf.data --time 73.5 ffffffffc0087410\n"
+		    "perfsym resolve --lines 'ext4_da_write_begin+0x12d/0x270 [ext4]'\n"
 		    "perfsym resolve --pid 4242 --inline --lines 0x55d0c0a012f4\n"
 		    "perfsym resolve --kallsyms kallsyms -k vmlinux --lines <addresses.txt",
 	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES,

@@ -4,6 +4,21 @@
 #include "base/sink.h"
 #include "base/text.h"
 
+struct psym_line_stream {
+	int fd;
+	const char *name; // for messages
+
+	// Gets the whole lines that have come, and appends to `out`. The input's last may lack its
+	// end.
+	struct psym_error *(*take)(void *context, struct psym_text lines);
+	void *context;
+	struct psym_buf *out;
+	const struct psym_sink *sink;
+};
+
+// Reads to the end. It flushes `out` before it waits for more.
+struct psym_error *psym_stream_lines(const struct psym_line_stream *stream);
+
 struct psym_questions {
 	// Appends the answer to `out`. A line of input is trimmed, and is not blank.
 	struct psym_error *(*answer)(void *context, struct psym_text line);

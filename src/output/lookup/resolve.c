@@ -2,11 +2,13 @@
 #include "output/lookup/resolve.h"
 
 #include "base/escape.h"
+#include "output/lookup/by_name.h"
 #include "output/lookup/questions.h"
 #include "output/names.h"
 
 struct printer {
 	struct psym_resolver resolver;
+	struct psym_function_index functions;
 	bool lines;
 	struct psym_buf out;
 	size_t bad_words;
@@ -54,23 +56,52 @@ static const struct psym_frame *frame_at(struct psym_resolver *resolver, uint64_
 	return psym_resolve_any(resolver, PERF_CPUMODE_USER, addr);
 }
 
-// A word that is no address gets a line too, so that answers stay in step with questions.
+// A word without an address gets a line too, so that answers stay in step with questions.
+static void print_failure(struct printer *printer, struct psym_text word, const char *reason)
+{
+	psym_escape_bytes(&printer->out, word.pos, text_length(word));
+	psym_buf_printf(&printer->out, " " PSYM_UNKNOWN " (" PSYM_UNKNOWN ") [%s]\n", reason);
+}
+
+static void print_addr(struct printer *printer, uint64_t addr)
+{
+	const struct psym_frame *frame = frame_at(&printer->resolver, addr);
+	for (uint32_t i = 0; i < frame->level_count; i++)
+		print_level(printer, addr, frame, i);
+}
+
+// A module in brackets may follow the function in `line`.
+static bool take_place(struct psym_text *line, struct psym_text word, struct psym_named_place *ret)
+{
+	if (!psym_named_place_parse(word, ret))
+		return false;
+	if (text_length(*line) && *line->pos == '[')
+		ret->object = text_field(line);
+	return true;
+}
+
 static struct psym_error *answer_line(void *context, struct psym_text line)
 {
 	struct printer *printer = context;
 	while (text_length(line)) {
 		struct psym_text word = text_field(&line);
+		struct psym_named_place place;
 		uint64_t addr;
-		if (!text_to_hex(word, &addr)) {
-			psym_escape_bytes(&printer->out, word.pos, text_length(word));
-			buf_string(&printer->out,
-				   " " PSYM_UNKNOWN " (" PSYM_UNKNOWN ") [not an address]\n");
+		size_t count;
+		if (text_to_hex(word, &addr)) {
+			print_addr(printer, addr);
+		} else if (!take_place(&line, word, &place)) {
+			print_failure(printer, word, "not an address");
 			printer->bad_words++;
-			continue;
+		} else if (!psym_function_index_find(&printer->functions, &printer->resolver,
+						     &place, &count, &addr)) {
+			return psym_out_of_memory();
+		} else if (count == 1) {
+			print_addr(printer, addr);
+		} else {
+			print_failure(printer, word,
+				      count ? "several functions fit" : "no function fits");
 		}
-		const struct psym_frame *frame = frame_at(&printer->resolver, addr);
-		for (uint32_t i = 0; i < frame->level_count; i++)
-			print_level(printer, addr, frame, i);
 	}
 	return psym_frames_failed(printer->resolver.frames) ? psym_out_of_memory() : NULL;
 }
@@ -93,8 +124,11 @@ struct psym_error *psym_view_resolve(struct psym_session *session,
 {
 	for (size_t i = 0; i < word_count; i++) {
 		uint64_t addr;
-		if (!text_to_hex(text_of_string(words[i]), &addr))
-			return psym_errorf(PSYM_ERROR_USAGE, "'%s' is not a hexadecimal address",
+		struct psym_named_place place;
+		struct psym_text text = text_of_string(words[i]);
+		if (!text_to_hex(text, &addr) && !psym_named_place_parse(text_field(&text), &place))
+			return psym_errorf(PSYM_ERROR_USAGE,
+					   "'%s' is not a hexadecimal address or FUNCTION+OFFSET",
 					   words[i]);
 	}
 	AUTO_FREE struct printer *printer = calloc(1, sizeof(*printer));
@@ -109,5 +143,6 @@ struct psym_error *psym_view_resolve(struct psym_session *session,
 	printer->lines = session->options.frames.lines;
 	err = answer_all(printer, words, word_count, input_fd, sink);
 	psym_buf_free(&printer->out);
+	psym_function_index_free(&printer->functions);
 	return err;
 }
