@@ -13,6 +13,7 @@ struct psym_position {
 	const char *file; // the whole path, or NULL
 	uint32_t line, column, discriminator; // 0 if unknown
 	const uint8_t *md5; // the file's 16-byte checksum, or NULL
+	const char *text; // of the line, where the debug data holds it; else NULL
 };
 
 // How further files are found. Each function may be NULL, may return NULL, and is called from any

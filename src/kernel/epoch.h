@@ -8,6 +8,7 @@
 //	epoch      first            (closed)        second             (closed)
 #pragma once
 
+#include "kernel/history.h"
 #include "kernel/kernel.h"
 #include "kernel/layout.h"
 #include "kernel/unloading.h"
@@ -37,6 +38,7 @@ struct psym_kernel_epoch {
 
 struct psym_kernel {
 	_Atomic(struct psym_kernel_epoch *) latest;
+	struct psym_load_history history;
 
 	// The feeding thread's. kernel/generated.h says how to read `changes`.
 	struct psym_space_pool *pool;

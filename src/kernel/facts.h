@@ -39,6 +39,7 @@ struct psym_kernel_facts {
 	uint64_t reference_addr;
 
 	VECTOR(struct psym_module_map) modules;
+	bool followed; // records tell of all modules and generated code, as they come and go
 	bool lists_programs; // the recorder told of the BPF programs that were already loaded
 
 	struct psym_intern strings;

@@ -8,15 +8,16 @@ struct editor {
 	struct psym_space *space;
 };
 
-static bool is_generated(const struct psym_map *map)
+static bool is_loaded_code(const struct psym_map *map)
 {
-	return map && map->place.object && map->place.object->kind == PSYM_OBJECT_BPF;
+	return map && map->place.object && map->place.object->kind != PSYM_OBJECT_KERNEL;
 }
 
-// Where the code that `map` is a part of starts.
-static uint64_t origin_of(const struct psym_map *map)
+uint64_t psym_generated_origin(const struct psym_map *map)
 {
-	return map->start - map->place.offset;
+	const struct psym_object *object = map->place.object;
+	return object->kind == PSYM_OBJECT_MODULE ? object->identity.map_start :
+						    map->start - map->place.offset;
 }
 
 static bool put(struct editor editor, uint64_t start, uint64_t end, struct psym_place place,
@@ -29,8 +30,8 @@ static bool put(struct editor editor, uint64_t start, uint64_t end, struct psym_
 // Ends at `from` the code that starts at `origin`.
 static bool cut_off(struct editor editor, uint64_t origin, uint64_t from)
 {
-	for (const struct psym_map *map;
-	     is_generated(map = space_find(editor.space, from)) && origin_of(map) == origin;) {
+	for (const struct psym_map *map; is_loaded_code(map = space_find(editor.space, from)) &&
+					 psym_generated_origin(map) == origin;) {
 		uint64_t end = map->end;
 		if (!put(editor, from, end, (struct psym_place){ 0 }, map->tentative))
 			return false;
@@ -43,55 +44,48 @@ static bool cut_off(struct editor editor, uint64_t origin, uint64_t from)
 static bool make_way_at(struct editor editor, uint64_t addr)
 {
 	const struct psym_map *map = space_find(editor.space, addr);
-	if (!is_generated(map))
+	if (!is_loaded_code(map))
 		return true;
-	return cut_off(editor, origin_of(map),
-		       is_bpf_program(map->place.object->name) ? origin_of(map) : addr);
-}
-
-static bool load_exact(struct editor editor, struct psym_object *program, uint64_t start,
-		       uint64_t end)
-{
-	return make_way_at(editor, end - 1) &&
-	       put(editor, start, end, (struct psym_place){ program, 0 }, false);
+	return cut_off(editor, psym_generated_origin(map),
+		       is_bpf_program(map->place.object->name) ? psym_generated_origin(map) : addr);
 }
 
 // Only the first byte of a claim is sure, and the bytes where other code is known to be gone.
-static bool load_claim(struct editor editor, struct psym_object *program, uint64_t start,
-		       uint64_t end)
+static bool load_claim(struct editor editor, const struct psym_map *code)
 {
-	if (!put(editor, start, start + 1, (struct psym_place){ program, 0 }, false))
+	if (!put(editor, code->start, code->start + 1, code->place, false))
 		return false;
-	for (uint64_t from = start + 1, to; from < end; from = to) {
+	for (uint64_t from = code->start + 1, to; from < code->end; from = to) {
 		const struct psym_map *map = psym_space_next(editor.space, from);
 		bool mapped = map && map->start <= from;
 		if (mapped && map->place.object)
 			break;
-		to = min_u64(end, !map ? end : mapped ? map->end : map->start);
-		if (!put(editor, from, to, (struct psym_place){ program, from - start },
-			 !mapped || map->tentative))
+		to = min_u64(code->end, !map ? code->end : mapped ? map->end : map->start);
+		if (!put(editor, from, to, map_place(code, from), !mapped || map->tentative))
 			return false;
 	}
 	return true;
 }
 
 bool psym_generated_load(struct psym_space_pool *pool, struct psym_space *space,
-			 struct psym_object *program, uint64_t start, uint64_t end)
+			 const struct psym_map *code)
 {
 	struct editor editor = { pool, space };
-	if (start >= end)
+	if (code->start >= code->end)
 		return true;
-	if (!make_way_at(editor, start))
+	if (!make_way_at(editor, code->start))
 		return false;
-	return is_bpf_program(program->name) ? load_exact(editor, program, start, end) :
-					       load_claim(editor, program, start, end);
+	if (code->tentative)
+		return load_claim(editor, code);
+	return make_way_at(editor, code->end - 1) &&
+	       put(editor, code->start, code->end, code->place, false);
 }
 
 bool psym_generated_unload(struct psym_space_pool *pool, struct psym_space *space, uint64_t start)
 {
 	struct editor editor = { pool, space };
 	const struct psym_map *map = space_find(space, start);
-	if (is_generated(map) && origin_of(map) == start)
+	if (is_loaded_code(map) && psym_generated_origin(map) == start)
 		return cut_off(editor, start, start);
 	// It was loaded before the recording began, and at most kallsyms knows of it. If a claim
 	// lies over it, that never reached so far.

@@ -198,9 +198,9 @@ static void judge(struct psym_kallsyms_match *match, const struct psym_kernel_fa
 		match->detail = "no build id vouches for it";
 }
 
-struct psym_error *psym_kallsyms_match_open(const struct psym_kernel_facts *facts,
-					    const struct psym_kernel_candidate *candidate,
-					    struct psym_kallsyms_match **ret)
+static struct psym_error *open_files(const struct psym_kernel_facts *facts,
+				     const struct psym_kernel_candidate *candidate,
+				     struct psym_kallsyms_match **ret)
 {
 	CLEANUP(psym_kallsyms_match_close_guard)
 	struct psym_kallsyms_match *match = calloc(1, sizeof(*match));
@@ -222,9 +222,28 @@ struct psym_error *psym_kallsyms_match_open(const struct psym_kernel_facts *fact
 		psym_ignore_error(psym_store_diag(facts->store),
 				  psym_module_list_load(candidate->module_list,
 							&match->module_list));
-	judge(match, facts, candidate->build_verified);
 	*ret = take_ptr(match);
 	return NULL;
+}
+
+struct psym_error *psym_kallsyms_match_open(const struct psym_kernel_facts *facts,
+					    const struct psym_kernel_candidate *candidate,
+					    struct psym_kallsyms_match **ret)
+{
+	struct psym_error *err = open_files(facts, candidate, ret);
+	if (!err)
+		judge(*ret, facts, candidate->build_verified);
+	return err;
+}
+
+struct psym_error *psym_kallsyms_match_open_module(const struct psym_kernel_facts *facts,
+						   const struct psym_kernel_candidate *candidate,
+						   struct psym_kallsyms_match **ret)
+{
+	struct psym_error *err = open_files(facts, candidate, ret);
+	if (!err)
+		(*ret)->verdict = PSYM_VERIFIED;
+	return err;
 }
 
 void psym_kallsyms_match_close(struct psym_kallsyms_match *match)

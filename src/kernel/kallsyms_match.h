@@ -25,6 +25,11 @@ struct psym_kallsyms_match {
 struct psym_error *psym_kallsyms_match_open(const struct psym_kernel_facts *facts,
 					    const struct psym_kernel_candidate *candidate,
 					    struct psym_kallsyms_match **ret);
+
+// Opens the symbols that were saved for one build of a module, wherever that lay then.
+struct psym_error *psym_kallsyms_match_open_module(const struct psym_kernel_facts *facts,
+						   const struct psym_kernel_candidate *candidate,
+						   struct psym_kallsyms_match **ret);
 void psym_kallsyms_match_close(struct psym_kallsyms_match *match);
 DEFINE_GUARD(struct psym_kallsyms_match, psym_kallsyms_match_close)
 

@@ -49,6 +49,7 @@ struct psym_error *psym_kernel_create(struct psym_store *store, const struct psy
 	if (!kernel || !start_epoch(kernel, store, header))
 		return psym_out_of_memory();
 	kernel->pool = pool;
+	psym_load_history_init(&kernel->history);
 	*ret = take_ptr(kernel);
 	return NULL;
 }
@@ -72,6 +73,7 @@ void psym_kernel_destroy(struct psym_kernel *kernel)
 		previous = epoch->previous;
 		destroy_epoch(epoch);
 	}
+	psym_load_history_free(&kernel->history);
 	vector_free(&kernel->objects);
 	vector_free(&kernel->programs);
 	psym_intern_free(&kernel->program_keys);
@@ -91,6 +93,20 @@ static bool change(struct psym_kernel *kernel, uint64_t start, uint64_t end,
 {
 	return psym_space_insert(kernel->pool, &kernel->changes,
 				 &(struct psym_map){ start, end, place });
+}
+
+static bool load(struct psym_kernel *kernel, uint64_t start, uint64_t end, struct psym_place place,
+		 bool exact)
+{
+	return psym_generated_load(kernel->pool, &kernel->changes,
+				   &(struct psym_map){ start, end, place, .tentative = !exact }) &&
+	       psym_load_history_add(&kernel->history, start, end, place);
+}
+
+static bool unload(struct psym_kernel *kernel, uint64_t start)
+{
+	psym_load_history_end(&kernel->history, start);
+	return psym_generated_unload(kernel->pool, &kernel->changes, start);
 }
 
 // A description that was fetched ahead comes again in its turn, and a recorder may repeat one.
@@ -156,7 +172,8 @@ static bool add_module(struct psym_kernel *kernel, const struct psym_mmap *mmap,
 	if (!module)
 		return false;
 	if (epoch->closed)
-		return change(kernel, mmap->start, end, (struct psym_place){ module, mmap->start });
+		return load(kernel, mmap->start, end, (struct psym_place){ module, mmap->start },
+			    !modules_are_scattered(&epoch->facts));
 	struct psym_module_map map = { mmap->start, end,
 				       psym_intern_string(&epoch->facts.strings, name), module };
 	return map.name && vector_push(&epoch->facts.modules, map);
@@ -182,7 +199,9 @@ struct psym_error *psym_kernel_add_map(struct psym_kernel *kernel, const struct 
 // A BPF program that is loaded again is the same object, wherever it lands.
 static struct psym_object *program_for(struct psym_kernel *kernel, const struct psym_symbol *symbol)
 {
-	uint64_t place[] = { is_bpf_program(symbol->name) ? 0 : symbol->start,
+	uint64_t place[] = { is_bpf_program(symbol->name) ?
+				     psym_program_source_key(kernel->latest->facts.header, symbol) :
+				     symbol->start,
 			     symbol->end - symbol->start };
 	AUTO_BUF key = { 0 };
 	buf_bytes(&key, place, sizeof(place));
@@ -206,17 +225,16 @@ struct psym_error *psym_kernel_add_ksymbol(struct psym_kernel *kernel,
 	// A program that is interpreted has the address of the interpreter, and no length.
 	if (!ksymbol->addr || !ksymbol->size)
 		return NULL;
+	kernel->latest->saw_late_module |= *symbol.name == '[';
 	if (ksymbol->unregister)
-		return psym_generated_unload(kernel->pool, &kernel->changes, symbol.start) ?
-			       NULL :
-			       psym_out_of_memory();
+		return unload(kernel, symbol.start) ? NULL : psym_out_of_memory();
 	if (!*symbol.name)
 		return NULL;
 	if (!kernel->latest->closed && is_bpf_program(symbol.name))
 		kernel->latest->facts.lists_programs = true;
 	struct psym_object *program = program_for(kernel, &symbol);
-	return program && psym_generated_load(kernel->pool, &kernel->changes, program, symbol.start,
-					      symbol.end) ?
+	return program && load(kernel, symbol.start, symbol.end, (struct psym_place){ program, 0 },
+			       is_bpf_program(symbol.name)) ?
 		       NULL :
 		       psym_out_of_memory();
 }
@@ -228,7 +246,8 @@ void psym_kernel_start_sampling(struct psym_kernel *kernel)
 
 static bool watches_modules(const struct psym_kernel_epoch *epoch)
 {
-	return epoch->facts.modules.count && epoch->modules_doubted_from == UINT32_MAX;
+	return epoch->facts.modules.count && !epoch->facts.followed &&
+	       epoch->modules_doubted_from == UINT32_MAX;
 }
 
 static void doubt_modules(struct psym_kernel *kernel)
@@ -255,6 +274,23 @@ void psym_kernel_watch_exec(struct psym_kernel *kernel, const char *comm)
 {
 	if (!strcmp(comm, "rmmod") && watches_modules(kernel->latest))
 		doubt_modules(kernel);
+}
+
+void psym_kernel_set_followed(struct psym_kernel *kernel)
+{
+	if (!kernel->latest->closed)
+		kernel->latest->facts.followed = true;
+}
+
+struct psym_error *psym_kernel_mark_changing(struct psym_kernel *kernel, uint64_t start,
+					     bool changing)
+{
+	const struct psym_map *found = space_find(&kernel->changes, start);
+	struct psym_map map = found ? map_part(found, start, start + 1) :
+				      (struct psym_map){ start, start + 1, .tentative = true };
+	map.changing = changing;
+	return psym_space_insert(kernel->pool, &kernel->changes, &map) ? NULL :
+									 psym_out_of_memory();
 }
 
 const struct psym_space *psym_kernel_space(const struct psym_kernel *kernel)

@@ -37,6 +37,13 @@ void psym_kernel_start_sampling(struct psym_kernel *kernel);
 bool psym_kernel_watch_sample(struct psym_kernel *kernel, const struct psym_record *record);
 void psym_kernel_watch_exec(struct psym_kernel *kernel, const char *comm);
 
+// Says that the recorder tells of every module and all generated code, so nothing need be guessed.
+void psym_kernel_set_followed(struct psym_kernel *kernel);
+
+// Says whether the module at `start` may be coming or going now, which makes its names uncertain.
+struct psym_error *psym_kernel_mark_changing(struct psym_kernel *kernel, uint64_t start,
+					     bool changing);
+
 // What has changed over time so far, to take snapshots of. Only the functions here can read it.
 const struct psym_space *psym_kernel_space(const struct psym_kernel *kernel);
 
@@ -46,7 +53,12 @@ struct psym_place psym_kernel_locate(struct psym_kernel *kernel, const struct ps
 
 // Whether something else may have taken the place of `object`, which psym_kernel_locate() gave.
 bool psym_kernel_doubts(struct psym_kernel *kernel, const struct psym_space *snapshot,
-			struct psym_object *object, uint64_t addr);
+			const struct psym_object *object);
+
+// What an instruction of `caller` that refers to `addr` led to. It has no object unless that was
+// always the same. Any thread may ask at any time.
+struct psym_place psym_kernel_locate_target(struct psym_kernel *kernel,
+					    const struct psym_object *caller, uint64_t addr);
 
 // The first map that ends after `addr`, as psym_kernel_locate() sees it. False if there is none.
 // The offsets of the image and of modules are their addresses.

@@ -86,7 +86,8 @@ static bool make_late_module(struct builder *builder, struct psym_kallsyms_part 
 {
 	const struct psym_kallsyms_match *match = builder->match;
 	// A cached kallsyms that lacks a recorded module is older than the recording.
-	if (!part->first || is_taken(builder, part->first, part->last) ||
+	if (builder->sources->facts->followed || !part->first ||
+	    is_taken(builder, part->first, part->last) ||
 	    (!match->complete && match->source > PSYM_SOURCE_RECORDING))
 		return false;
 	uint64_t start = part->first, end = psym_kallsyms_match_code_end(match, part);
@@ -120,7 +121,8 @@ static void add_listed_module(struct builder *builder, struct psym_kallsyms_part
 static bool add_generated(void *context, const struct psym_symbol *symbol)
 {
 	struct builder *builder = context;
-	if ((builder->sources->facts->lists_programs && is_bpf_program(symbol->name)) ||
+	if (builder->sources->facts->followed ||
+	    (builder->sources->facts->lists_programs && is_bpf_program(symbol->name)) ||
 	    is_taken(builder, symbol->start, symbol->start))
 		return true;
 	enum psym_name_status name_status = builder->match->current ? PSYM_NAMED :

@@ -63,7 +63,7 @@ static uint64_t end_of_claim(const struct lookup *lookup, uint64_t start, uint64
 	const struct psym_layout *layout = layout_of(lookup->epoch);
 	for (const struct psym_map *map = psym_layout_next(layout, start); map && map->start < end;
 	     map = psym_layout_next(layout, map->end))
-		if (map->start > start && map->place.object->kind == PSYM_OBJECT_BPF &&
+		if (map->start > start && map->start == map->place.object->identity.map_start &&
 		    !psym_generated_interrupts(lookup->snapshot, map->start, map->start))
 			return map->start;
 	return end;
@@ -73,11 +73,14 @@ static bool try_changes(struct lookup *lookup)
 {
 	const struct psym_map *next = psym_space_next(lookup->snapshot, lookup->addr);
 	if (!next || next->start > lookup->addr || !next->place.object ||
-	    next->place.object->kind != PSYM_OBJECT_BPF || is_bpf_program(next->place.object->name))
+	    next->place.object->kind == PSYM_OBJECT_KERNEL ||
+	    is_bpf_program(next->place.object->name))
 		return try_map(lookup, next);
 	struct psym_map map = *next;
 	lookup->map.end = min_u64(lookup->map.end, map.end);
-	map.end = end_of_claim(lookup, map.start - map.place.offset, map.end);
+	map.end = end_of_claim(lookup, psym_generated_origin(&map), map.end);
+	if (map.place.object->kind == PSYM_OBJECT_MODULE)
+		map.end = min_u64(map.end, psym_module_end(map.place.object));
 	return try_map(lookup, &map);
 }
 
@@ -89,10 +92,11 @@ static bool try_layout(struct lookup *lookup)
 	struct psym_map map = *next;
 	struct psym_object *object = map.place.object;
 	lookup->map.end = min_u64(lookup->map.end, map.end);
-	if (object->kind == PSYM_OBJECT_BPF &&
-	    psym_generated_interrupts(lookup->snapshot, map.start, lookup->addr))
+	uint64_t start = object->identity.map_start;
+	if (psym_generated_interrupts(lookup->snapshot, start,
+				      object->kind == PSYM_OBJECT_BPF ? lookup->addr : start))
 		return false;
-	if (object->kind == PSYM_OBJECT_MODULE && map.start == object->identity.map_start)
+	if (object->kind == PSYM_OBJECT_MODULE && map.start == start)
 		map.end = min_u64(map.end, psym_module_end(object));
 	return try_map(lookup, &map);
 }
@@ -169,14 +173,28 @@ struct psym_place psym_kernel_locate(struct psym_kernel *kernel, const struct ps
 }
 
 bool psym_kernel_doubts(struct psym_kernel *kernel, const struct psym_space *snapshot,
-			struct psym_object *object, uint64_t addr)
+			const struct psym_object *object)
 {
-	if (object->kind != PSYM_OBJECT_MODULE ||
-	    snapshot->generation < epoch_of(kernel, snapshot)->modules_doubted_from)
+	if (object->kind != PSYM_OBJECT_MODULE)
 		return false;
+	const struct psym_map *first = space_find(snapshot, object->identity.map_start);
 	// Whoever wrote a record of it during the recording was following the modules.
-	const struct psym_map *recorded = space_find(snapshot, addr);
-	return !recorded || recorded->place.object != object;
+	if (first && (first->changing || first->place.object == object))
+		return first->changing;
+	return snapshot->generation >= epoch_of(kernel, snapshot)->modules_doubted_from;
+}
+
+struct psym_place psym_kernel_locate_target(struct psym_kernel *kernel,
+					    const struct psym_object *caller, uint64_t addr)
+{
+	struct psym_place lasting = range_at(kernel->latest, &(struct psym_space){ 0 }, addr).place;
+	struct psym_place loaded;
+	if (!psym_load_history_find(&kernel->history, caller, addr, &loaded))
+		return lasting;
+	// A module that was there from the start may have made way for it.
+	return lasting.object && lasting.object->kind == PSYM_OBJECT_MODULE ?
+		       (struct psym_place){ 0 } :
+		       loaded;
 }
 
 bool psym_kernel_next_map(struct psym_kernel *kernel, const struct psym_space *snapshot,

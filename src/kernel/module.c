@@ -22,6 +22,8 @@ struct module {
 	// Once it is loaded, `listing` and `file` do not contradict each other.
 	struct psym_once loaded, file_loaded, debug_loaded;
 	const struct psym_kallsyms_match *match;
+	struct psym_kallsyms_match
+		*saved; // the symbols that a recorder kept of this build, or NULL
 	struct psym_module_listing listing;
 	struct psym_module_file file;
 	bool names_from_file;
@@ -73,6 +75,32 @@ static void take_listing(struct module *module, const struct psym_kallsyms_match
 		module->match = match;
 		module->listing = listing;
 	}
+}
+
+static bool accept_saved_listing(void *context, const struct psym_kernel_candidate *candidate)
+{
+	struct module *module = context;
+	CLEANUP(psym_kallsyms_match_close_guard) struct psym_kallsyms_match *saved = NULL;
+	psym_ignore_error(psym_store_diag(store_of(module)),
+			  psym_kallsyms_match_open_module(module->sources->facts, candidate,
+							  &saved));
+	struct psym_module_listing listing = { saved ? saved->kallsyms : NULL };
+	listing.part =
+		saved ? psym_kallsyms_match_place_module(saved, &module->map, &listing.shift) :
+			NULL;
+	if (!listing.part)
+		return false;
+	module->match = module->saved = take_ptr(saved);
+	module->listing = listing;
+	return true;
+}
+
+static bool take_saved_listing(struct module *module)
+{
+	return module->recorded &&
+	       psym_store_module_symbols(store_of(module), &module->object.search_log,
+					 &module->object.identity.build_id, accept_saved_listing,
+					 module);
 }
 
 // A listing that was moved here has a guessed shift, which the loader's rules can confirm.
@@ -161,6 +189,8 @@ static bool vouch_for_listing(struct module *module)
 	const struct psym_kallsyms_match *match = module->listing.part ? module->match : NULL;
 	if (match && (match->source == PSYM_SOURCE_NAMED || (match->current && !module->late)))
 		return true;
+	if (match && take_saved_listing(module))
+		return true;
 	if (compare_with_loaded(module) == PSYM_VERIFIED) {
 		if (match && match->source == PSYM_SOURCE_RUNNING && !module->late)
 			return true;
@@ -183,7 +213,8 @@ static void load(struct module *module)
 	if (match)
 		take_listing(module, match);
 	// A kallsyms that is known to be current saves decompressing the file.
-	bool current = module->listing.part && match->current && !module->late;
+	bool current = module->listing.part ? match->current && !module->late :
+					      take_saved_listing(module);
 	if (!module->listing.part || (module->recorded && !current)) {
 		ensure_file(module, true);
 		module->names_from_file = module->file.sections.count;
@@ -398,6 +429,7 @@ static void module_destroy(struct psym_object *object)
 	struct module *module = container_of(object, struct module, object);
 	psym_debug_data_free(&module->debug_data);
 	free(module->debug_sections);
+	psym_kallsyms_match_close(module->saved);
 	psym_module_file_free(&module->file);
 	psym_search_log_free(&object->search_log);
 	psym_arena_free(&module->strings);

@@ -1,7 +1,10 @@
-// Names generated code, and finds its bytes in the recording or in kcore.
+// Names generated code, and finds its bytes and lines in the recording, the running kernel or
+// kcore.
 #include "kernel/program.h"
 
 #include "base/build_id.h"
+#include "kernel/running_bpf.h"
+#include "perfdata/format/features.h"
 
 struct program {
 	struct psym_object object;
@@ -9,6 +12,12 @@ struct program {
 	uint64_t addr; // where it was first seen
 	uint64_t size;
 	enum psym_name_status name_status;
+
+	struct psym_once image_once;
+	struct psym_bpf_image image; // without code if there is none
+	struct psym_span btf;
+	struct psym_buf running_info, running_btf; // hold those two if the recording does not
+
 	char name[];
 };
 
@@ -28,14 +37,113 @@ static enum psym_name_status program_symbol(struct psym_object *object, uint64_t
 }
 
 // Addresses are reused, so the tag in the name must match too.
-static bool is_image_of(const struct psym_bpf_image *image, const struct program *program)
+static bool is_image_of(const struct psym_bpf_image *image, const struct psym_symbol *symbol)
 {
+	// kallsyms gives only a bound for the size.
+	if (image->addr != symbol->start || image->code.size > symbol->end - symbol->start ||
+	    !is_bpf_program(symbol->name))
+		return false;
 	struct psym_build_id tag = { sizeof(image->tag) };
 	memcpy(tag.bytes, image->tag, sizeof(image->tag));
 	char text[PSYM_BUILD_ID_TEXT];
-	return image->addr == program->addr && image->code.size == program->size &&
-	       is_bpf_program(program->name) &&
-	       starts_with(program->name + strlen("bpf_prog_"), psym_build_id_format(&tag, text));
+	return starts_with(symbol->name + strlen("bpf_prog_"), psym_build_id_format(&tag, text));
+}
+
+static struct psym_span recorded_btf(const struct psym_header *header,
+				     const struct psym_bpf_image *image)
+{
+	return psym_feature_btf(feature_cursor(header, PERF_FEATURE_BPF_BTF), image->lines.btf_id);
+}
+
+static const struct psym_bpf_image *recorded_image(const struct psym_header *header,
+						   const struct psym_symbol *symbol)
+{
+	for (size_t i = 0; header && i < header->bpf_images.count; i++)
+		if (is_image_of(&header->bpf_images.data[i], symbol))
+			return &header->bpf_images.data[i];
+	return NULL;
+}
+
+uint64_t psym_program_source_key(const struct psym_header *header, const struct psym_symbol *symbol)
+{
+	const struct psym_bpf_image *image = recorded_image(header, symbol);
+	struct psym_span btf = image ? recorded_btf(header, image) : (struct psym_span){ 0 };
+	return btf.size ? hash_bytes(btf.data, btf.size) : 0;
+}
+
+static struct psym_symbol symbol_of(const struct program *program)
+{
+	return (struct psym_symbol){ program->addr, program->addr + program->size, program->name };
+}
+
+// False, which ends the walk, once it has the program's own.
+static bool pass_other_image(void *context, const struct psym_bpf_image *image)
+{
+	struct program *program = context;
+	struct psym_symbol symbol = symbol_of(program);
+	if (!is_image_of(image, &symbol))
+		return true;
+	program->image = *image;
+	return false;
+}
+
+// An archive must give the same answers anywhere.
+static bool may_ask_running_kernel(const struct psym_kernel_facts *facts)
+{
+	return (facts->kind == PSYM_KERNEL_RUNNING || facts->may_be_this_boot) &&
+	       !psym_store_origin(facts->store)->archived &&
+	       !psym_store_options(facts->store)->sealed;
+}
+
+static void load_running_image(struct program *program)
+{
+	struct psym_buf *info = &program->running_info, *btf = &program->running_btf;
+	for (uint32_t id = 0; !program->image.code.size && psym_running_bpf_next(&id);) {
+		info->size = 0;
+		if (!psym_running_bpf_program(id, info))
+			continue;
+		struct psym_cursor cur = cursor_of(buf_span(info), false);
+		struct psym_bpf_program stored = psym_feature_bpf_program(&cur);
+		psym_bpf_each_image(&stored, pass_other_image, program);
+	}
+	if (program->image.lines.count && psym_running_btf(program->image.lines.btf_id, btf))
+		program->btf = buf_span(btf);
+	if (info->failed || btf->failed)
+		psym_note_out_of_memory(psym_store_diag(program->sources->facts->store));
+}
+
+static struct program *with_image(struct psym_object *object)
+{
+	struct program *program = program_of(object);
+	if (!once_begin(&program->image_once))
+		return program;
+	const struct psym_kernel_facts *facts = program->sources->facts;
+	struct psym_symbol symbol = symbol_of(program);
+	const struct psym_bpf_image *image = recorded_image(facts->header, &symbol);
+	if (image) {
+		program->image = *image;
+		program->btf = recorded_btf(facts->header, image);
+	} else if (is_bpf_program(program->name) && may_ask_running_kernel(facts)) {
+		load_running_image(program);
+	}
+	once_end(&program->image_once);
+	return program;
+}
+
+static size_t program_positions(struct psym_object *object, uint64_t offset, unsigned int detail,
+				struct psym_position positions[PSYM_MAX_INLINE_DEPTH])
+{
+	// BTF tells of no inlined calls.
+	if (!(detail & PSYM_DETAIL_LINES))
+		return 0;
+	const struct program *program = with_image(object);
+	struct psym_bpf_line line;
+	if (offset >= program->image.code.size ||
+	    !psym_bpf_line_at(&program->image.lines, program->btf, program->addr + offset, &line))
+		return 0;
+	positions[0] = (struct psym_position){ program->name, line.file, line.line, line.column,
+					       .text = line.text };
+	return 1;
 }
 
 static bool is_in_kcore(const struct program *program)
@@ -53,18 +161,16 @@ static bool is_in_kcore(const struct program *program)
 static bool program_code(struct psym_object *object, uint64_t offset, uint64_t size,
 			 struct psym_code *ret)
 {
-	const struct program *program = program_of(object);
-	const struct psym_header *header = program->sources->facts->header;
+	const struct program *program = with_image(object);
 	if (offset >= program->size)
 		return false;
 	size = min_u64(size, program->size - offset);
-	for (size_t i = 0; header && i < header->bpf_images.count; i++) {
-		const struct psym_bpf_image *image = &header->bpf_images.data[i];
-		if (is_image_of(image, program)) {
-			*ret = (struct psym_code){ span_slice(image->code, offset, size),
-						   program->addr + offset };
-			return true;
-		}
+	if (offset < program->image.code.size) {
+		struct psym_span code = program->image.code;
+		*ret = (struct psym_code){ span_slice(code, offset,
+						      min_u64(size, code.size - offset)),
+					   program->addr + offset };
+		return true;
 	}
 	return is_in_kcore(program) &&
 	       psym_sources_read_code(program->sources, program->addr + offset, size, ret);
@@ -81,6 +187,8 @@ static void program_each_symbol(struct psym_object *object,
 static void program_destroy(struct psym_object *object)
 {
 	psym_search_log_free(&object->search_log);
+	psym_buf_free(&program_of(object)->running_info);
+	psym_buf_free(&program_of(object)->running_btf);
 	free(program_of(object));
 }
 
@@ -90,6 +198,7 @@ struct psym_object *psym_program_create(struct psym_kernel_sources *sources,
 {
 	static const struct psym_object_ops ops = {
 		.symbol = program_symbol,
+		.positions = program_positions,
 		.code = program_code,
 		.each_symbol = program_each_symbol,
 		.destroy = program_destroy,

@@ -10,6 +10,10 @@ struct psym_object *psym_program_create(struct psym_kernel_sources *sources,
 					const struct psym_symbol *symbol,
 					enum psym_name_status name_status);
 
+// The same instructions may be compiled from other source lines. This differs where they are.
+uint64_t psym_program_source_key(const struct psym_header *header,
+				 const struct psym_symbol *symbol);
+
 // The name of a BPF program holds a hash of its instructions.
 static inline bool is_bpf_program(const char *name)
 {

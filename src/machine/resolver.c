@@ -65,7 +65,7 @@ struct psym_frame *psym_resolver_miss(struct psym_resolver *resolver, bool kerne
 	if (kernel) {
 		place = psym_kernel_locate(resolver->kernel, space, addr);
 		uncertain = place.object &&
-			    psym_kernel_doubts(resolver->kernel, space, place.object, addr);
+			    psym_kernel_doubts(resolver->kernel, space, place.object);
 	} else {
 		const struct psym_map *map = space_find(space, addr);
 		if (map && map->place.object->kind == PSYM_OBJECT_JIT)

@@ -17,7 +17,7 @@ struct psym_map {
 	struct psym_place fallback;
 	bool fallback_uncertain;
 
-	bool tentative; // in the kernel: see kernel/generated.h
+	bool tentative, changing; // in the kernel: see kernel/generated.h
 };
 
 // Generations leave a bit free, for caches to use.

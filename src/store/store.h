@@ -172,3 +172,9 @@ bool psym_store_kernel_files(struct psym_store *store, struct psym_search_log *s
 			     enum psym_role role, const struct psym_build_id *id,
 			     bool (*accept)(void *context, const struct psym_kernel_candidate *),
 			     void *context);
+
+// The same for the symbols that a recorder saved of the module with that id.
+bool psym_store_module_symbols(struct psym_store *store, struct psym_search_log *search_log,
+			       const struct psym_build_id *id,
+			       bool (*accept)(void *context, const struct psym_kernel_candidate *),
+			       void *context);

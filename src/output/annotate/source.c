@@ -74,6 +74,11 @@ bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_store
 			    struct psym_object *object, const struct psym_elf *binary,
 			    const struct psym_position *position, struct psym_span *ret)
 {
+	if (position->text) {
+		*ret = (struct psym_span){ (const uint8_t *)position->text,
+					   strlen(position->text) };
+		return true;
+	}
 	struct source_file *source = table_pointer(&sources->by_path, (uintptr_t)position->file);
 	if (!source) {
 		source = open_source(sources, store, object, binary, position);

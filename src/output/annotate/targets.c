@@ -141,10 +141,7 @@ static struct psym_place place_of(const struct psym_target_scope *scope, uint64_
 			       (struct psym_place){ 0 };
 	if (object->kind == PSYM_OBJECT_KERNEL && !scope->code.kcore_path)
 		return place;
-	// The code is as it ran. BPF programs come and go, so the last one there may be another.
-	place = psym_kernel_locate(scope->kernel, psym_kernel_space(scope->kernel), addr);
-	return place.object && place.object->kind != PSYM_OBJECT_BPF ? place :
-								       (struct psym_place){ 0 };
+	return psym_kernel_locate_target(scope->kernel, object, addr);
 }
 
 // Before Linux 6.15, x86-64 links its per-CPU variables at zero. They stay there when KASLR moves

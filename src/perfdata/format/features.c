@@ -3,24 +3,6 @@
 
 #include <elf.h>
 
-// Where the members of the kernel's bpf_prog_info lie. perf stores offsets in place of pointers.
-enum {
-	INFO_ID = 4,
-	INFO_TAG = 8,
-	INFO_CODE_SIZE = 16,
-	INFO_CODE = 24,
-	INFO_NAME = 64,
-	INFO_FUNCTION_COUNT = 104,
-	INFO_ADDRESSES = 112,
-	INFO_SIZES = 120,
-	INFO_TAGS = 184,
-};
-
-// The bits that say which of its arrays perf has stored.
-enum { HAS_CODE = 1 << 0, HAS_ADDRESSES = 1 << 3, HAS_SIZES = 1 << 4, HAS_TAGS = 1 << 8 };
-
-enum { BPF_TAG_SIZE = 8, BPF_NAME_SIZE = 16 };
-
 const char *psym_feature_string(struct psym_cursor *cur)
 {
 	struct psym_span bytes = cursor_span(cur, cursor_u32(cur));
@@ -39,56 +21,10 @@ struct psym_event_description psym_feature_event(struct psym_cursor *cur, uint32
 	return event;
 }
 
-static uint64_t member(struct psym_cursor structure, size_t offset, unsigned int size)
+static bool add_bpf_image(void *context, const struct psym_bpf_image *image)
 {
-	cursor_skip(&structure, offset);
-	return cursor_uint(&structure, size);
-}
-
-struct psym_bpf_program psym_feature_bpf_program(struct psym_cursor *cur)
-{
-	uint32_t info_size = cursor_u32(cur), data_size = cursor_u32(cur);
-	uint64_t arrays = cursor_u64(cur);
-	struct psym_span bytes = cursor_span(cur, info_size), data = cursor_span(cur, data_size);
-	struct psym_cursor info = cursor_of(bytes, cur->swap);
-	uint64_t count = member(info, INFO_FUNCTION_COUNT, 4);
-	struct psym_bpf_program program = {
-		.id = (uint32_t)member(info, INFO_ID, 4),
-		.name = span_slice(bytes, INFO_NAME, BPF_NAME_SIZE),
-		.tag = span_slice(bytes, INFO_TAG, BPF_TAG_SIZE),
-	};
-	if (arrays & HAS_CODE)
-		program.code = span_slice(data, member(info, INFO_CODE, 8),
-					  member(info, INFO_CODE_SIZE, 4));
-	if (arrays & HAS_ADDRESSES)
-		program.addresses = span_slice(data, member(info, INFO_ADDRESSES, 8), count * 8);
-	if (arrays & HAS_SIZES)
-		program.sizes = span_slice(data, member(info, INFO_SIZES, 8), count * 4);
-	if (arrays & HAS_TAGS)
-		program.tags = span_slice(data, member(info, INFO_TAGS, 8), count * BPF_TAG_SIZE);
-	if (program.addresses.size && program.sizes.size && program.tag.size)
-		program.function_count = (uint32_t)count;
-	return program;
-}
-
-static bool add_bpf_images(struct psym_header *header, const struct psym_bpf_program *program)
-{
-	struct psym_cursor code = cursor_of(program->code, false);
-	for (size_t i = 0; i < program->function_count; i++) {
-		struct psym_bpf_image image = {
-			.addr = load_u64(program->addresses.data + i * 8, header->swap),
-			.code = cursor_span(&code,
-					    load_u32(program->sizes.data + i * 4, header->swap)),
-			.program_id = program->id,
-		};
-		memcpy(image.tag,
-		       program->tags.size ? program->tags.data + i * BPF_TAG_SIZE :
-					    program->tag.data,
-		       BPF_TAG_SIZE);
-		if (!code.failed && !vector_push(&header->bpf_images, image))
-			return false;
-	}
-	return true;
+	struct psym_header *header = context;
+	return vector_push(&header->bpf_images, *image);
 }
 
 static bool read_bpf_programs(struct psym_header *header)
@@ -96,7 +32,7 @@ static bool read_bpf_programs(struct psym_header *header)
 	struct psym_cursor cur = feature_cursor(header, PERF_FEATURE_BPF_PROG_INFO);
 	for (uint32_t left = cursor_u32(&cur); left && !cur.failed; left--) {
 		struct psym_bpf_program program = psym_feature_bpf_program(&cur);
-		if (!add_bpf_images(header, &program))
+		if (!psym_bpf_each_image(&program, add_bpf_image, header))
 			return false;
 	}
 	return true;

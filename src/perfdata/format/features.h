@@ -26,16 +26,6 @@ struct psym_event_description {
 
 struct psym_event_description psym_feature_event(struct psym_cursor *cur, uint32_t attr_size);
 
-// An entry of PERF_FEATURE_BPF_PROG_INFO. The arrays have an item for each function, or are empty.
-struct psym_bpf_program {
-	uint32_t id, function_count;
-	struct psym_span name; // padded with NULs
-	struct psym_span tag, code;
-	struct psym_span addresses, sizes, tags; // of 8, 4 and 8 bytes each
-};
-
-struct psym_bpf_program psym_feature_bpf_program(struct psym_cursor *cur);
-
 // Adds the entries of a table of build ids, which must outlive `header`. False without memory.
 MUST_CHECK bool psym_features_add_build_ids(struct psym_header *header, struct psym_span table);
 

@@ -7,6 +7,7 @@
 #include "base/build_id.h"
 #include "base/vector.h"
 #include "perfdata/format/abi.h"
+#include "perfdata/format/bpf.h"
 
 // Where the fields of an event's records lie, worked out once. Zero means that one is absent.
 struct psym_record_layout {
@@ -47,14 +48,6 @@ struct psym_listed_id {
 	struct psym_build_id id;
 	uint16_t cpumode;
 	int32_t pid;
-};
-
-// One function of a BPF program, as the kernel compiled it.
-struct psym_bpf_image {
-	uint64_t addr;
-	struct psym_span code;
-	uint8_t tag[8];
-	uint32_t program_id;
 };
 
 // How a hardware counter's value, as in a jitdump, becomes a sample's time.

@@ -179,6 +179,62 @@ struct psym_error *psym_cache_add(const char *cache, const char *path, bool repl
 	return old && strcmp(old, entry) != 0 ? remove_entry(cache, old) : NULL;
 }
 
+static char *entry_file(const char *cache, const char *name, const struct psym_build_id *id,
+			const char *file)
+{
+	char text[PSYM_BUILD_ID_TEXT];
+	return psym_format("%s/%s/%s/%s", cache, name, psym_build_id_format(id, text), file);
+}
+
+bool psym_cache_has_kallsyms(const char *cache, const char *name, const struct psym_build_id *id)
+{
+	AUTO_FREE char *path = entry_file(cache, name, id, "kallsyms");
+	return path && access(path, R_OK) == 0;
+}
+
+static struct psym_error *write_private(const char *cache, const char *name,
+					const struct psym_build_id *id, const char *file,
+					struct psym_span bytes)
+{
+	AUTO_FREE char *path = entry_file(cache, name, id, file);
+	AUTO_SINK sink = { .fd = -1 };
+	struct psym_error *err = path ? psym_make_parents(path) : psym_out_of_memory();
+	if (err || (err = psym_sink_create(path, 0600, &sink)) ||
+	    (err = psym_sink_write(&sink, bytes)))
+		return err;
+	return psym_sink_commit(&sink);
+}
+
+struct psym_error *psym_cache_add_kallsyms(const char *cache, const struct psym_build_id *id,
+					   struct psym_span kallsyms)
+{
+	char text[PSYM_BUILD_ID_TEXT];
+	AUTO_FREE char *link = psym_cache_link(cache, id);
+	AUTO_FREE char *entry =
+		psym_format("/" PSYM_CACHE_KALLSYMS "/%s", psym_build_id_format(id, text));
+	struct psym_error *err = link && entry ? psym_make_parents(link) : psym_out_of_memory();
+	if (err || (err = write_private(cache, PSYM_CACHE_KALLSYMS, id, "kallsyms", kallsyms)))
+		return err;
+	// The link may be that of a vmlinux already.
+	return access(link, F_OK) == 0 ? NULL : point_link(link, entry);
+}
+
+struct psym_error *psym_cache_add_module_symbols(const char *cache, const struct psym_build_id *id,
+						 struct psym_span kallsyms,
+						 struct psym_span module_line)
+{
+	// The two files must be of one load, so a second recorder must not replace one of them.
+	struct psym_error *err = NULL;
+	AUTO_FREE char *path = entry_file(cache, PSYM_CACHE_MODULE, id, "kallsyms");
+	if (!path || (err = psym_make_parents(path)))
+		return err ? err : psym_out_of_memory();
+	__attribute__((unused)) AUTO_CLOSE int lock = lock_cache(cache);
+	if (access(path, F_OK) == 0)
+		return NULL;
+	err = write_private(cache, PSYM_CACHE_MODULE, id, "modules", module_line);
+	return err ? err : write_private(cache, PSYM_CACHE_MODULE, id, "kallsyms", kallsyms);
+}
+
 // PROC/kcore goes with PROC/../sys/kernel/notes.
 static struct psym_error *id_of_kcore(const char *kcore, struct psym_build_id *ret)
 {

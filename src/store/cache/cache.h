@@ -10,6 +10,7 @@
 // The paths of entries that have no file of their own.
 #define PSYM_CACHE_KALLSYMS "[kernel.kallsyms]"
 #define PSYM_CACHE_KCORE "[kernel.kcore]"
+#define PSYM_CACHE_MODULE "[kernel.module]"
 #define PSYM_CACHE_VDSO "[vdso]"
 
 // Names of fewer bytes are not taken for ids.
@@ -30,6 +31,17 @@ struct psym_error *psym_cache_add(const char *cache, const char *path, bool repl
 struct psym_error *psym_cache_add_kcore(const char *cache, const char *kcore, bool force,
 					struct psym_error *(*copy)(const char *kcore,
 								   const char *folder));
+
+// Whether the entry NAME/ID holds a kallsyms. `name` is PSYM_CACHE_KALLSYMS or PSYM_CACHE_MODULE.
+bool psym_cache_has_kallsyms(const char *cache, const char *name, const struct psym_build_id *id);
+
+// Stores the kernel's symbols; or one module's, with its line of /proc/modules. They show where
+// KASLR put the code, so only the owner may read them.
+struct psym_error *psym_cache_add_kallsyms(const char *cache, const struct psym_build_id *id,
+					   struct psym_span kallsyms);
+struct psym_error *psym_cache_add_module_symbols(const char *cache, const struct psym_build_id *id,
+						 struct psym_span kallsyms,
+						 struct psym_span module_line);
 
 // Removes the build that is now at `path`; every build that was added from there; or everything.
 struct psym_error *psym_cache_remove(const char *cache, const char *path);

@@ -305,3 +305,40 @@ bool psym_store_kernel_files(struct psym_store *store, struct psym_search_log *s
 	psym_arena_free(&kernel.search.scratch);
 	return accepted;
 }
+
+static bool search_module_symbols(struct kernel_search *kernel, const char *id)
+{
+	kernel->source = PSYM_SOURCE_CACHE;
+	vector_for_each(cache, &kernel->search.store->caches)
+		if (psym_cache_has_kallsyms(*cache, PSYM_CACHE_MODULE, &kernel->search.id) &&
+		    offer_folder(kernel,
+				 psym_search_format(&kernel->search, "%s/" PSYM_CACHE_MODULE "/%s",
+						    *cache, id),
+				 true))
+			return true;
+	return false;
+}
+
+bool psym_store_module_symbols(struct psym_store *store, struct psym_search_log *search_log,
+			       const struct psym_build_id *id,
+			       bool (*accept)(void *context, const struct psym_kernel_candidate *),
+			       void *context)
+{
+	char text[PSYM_BUILD_ID_TEXT];
+	struct kernel_search kernel = { search_for(store, search_log, PSYM_ROLE_KALLSYMS), accept,
+					context };
+	kernel.search.id = *id;
+	kernel.search.result =
+		psym_search_result_create(PSYM_ROLE_KALLSYMS, psym_build_id_format(id, text));
+	if (!kernel.search.result) {
+		psym_note_out_of_memory(store->diag);
+		return false;
+	}
+	bool accepted = id->size && (replay(&kernel) || search_module_symbols(&kernel, text));
+	if (accepted)
+		psym_search_log_keep_longest(search_log, kernel.search.result);
+	else
+		psym_search_result_destroy(kernel.search.result);
+	psym_arena_free(&kernel.search.scratch);
+	return accepted;
+}
