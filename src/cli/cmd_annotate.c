@@ -1,12 +1,12 @@
 // perfsym annotate: the instructions of the functions that were sampled.
-#include "cli/context.h"
+#include "cli/browser.h"
 #include "cli/terminal.h"
 #include "output/annotate/annotate.h"
 
 struct options {
 	struct psym_annotate_options view;
 	const char *dsos, *syntax, *color;
-	bool stdio;
+	struct cli_interface interface;
 };
 
 #define AT(member) offsetof(struct options, member)
@@ -28,7 +28,9 @@ static const struct cli_flag flags[] = {
 	{ 'P', "full-paths", CLI_BOOL, AT(view.full_paths), NULL,
 	  "show whole paths of source files" },
 	{ 'M', "disassembler-style", CLI_STRING, AT(syntax), "STYLE", "for x86: att or intel" },
-	{ 0, "stdio", CLI_BOOL, AT(stdio), NULL, "print text (the default)" },
+	{ 0, "stdio", CLI_BOOL, AT(interface.stdio), NULL, "print text, also on a terminal" },
+	{ 0, "tui", CLI_BOOL, AT(interface.tui), NULL,
+	  "open the browser, which is the default on a terminal" },
 	{ 0, "stdio-color", CLI_STRING, AT(color), "WHEN",
 	  "colour hot lines: always, never or auto" },
 	{ 0, "json", CLI_BOOL, AT(view.json), NULL, "print each function as one line of JSON" },
@@ -60,6 +62,13 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	if (err)
 		return err;
 	cli->options.filter.dsos = options->dsos;
+	bool browses;
+	if ((err = cli_wants_browser(options->interface, view.json ? "--json" : NULL, &browses)))
+		return err;
+	if (browses)
+		return cli_browse(cli, (struct tui_options){ .report.children = true,
+							     .annotate = view,
+							     .start_annotated = true });
 	// The listing reads the positions that it shows.
 	cli->options.frames.inlines = cli->options.frames.lines = false;
 	struct psym_sessions sessions;
@@ -75,7 +84,8 @@ const struct cli_command cmd_annotate = {
 	.summary = "show each instruction's share of the samples, with its source",
 	.operands = "[SYMBOL]",
 	.description =
-		"Disassembles SYMBOL, or every function with samples, hottest first. It reads "
+		"Disassembles SYMBOL, or every function with samples, hottest first. On a terminal "
+		"it opens the browser at the first. It reads "
 		"code from programs, libraries, vmlinux, modules, kcore, BPF images and "
 		"jitdumps of any architecture, and needs libLLVM 14 or later.",
 	.examples = "perfsym annotate main\n"
@@ -91,6 +101,6 @@ const struct cli_command cmd_annotate = {
 		"-D,--dump-raw-trace -m,--modules -q,--quiet --addr2line --asm-raw --code-with-type "
 		"--data-type --demangle-kernel --group --gtk --ignore-vmlinux --insn-stat --itrace "
 		"--objdump --percent-type --prefix --prefix-strip --skip-empty --skip-missing "
-		"--stdio2 --tui --type-stat",
+		"--stdio2 --type-stat",
 	.run = run,
 };

@@ -1,5 +1,5 @@
 // perfsym report: where the samples fell, with perf's flags.
-#include "cli/context.h"
+#include "cli/browser.h"
 #include "cli/terminal.h"
 #include "output/header/header.h"
 #include "output/report/report.h"
@@ -8,7 +8,8 @@
 struct options {
 	struct psym_report_options report;
 	const char *dsos, *color;
-	bool branches, no_branches, no_graphs, stats, stdio;
+	bool branches, no_branches, no_graphs, stats;
+	struct cli_interface interface;
 };
 
 #define OWN(member) offsetof(struct options, member)
@@ -45,7 +46,9 @@ static const struct cli_flag flags[] = {
 	{ 'q', "quiet", CLI_BOOL, AT(quiet), NULL, "print only the rows, and no warnings" },
 	{ 0, "json", CLI_BOOL, AT(json), NULL, "print the report as JSON" },
 	{ 0, "stats", CLI_BOOL, OWN(stats), NULL, "only count the records of each type" },
-	{ 0, "stdio", CLI_BOOL, OWN(stdio), NULL, "print text, which is the default" },
+	{ 0, "stdio", CLI_BOOL, OWN(interface.stdio), NULL, "print text, also on a terminal" },
+	{ 0, "tui", CLI_BOOL, OWN(interface.tui), NULL,
+	  "open the browser, which is the default on a terminal" },
 	{ 0, "stdio-color", CLI_OPTIONAL_STRING, OWN(color), "WHEN", "always, never or auto" },
 	{ 0 },
 };
@@ -56,6 +59,23 @@ static struct psym_error *print_header(struct cli_context *cli, const struct psy
 	AUTO_BUF out = { 0 };
 	psym_print_header(&out, session->header, full);
 	return psym_sink_flush(&cli->out, &out);
+}
+
+// One of the flags that were given and that only the text has, or NULL.
+static const char *text_flag(const struct cli_context *cli, const struct options *options)
+{
+	static const char *const graphs[] = { "flat", "fractal", "folded", "address", "srcline" };
+	const struct psym_report_options *report = &options->report;
+	for (size_t i = 0; report->call_graph && i < ARRAY_SIZE(graphs); i++)
+		if (strstr(report->call_graph, graphs[i]))
+			return "this -g";
+	return report->json	 ? "--json" :
+	       report->separator ? "-t" :
+	       report->group	 ? "--group" :
+	       options->stats	 ? "--stats" :
+	       cli->header	 ? "--header" :
+	       cli->header_only	 ? "--header-only" :
+				   NULL;
 }
 
 static struct psym_error *run(struct cli_context *cli, const void *parsed)
@@ -79,8 +99,14 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 		cli->options.diag.warn = NULL;
 		cli->options.progress = NULL;
 	}
+	bool browses;
+	struct psym_error *err =
+		cli_wants_browser(options->interface, text_flag(cli, options), &browses);
+	if (err || browses)
+		return err   ?:
+			       cli_browse(cli,
+					  (struct tui_options){ report, .annotate.source = true });
 	struct psym_sessions sessions;
-	struct psym_error *err;
 	if ((err = cli_choose_color(*options->color ? options->color : "always", &report.color)) ||
 	    (err = cli_open_recordings(cli, &sessions)))
 		return err;
@@ -100,7 +126,8 @@ const struct cli_command cmd_report = {
 	.name = "report",
 	.summary = "show where the samples fell, with call graphs",
 	.description =
-		"The text has the layout of `perf report --stdio`, with a table for each event.",
+		"On a terminal it opens a browser, in which ? lists the keys. Otherwise it prints "
+		"the layout of `perf report --stdio`, with a table for each event.",
 	.examples = "perf record -g ./app && perfsym report\n"
 		    "perfsym report --no-children --sort dso,symbol --percent-limit 1\n"
 		    "perfsym report --sort srcline -g none --symbols parse_line\n"
@@ -111,7 +138,7 @@ const struct cli_command cmd_report = {
 	.defaults = &(const struct options){ .report.children = true, .color = "auto" },
 	.refused =
 		"-D,--dump-raw-trace --tasks --mmaps --ignore-vmlinux -m,--modules -T,--threads "
-		"--pretty --tui --gtk -F,--fields --show-cpu-utilization --showcpuutilization "
+		"--pretty --gtk -F,--fields --show-cpu-utilization --showcpuutilization "
 		"-p,--parent -x,--exclude-other --ignore-callees --symbol-filter -w,--column-widths "
 		"--parallelism --source --asm-raw -M,--disassembler-style --prefix --prefix-strip "
 		"--group-sort-idx --branch-history --objdump --addr2line --addr2line-style "

@@ -13,13 +13,16 @@
 
 #define ERASE_LINE "\r\033[K"
 
-enum { QUIET_MS = 1000, REFRESH_MS = 100 };
+enum { QUIET_MS = 1000, REFRESH_MS = 100, MOST_HELD = 1000 };
 
 static struct {
 	pthread_mutex_t lock;
 	uint64_t next_ms; // when to draw next; 0 before a run
 	uint64_t next_download_ms; // the same for a download
 	bool shown;
+	bool holding;
+	struct psym_buf held;
+	size_t held_count;
 } progress = { PTHREAD_MUTEX_INITIALIZER };
 
 static void erase_progress(void)
@@ -43,9 +46,36 @@ void cli_message(const char *format, ...)
 	}
 	pthread_mutex_lock(&progress.lock);
 	erase_progress();
-	fprintf(stderr, "perfsym: %s\n",
-		length < 0 || line.failed ? "out of memory" : psym_buf_text(&line));
+	const char *shown = length < 0 || line.failed ? "out of memory" : psym_buf_text(&line);
+	if (!progress.holding)
+		fprintf(stderr, "perfsym: %s\n", shown);
+	else if (progress.held_count++ < MOST_HELD)
+		psym_buf_printf(&progress.held, "%s\n", shown);
 	pthread_mutex_unlock(&progress.lock);
+}
+
+void cli_hold_messages(bool hold)
+{
+	pthread_mutex_lock(&progress.lock);
+	progress.holding = hold;
+	for (const char *line = psym_buf_text(&progress.held); *line;
+	     line += strcspn(line, "\n") + 1)
+		fprintf(stderr, "perfsym: %.*s\n", (int)strcspn(line, "\n"), line);
+	if (progress.held_count > MOST_HELD)
+		fprintf(stderr, "perfsym: and %zu more\n", progress.held_count - MOST_HELD);
+	psym_buf_free(&progress.held);
+	progress.held_count = 0;
+	pthread_mutex_unlock(&progress.lock);
+}
+
+size_t cli_held_messages(struct psym_buf *out)
+{
+	pthread_mutex_lock(&progress.lock);
+	size_t count = progress.held_count;
+	if (out)
+		buf_bytes(out, progress.held.data, progress.held.size);
+	pthread_mutex_unlock(&progress.lock);
+	return count;
 }
 
 void cli_warn(__attribute__((unused)) void *context, const char *message)
@@ -85,7 +115,7 @@ void cli_progress(const struct psym_reader_stats *stats, bool finished)
 		progress.next_ms = 0;
 	} else if (!progress.next_ms) {
 		progress.next_ms = now + QUIET_MS;
-	} else if (now >= progress.next_ms) {
+	} else if (now >= progress.next_ms && !progress.holding) {
 		draw_progress(stats);
 		progress.next_ms = now + REFRESH_MS;
 	}
@@ -114,7 +144,7 @@ void cli_download_progress(const char *name, uint64_t done, uint64_t total, bool
 		progress.next_download_ms = 0;
 	} else if (!progress.next_download_ms) {
 		progress.next_download_ms = now + QUIET_MS;
-	} else if (now >= progress.next_download_ms && isatty(STDERR_FILENO)) {
+	} else if (now >= progress.next_download_ms && isatty(STDERR_FILENO) && !progress.holding) {
 		draw_download(name, done, total);
 		progress.next_download_ms = now + REFRESH_MS;
 	} else if (now >= progress.next_download_ms && total) {

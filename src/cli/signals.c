@@ -14,6 +14,15 @@ static struct scratch {
 	char folder[];
 } * _Atomic scratches;
 
+static void (*_Atomic undo_on_signal)(void);
+
+static void undo_changes(void)
+{
+	void (*undo)(void) = undo_on_signal;
+	if (undo)
+		undo();
+}
+
 static void remove_scratches(void)
 {
 	for (const struct scratch *scratch = scratches; scratch; scratch = scratch->next)
@@ -23,8 +32,19 @@ static void remove_scratches(void)
 
 static void on_termination(int number)
 {
+	undo_changes();
 	remove_scratches();
 	raise(number);
+}
+
+static void catch_endings(void)
+{
+	static const int endings[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGABRT, SIGSEGV };
+	struct sigaction action = { .sa_handler = on_termination, .sa_flags = (int)SA_RESETHAND },
+			 old;
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+			sigaction(endings[i], &action, NULL);
 }
 
 void cli_remove_on_signal(const char *folder)
@@ -41,17 +61,18 @@ void cli_remove_on_signal(const char *folder)
 	scratch->next = scratches;
 	while (!atomic_compare_exchange_weak(&scratches, &scratch->next, scratch))
 		continue;
+	catch_endings();
+}
 
-	static const int endings[] = { SIGHUP, SIGINT, SIGTERM };
-	struct sigaction action = { .sa_handler = on_termination, .sa_flags = (int)SA_RESETHAND },
-			 old;
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
-			sigaction(endings[i], &action, NULL);
+void cli_call_on_signal(void (*undo)(void))
+{
+	undo_on_signal = undo;
+	catch_endings();
 }
 
 void cli_fail_at_once(const char *line)
 {
+	undo_changes();
 	__attribute__((unused)) ssize_t written = write(STDERR_FILENO, line, strlen(line));
 	remove_scratches();
 	_exit(EXIT_FAILURE);

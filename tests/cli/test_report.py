@@ -326,7 +326,8 @@ def test_a_recording_without_samples(perfsym, tmp_path):
 def test_a_terminal_gets_colour_through_the_pager(perfsym, toy):
     ours, theirs = pty.openpty()
     env = {**perfsym.env, "TERM": "xterm", "NO_COLOR": "", "PERF_PAGER": "cat > paged"}
-    subprocess.run([PROGRAM, "report"], cwd=toy.folder, env=env, stdin=theirs, stdout=theirs, check=True)
+    subprocess.run([PROGRAM, "report", "--stdio"], cwd=toy.folder, env=env,
+                   stdin=theirs, stdout=theirs, check=True)
     os.close(ours)
     os.close(theirs)
     paged = (toy.folder / "paged").read_text()
@@ -339,7 +340,7 @@ def test_a_terminal_gets_colour_through_the_pager(perfsym, toy):
     ("-s parent", 2, "'parent'"), ("-s ,", 2, "at least one key"), ("-s symbol_to", 2, "needs branch stacks"),
     ("-g sideways", 2, "'sideways'"), ("-g graph,1,x", 2, "'x'"), ("--percent-limit nan", 2, "'nan'"),
     ("--percentage half", 2, "'half'"), ("-t .", 2, "separator"), ("--json --group", 2, "--group"),
-    ("--stdio-color pink", 2, "'pink'"), ("--tui", 2, "--tui is a flag of perf"), ("-F dso", 2, "-F is a flag"),
+    ("--stdio-color pink", 2, "'pink'"), ("--gtk", 2, "--gtk is a flag of perf"), ("-F dso", 2, "-F is a flag"),
     ("-b", 1, "perf record -b"),
 ])
 def test_refusals(perfsym, toy, flags, status, words):

@@ -1,0 +1,46 @@
+// What `report`, `annotate` and `top` do around the browser.
+#include "cli/browser.h"
+
+#include "cli/signals.h"
+#include "tui/terminal.h"
+
+struct psym_error *cli_wants_browser(struct cli_interface interface, const char *text_flag,
+				     bool *ret)
+{
+	if (interface.tui && (interface.stdio || text_flag))
+		return psym_errorf(PSYM_ERROR_USAGE, "--tui does not go with %s",
+				   interface.stdio ? "--stdio" : text_flag);
+	*ret = interface.tui || (!interface.stdio && !text_flag && tui_terminal_is_usable());
+	return NULL;
+}
+
+struct psym_error *cli_open_terminal(struct tui_options *options)
+{
+	cli_call_on_signal(tui_terminal_rescue);
+	struct psym_error *err = tui_terminal_open();
+	cli_hold_messages(!err);
+	options->warnings = cli_held_messages;
+	return err;
+}
+
+void cli_close_terminal(void)
+{
+	tui_terminal_close();
+	cli_hold_messages(false);
+}
+
+struct psym_error *cli_browse(struct cli_context *cli, struct tui_options options)
+{
+	options.report.interactive = true;
+	options.inlines = cli->options.frames.inlines;
+	cli->options.frames.inlines = true;
+	struct psym_sessions sessions;
+	struct psym_error *err;
+	if ((err = cli_open_recordings(cli, &sessions)) || (err = cli_open_terminal(&options)))
+		return err;
+	bool finished = false;
+	err = tui_browse_recordings(sessions, &options, &finished);
+	cli_close_terminal();
+	cli->no_notes |= !finished;
+	return err;
+}

@@ -1,0 +1,21 @@
+// Hands the terminal to the browser, and takes it back.
+#pragma once
+
+#include "cli/context.h"
+#include "tui/browser.h"
+
+// The flags by which a user chooses. Without either, the terminal decides.
+struct cli_interface {
+	bool tui, stdio;
+};
+
+// `text_flag` names a flag that was given and that only the text has, or is NULL.
+struct psym_error *cli_wants_browser(struct cli_interface interface, const char *text_flag,
+				     bool *ret);
+
+// Until it is closed, messages are kept back, and the terminal is restored if the command is ended.
+struct psym_error *cli_open_terminal(struct tui_options *options);
+void cli_close_terminal(void);
+
+// Opens every -i, and browses them.
+struct psym_error *cli_browse(struct cli_context *cli, struct tui_options options);

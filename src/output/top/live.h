@@ -1,0 +1,51 @@
+// A profile that follows a recording as it is made, in memory that does not grow.
+//
+//	recorder --> history (the last minute) --> session --> profile
+//	                                      `--> next session --> next profile
+//
+// A profile never forgets a stack, an object or a thread. So each minute a new session reads the
+// history from its start into a new profile, which takes over once it has caught up.
+//
+// One thread calls these functions. It may ask the profile while it holds the profile's lock.
+#pragma once
+
+#include "output/report/plan.h"
+#include "output/top/history.h"
+
+#define PSYM_LIVE_SPAN_NS 60000000000ULL // that is shown
+#define PSYM_LIVE_HALF_LIFE_NS 5000000000ULL // of a sample's weight
+
+struct psym_live;
+
+// The arguments must outlive it. It waits until the history has its header.
+struct psym_error *psym_live_create(struct psym_history *history,
+				    const struct psym_session_options *session,
+				    const struct psym_report_options *report,
+				    struct psym_live **ret);
+void psym_live_destroy(struct psym_live *live);
+DEFINE_GUARD(struct psym_live, psym_live_destroy)
+
+const struct report_plan *psym_live_plan(const struct psym_live *live);
+struct psym_profile *psym_live_profile(const struct psym_live *live);
+
+// Call it at each refresh, without the profile's lock. If it sets `*ret_replaced`, the profile and
+// the session from before are gone.
+struct psym_error *psym_live_advance(struct psym_live *live, bool *ret_replaced);
+
+// By the samples' clock, as of the last advance: the end of the quantum of time that is going on.
+// It stands still once the recording has ended.
+uint64_t psym_live_now(const struct psym_live *live);
+
+// Whether the recording had ended, and all of it was in the profile, at the last advance.
+bool psym_live_has_ended(const struct psym_live *live);
+
+// While it is paused the profile stays as it is. The history goes on.
+void psym_live_pause(struct psym_live *live, bool paused);
+
+// Between these two the profile's session stands still, and may be asked. Call the first without
+// the profile's lock.
+void psym_live_hold(struct psym_live *live);
+void psym_live_release(struct psym_live *live);
+
+// Writes the history to a new file in the current folder. The caller frees `*ret_path`.
+struct psym_error *psym_live_save(struct psym_live *live, char **ret_path);
