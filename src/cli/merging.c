@@ -16,7 +16,7 @@ struct psym_error *cli_take_inputs(struct cli_context *cli)
 	return NULL;
 }
 
-static struct psym_error *add_inputs(struct cli_context *cli, const char *output,
+static struct psym_error *add_inputs(struct cli_context *cli, const char *output, bool keep_open,
 				     struct psym_profile *profile)
 {
 	size_t count = cli->inputs.items.count;
@@ -29,26 +29,39 @@ static struct psym_error *add_inputs(struct cli_context *cli, const char *output
 		if (err || (err = cli_check_output(cli, output)))
 			return err;
 		// The last one's notes come after the result.
-		if (i + 1 < count)
+		if (i + 1 < count && !keep_open)
 			cli_close_recording(cli, session);
 	}
 	return psym_profile_check_event(profile);
+}
+
+static struct psym_error *load(struct cli_context *cli, const struct psym_profile_options *options,
+			       const char *output, bool keep_open, struct psym_profile **ret)
+{
+	cli->options.frames.lines = options->grain != PSYM_GRAIN_FUNCTION;
+	AUTO_PROFILE *profile = NULL;
+	struct psym_error *err;
+	if ((err = psym_profile_create(options, &profile)) ||
+	    (err = add_inputs(cli, output, keep_open, profile)))
+		return err;
+	if (!psym_profile_has_samples(profile))
+		cli_message("there are no samples, or none that pass the filters");
+	*ret = take_ptr(profile);
+	return NULL;
 }
 
 struct psym_error *cli_load_profile(struct cli_context *cli,
 				    const struct psym_profile_options *options, const char *output,
 				    struct psym_profile **ret)
 {
-	cli->options.frames.lines = options->grain != PSYM_GRAIN_FUNCTION;
-	AUTO_PROFILE *profile = NULL;
-	struct psym_error *err;
-	if ((err = psym_profile_create(options, &profile)) ||
-	    (err = add_inputs(cli, output, profile)))
-		return err;
-	if (!psym_profile_has_samples(profile))
-		cli_message("there are no samples, or none that pass the filters");
-	*ret = take_ptr(profile);
-	return NULL;
+	return load(cli, options, output, false, ret);
+}
+
+struct psym_error *cli_load_open_profile(struct cli_context *cli,
+					 const struct psym_profile_options *options,
+					 const char *output, struct psym_profile **ret)
+{
+	return load(cli, options, output, true, ret);
 }
 
 struct psym_error *cli_commit_output(struct psym_sink *out)

@@ -13,6 +13,11 @@ struct psym_error *cli_load_profile(struct cli_context *cli,
 				    const struct psym_profile_options *options, const char *output,
 				    struct psym_profile **ret);
 
+// The same, but all sessions stay open, for a command that goes on to ask for their files.
+struct psym_error *cli_load_open_profile(struct cli_context *cli,
+					 const struct psym_profile_options *options,
+					 const char *output, struct psym_profile **ret);
+
 // Commits an output, and tells someone at a terminal which file that made.
 struct psym_error *cli_commit_output(struct psym_sink *out);
 

@@ -150,12 +150,24 @@ bool psym_loader_add_counts(struct psym_loader *loader, struct psym_span counts)
 	return true;
 }
 
+// Through 1, 2, 5, 10 and so on times what it was. A header may well not know the duration.
+static void fit_quantum(struct psym_profile_options *options, uint64_t duration)
+{
+	if (!options->time_quantum || !options->quantum_limit || duration > INT64_MAX)
+		return;
+	for (unsigned int i = 0; duration / options->time_quantum > options->quantum_limit; i++)
+		options->time_quantum = i % 3 == 1 ? options->time_quantum / 2 * 5 :
+						     options->time_quantum * 2;
+}
+
 static bool add_input(struct psym_profile *profile, struct psym_session *session)
 {
 	const struct psym_header *header = session->header;
 	uint64_t duration = header->last_sample_time > header->first_sample_time ?
 				    header->last_sample_time - header->first_sample_time :
 				    0;
+	if (!profile->inputs.count)
+		fit_quantum(&profile->options, duration);
 	// Without a reference clock, the file was last written when the recording ended.
 	int64_t start =
 		(int64_t)(header->clock_to_epoch_ns && header->first_sample_time ?

@@ -4,6 +4,18 @@
 #include "base/hash.h"
 #include "base/hash_index.h"
 
+static void join(struct psym_paths *paths, struct psym_path *into, const struct psym_path *path)
+{
+	if (!paths->next_rows) {
+		weight_add(&into->weight, path->weight);
+		return;
+	}
+	// Swapping two links makes one circle of two.
+	uint32_t next = paths->next_rows[into->row];
+	paths->next_rows[into->row] = paths->next_rows[path->row];
+	paths->next_rows[path->row] = next;
+}
+
 // With a time column a stack comes in many rows, which are added up before anything reads it.
 static bool add_once(struct psym_paths *paths, struct psym_hash_index *index, struct psym_path path)
 {
@@ -16,7 +28,7 @@ static bool add_once(struct psym_paths *paths, struct psym_hash_index *index, st
 		struct psym_path *known = &paths->items.data[id];
 		if (known->sites == path.sites && known->length == path.length &&
 		    known->group == path.group && known->leaf == path.leaf) {
-			weight_add(&known->weight, path.weight);
+			join(paths, known, &path);
 			return true;
 		}
 	}
@@ -28,13 +40,21 @@ static bool gather(struct psym_paths *paths, const struct psym_profile *profile,
 		   const struct psym_path_query *query)
 {
 	CLEANUP(psym_hash_index_free) struct psym_hash_index index = { 0 };
-	vector_for_each(row, &profile->events.data[query->selection->event].rows) {
+	const struct psym_profile_event *event = &profile->events.data[query->selection->event];
+	if (query->with_rows &&
+	    !(paths->next_rows = calloc(event->rows.count + 1, sizeof(uint32_t))))
+		return false;
+	vector_for_each(row, &event->rows) {
 		if (!psym_selection_takes_columns(profile, query->selection, row))
 			continue;
 		// The length is read later, once for each path, unless the tag makes it 0.
 		struct psym_path path = { row->stack->sites, UINT32_MAX,
 					  .weight = selection_weight(profile, query->selection,
 								     row) };
+		if (query->with_rows) {
+			path.row = (uint32_t)(row - event->rows.data);
+			paths->next_rows[path.row] = path.row;
+		}
 		if (query->tag && !query->tag(query->context, row, &path))
 			continue;
 		if (!(profile->options.time_quantum ? add_once(paths, &index, path) :
@@ -206,7 +226,7 @@ static void merge_neighbours(struct psym_paths *paths)
 		bool same_group = path->group == last->group;
 		path->shared = same_group ? common_depth(paths, last, path, 0, UINT32_MAX) : 0;
 		if (same_group && path->shared == path->length && path->leaf == last->leaf)
-			weight_add(&last->weight, path->weight);
+			join(paths, last, path);
 		else
 			*++last = *path;
 	}
@@ -231,6 +251,7 @@ void psym_paths_free(struct psym_paths *paths)
 {
 	vector_free(&paths->items);
 	free(paths->before);
+	free(paths->next_rows);
 	psym_arena_free(&paths->copies);
 	*paths = (struct psym_paths){ 0 };
 }

@@ -24,7 +24,10 @@ struct psym_path {
 	uint32_t length, shared;
 	uint32_t group; // sorts before the keys; paths of different groups share nothing
 	uint32_t leaf; // sorts after them, and keeps paths with the same keys apart
-	struct psym_weight weight;
+	union {
+		struct psym_weight weight;
+		uint32_t row; // with `with_rows`: one of its rows, by its place in the event
+	};
 };
 
 struct psym_path_query {
@@ -36,6 +39,7 @@ struct psym_path_query {
 	bool (*tag)(void *context, const struct psym_profile_row *row, struct psym_path *path);
 	void *context;
 
+	bool with_rows; // a path knows its rows in place of their weight
 	bool unsorted; // quicker: paths come in any order, may repeat, and share nothing
 };
 
@@ -44,6 +48,7 @@ struct psym_paths {
 	const uint32_t *keys; // the query's; borrowed
 	uint32_t longest;
 	struct psym_weight *before; // see psym_paths_sum()
+	uint32_t *next_rows; // with `with_rows`: by row, the next of its path's, in a circle
 	struct psym_arena copies;
 };
 

@@ -41,6 +41,7 @@ struct psym_profile_options {
 	bool unnamed_addrs; // each address without a name is a site of its own
 	bool comms, threads, cpus; // columns of the context; `threads` includes `comms`
 	uint64_t time_quantum; // in nanoseconds; 0 leaves out the time
+	uint32_t quantum_limit; // if not 0, the quantum grows until the first input has no more
 	bool filtered; // also the samples that the session's thread and code filters reject
 	bool branches; // each branch counts as one, in place of its sample
 	bool named_branches; // only those with a name at both ends

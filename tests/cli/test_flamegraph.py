@@ -1,100 +1,30 @@
 """`flamegraph`, and the page of `diff`: in headless Chromium, with real clicks and keys."""
 import os
 import re
-import shutil
 from xml.etree import ElementTree
 
 import pytest
-from selenium import webdriver
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
-from selenium.webdriver.common.by import By
+from selenium.webdriver import Keys
 from selenium.webdriver.support.select import Select
-from selenium.webdriver.support.wait import WebDriverWait
 
+from support.browser import Page, start_browser
 from support.perfdata import KERNEL, USER
 from support.stacks import HOSTILE, InlinedProgram, Program, record, record_hostile, recording
 
-ROW = 19  # pixels
 SVG = "{http://www.w3.org/2000/svg}"
 
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    flags = """headless disable-gpu disable-quic no-first-run disable-background-networking
-        disable-component-update disable-sync window-size=1200,800""".split()
-    flags += [f"user-data-dir={tmp_path_factory.mktemp('chromium')}"] + ["no-sandbox"] * (os.geteuid() == 0)
-    for flag in flags:
-        options.add_argument(f"--{flag}")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+    with start_browser(tmp_path_factory.mktemp("chromium")) as driver:
         yield driver
-
-
-class Page:
-    """A place in the graph is a row, and a fraction of the width."""
-
-    def __init__(self, browser, path):
-        self.browser = browser
-        browser.get(path.as_uri())
-        self.settle()
-        self.canvas = self.find("canvas").rect
-
-    def settle(self):
-        WebDriverWait(self.browser, 60, 0.02).until(lambda b: b.execute_script("return !app.graph.pending"))
-
-    def find(self, selector):
-        return self.browser.find_element(By.CSS_SELECTOR, selector)
-
-    def text(self, selector):
-        return self.find(selector).text
-
-    def mouse(self, row, fraction):
-        actions = ActionChains(self.browser, duration=0)
-        actions.w3c_actions.pointer_action.move_to_location(
-            int(self.canvas["x"] + self.canvas["width"] * fraction), int(self.canvas["y"] + (row + .5) * ROW))
-        return actions
-
-    def hover(self, row, fraction):
-        """The lines of the tooltip."""
-        self.mouse(row, fraction).perform()
-        return self.text("#tooltip").split("\n")
-
-    def click(self, row, fraction):
-        self.mouse(row, fraction).click().perform()
-        self.settle()
-
-    def press(self, *keys):
-        ActionChains(self.browser).send_keys(*keys).perform()
-        self.settle()
-        return self.text("#status")
-
-    def choose(self, menu, start):
-        next(option for option in Select(self.find(menu)).options if option.text.startswith(start)).click()
-        self.settle()
-
-    def colour(self, row, fraction):
-        """Read from a copy, since Chromium warns of a canvas that is read again and again."""
-        self.settle()
-        return tuple(self.browser.execute_script("""
-            const canvas = document.querySelector("canvas");
-            const copy = new OffscreenCanvas(1, 1).getContext("2d");
-            copy.drawImage(canvas, -Math.round(canvas.width * arguments[0]), -arguments[1]);
-            return [...copy.getImageData(0, 0, 1, 1).data];""", fraction, row * ROW + 1))
-
-    def table(self):
-        return self.browser.execute_script("""
-            return [...document.querySelector("tbody").rows]
-                .map(row => [...row.cells].map(cell => cell.textContent));""")
 
 
 @pytest.fixture
 def show(browser, perfsym, tmp_path):
     def run(*arguments):
         perfsym(*arguments or ["flamegraph"])
-        return Page(browser, tmp_path / "flamegraph.html")
+        return Page(browser, (tmp_path / "flamegraph.html").as_uri())
     yield run
     assert browser.get_log("browser") == []
 
@@ -138,7 +68,7 @@ def test_search_counts_a_stack_once(show, app):
     page.click(3, 0.7)
     assert page.text("#matched") == "Matched 50.00% (66.67% of the zoom)"
     page.press("/", "((")
-    assert page.text("#matched").startswith("Matched 0.00%")
+    assert page.text("#matched").startswith("Bad pattern")
     page.press(Keys.ESCAPE, Keys.ESCAPE)
     assert page.text("#matched") == "" and page.colour(4, 0.5) == plain
 
@@ -161,12 +91,12 @@ def test_table(show, app):
     assert page.table()[0] == ["4.00 µs 40.00%", "6.00 µs 60.00%", "run", "app"]
     for column, order in [(2, "main run lex parse idle"), (2, "idle parse lex run main"),
                           (3, "idle lex main parse run")]:
-        page.find(f"th:nth-child({column}) button").click()
+        page.find(f"#functions th:nth-child({column}) button").click()
         assert [row[2] for row in page.table()] == order.split()
-    page.find("tbody tr:nth-child(2)").click()
+    page.find("#functions tbody tr:nth-child(2)").click()
     assert page.text("#matched") == "Matched 40.00%"
     page.press("f")
-    assert not page.find("table").is_displayed()
+    assert not page.find("#functions").is_displayed()
 
 
 def test_choice_of_event_and_thread(show, app):
@@ -258,10 +188,10 @@ def test_a_large_tree_is_built_only_where_it_shows(show, tmp_path):
     page = show()
     assert page.browser.execute_script("""
         const count = node => (node.children || []).reduce((sum, child) => sum + count(child), 1);
-        return count(app.tree.root);""") < 2100  # of 202,007
+        return count(app.graph.tree.root);""") < 2100  # of 202,007
     shown = len(page.table())
-    page.find("tbody tr:last-child").send_keys(Keys.SHIFT)
-    WebDriverWait(page.browser, 60, 0.02).until(lambda _: shown < len(page.table()) < 2000)
+    page.find("#functions tbody tr:last-child").send_keys(Keys.SHIFT)
+    page.wait(lambda: shown < len(page.table()) < 2000)
     page.click(2, 0.1)
     assert page.hover(10, 0.5)[0] == "f6"
     assert page.press(Keys.DOWN * 30).startswith("f36 ") and page.find("#graph").get_property("scrollTop") > 0
@@ -284,7 +214,7 @@ def test_differential_page(show, tmp_path):
     assert [tint(fraction) for fraction in (0.3, 0.7, 0.97)] == ["red", "grey", "blue"]
     assert page.hover(2, 0.7)[:7] == ["steady", "Old", "6.00 µs · 50.00% · 6 samples",
                                       "New", "6.00 µs · 33.33% · 6 samples", "Change", "0 · same"]
-    page.choose("#basis", "by share")
+    page.choose("#colour", "by share")
     assert tint(0.7) == "blue"
     page.choose("#width", "old")
     assert page.hover(2, 0.3)[0] == "steady"
@@ -315,7 +245,18 @@ def test_svg(perfsym, app, tmp_path):
 def test_self_goes_to_the_real_function(show, tmp_path):
     record(tmp_path / "perf.data", InlinedProgram(tmp_path), {"call spot": 3, "call": 1})
     page = show()
-    assert {row[2]: row[0].split()[-1] for row in page.table()} == {
-        "outer": "75.00%", "main": "25.00%", "inner (inlined)": "0.00%"}
+    assert {row[3]: (row[0].split()[-1], row[2].split()[-1]) for row in page.table()} == {
+        "outer": ("75.00%", "0.00%"), "main": ("25.00%", "25.00%"), "inner (inlined)": ("0.00%", "75.00%")}
     page.press("b")
     assert page.hover(1, 0.5)[0] == "outer"
+
+
+def test_svg_of_very_deep_stacks_stays_small(perfsym, tmp_path):
+    names = [f"f{i}" for i in range(300)]
+    record(tmp_path / "perf.data", Program(tmp_path / "app", ["main", "deeper", "leaf", *names]),
+           {("main", name, *["deeper"] * 500, "leaf"): 1 for name in names})
+    perfsym("flamegraph", "-o", "x.svg")
+    assert (tmp_path / "x.svg").stat().st_size < 1.5e6
+    boxes = {title.split(" (")[0]: place for title, place in svg_boxes(tmp_path / "x.svg").items()}
+    [left_out] = [int(name[1:].split()[0]) for name in boxes if name.startswith("[")]
+    assert boxes.keys() >= set(names) and boxes["main"][1] - boxes["leaf"][1] == 17 * (502 - left_out + 1)

@@ -12,9 +12,14 @@ struct psym_flamegraph {
 	// Only for a differential page, of two inputs: the function that stands for each of
 	// `functions`.
 	const uint32_t *counterparts;
+
+	// The page holds the text of sampled lines. The session of each input must still be open.
+	bool with_sources;
+	const char *source_dir; // or NULL
 };
 
-// One HTML file with every event. Unless it is differential, `profile` must have threads.
+// One HTML file with every event. Unless it is differential, `profile` must have threads. With
+// a column of time, the page has a timeline.
 struct psym_error *psym_flamegraph_page(const struct psym_flamegraph *graph,
 					const struct psym_sink *sink);
 

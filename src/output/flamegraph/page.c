@@ -1,34 +1,12 @@
-// Fills in flame.html. Its data is the JSON that readProfile() in flame_model.js reads.
-#include "base/json.h"
-#include "base/table.h"
-#include "model/events.h"
-#include "model/merge.h"
-#include "output/flamegraph/flamegraph.h"
+// Fills in web/page.html. Its data is the JSON that readProfile() in web/profile.js reads.
+#include "output/flamegraph/page.h"
 
-extern const char psym_asset_flame_html[], psym_asset_flame_css[], psym_asset_flame_format_js[],
-	psym_asset_flame_model_js[], psym_asset_flame_graph_js[], psym_asset_flame_table_js[],
-	psym_asset_flame_tooltip_js[], psym_asset_flame_app_js[];
+extern const char psym_asset_page_html[], psym_asset_page_css[], psym_asset_format_js[],
+	psym_asset_profile_js[], psym_asset_slice_js[], psym_asset_tree_js[], psym_asset_graph_js[],
+	psym_asset_timeline_js[], psym_asset_table_js[], psym_asset_lines_js[],
+	psym_asset_tooltip_js[], psym_asset_view_js[], psym_asset_app_js[];
 
-enum { FLUSH_SIZE = 1 << 18 };
-
-struct page {
-	const struct psym_flamegraph *graph;
-	const struct psym_profile *profile;
-	const struct psym_sink *sink;
-	struct psym_error *err; // once it is set, what is written is dropped
-	struct psym_buf out, shown, json;
-
-	// The page's labels are the functions, and its sites those of the profile with like ones
-	// merged. Each list goes on with the names of threads, which are the roots of stacks.
-	struct psym_merged_threads threads;
-	uint32_t *site_keys, *site_examples;
-	uint32_t site_count;
-
-	VECTOR(const char *) strings; // objects and files, which many labels and sites share
-	struct psym_table string_ids; // by address; each plus one
-};
-
-static void free_page(struct page *page)
+static void free_page(struct psym_page *page)
 {
 	psym_buf_free(&page->out);
 	psym_buf_free(&page->shown);
@@ -40,7 +18,7 @@ static void free_page(struct page *page)
 	psym_table_free(&page->string_ids);
 }
 
-static uint32_t label_of(const struct page *page, uint32_t site)
+static uint32_t label_of(const struct psym_page *page, uint32_t site)
 {
 	uint32_t function = page->graph->functions->by_site[site];
 	return page->graph->counterparts ? page->graph->counterparts[function] : function;
@@ -48,7 +26,7 @@ static uint32_t label_of(const struct page *page, uint32_t site)
 
 static int compare_sites(uint32_t left, uint32_t right, void *context)
 {
-	const struct page *page = context;
+	const struct psym_page *page = context;
 	const struct psym_profile_site *a = profile_site(page->profile, left),
 				       *b = profile_site(page->profile, right);
 	return compare_u64(label_of(page, left), label_of(page, right)) ?:
@@ -57,11 +35,11 @@ static int compare_sites(uint32_t left, uint32_t right, void *context)
 		       strcmp(a->file ?: "", b->file ?: "");
 }
 
-static bool init_page(struct page *page, const struct psym_flamegraph *graph,
+static bool init_page(struct psym_page *page, const struct psym_flamegraph *graph,
 		      const struct psym_sink *sink)
 {
 	uint32_t count = (uint32_t)graph->profile->sites.count;
-	*page = (struct page){
+	*page = (struct psym_page){
 		.graph = graph,
 		.profile = graph->profile,
 		.sink = sink,
@@ -76,15 +54,15 @@ static bool init_page(struct page *page, const struct psym_flamegraph *graph,
 	       psym_merged_threads_init(&page->threads, graph->profile);
 }
 
-static void flush(struct page *page)
+void psym_page_flush(struct psym_page *page)
 {
 	if (!page->err)
 		page->err = psym_sink_flush(page->sink, &page->out);
 	page->out.size = 0;
 }
 
-// The text as a terminal would show it. With no "<" left, nothing can end the script element.
-static void write_string(struct page *page, const char *name, const char *text)
+// With no "<" left, nothing can end the script element.
+void psym_page_string(struct psym_page *page, const char *name, const char *text)
 {
 	json_member(&page->out, name);
 	page->shown.size = page->json.size = 0;
@@ -99,12 +77,12 @@ static void write_string(struct page *page, const char *name, const char *text)
 	page->out.failed |= page->shown.failed || page->json.failed;
 }
 
-static void write_number(struct page *page, uint64_t number)
+static void write_number(struct psym_page *page, uint64_t number)
 {
 	json_unsigned(&page->out, NULL, number);
 }
 
-static uint64_t string_id(struct page *page, const char *text)
+uint64_t psym_page_string_id(struct psym_page *page, const char *text)
 {
 	uint64_t known = table_number(&page->string_ids, (uintptr_t)text);
 	if (known)
@@ -115,16 +93,16 @@ static uint64_t string_id(struct page *page, const char *text)
 	return page->strings.count - 1;
 }
 
-static void write_kind(struct page *page, size_t kind)
+static void write_kind(struct psym_page *page, size_t kind)
 {
-	write_string(page, NULL,
-		     kind < PSYM_FUNCTION_KIND_COUNT ?
-			     psym_function_kind_name((enum psym_function_kind)kind) :
-			     "thread");
+	psym_page_string(page, NULL,
+			 kind < PSYM_FUNCTION_KIND_COUNT ?
+				 psym_function_kind_name((enum psym_function_kind)kind) :
+				 "thread");
 }
 
 // [name, object, kind], and then the reason if it has no name, or "uncertain".
-static void write_label(struct page *page, size_t id)
+static void write_label(struct psym_page *page, size_t id)
 {
 	size_t count = page->graph->functions->items.count;
 	struct psym_merged_function label = { "", "", PSYM_FUNCTION_KIND_COUNT };
@@ -133,16 +111,16 @@ static void write_label(struct page *page, size_t id)
 	else
 		label.name = comm_as_root(page->threads.comms.data[id - count]);
 	json_open(&page->out, NULL, '[');
-	write_string(page, NULL, label.name);
-	write_number(page, string_id(page, label.object));
+	psym_page_string(page, NULL, label.name);
+	write_number(page, psym_page_string_id(page, label.object));
 	write_number(page, label.kind);
 	if (label.name_status != PSYM_NAMED)
-		write_string(page, NULL, psym_name_status_text(label.name_status));
+		psym_page_string(page, NULL, psym_name_status_text(label.name_status));
 	json_close(&page->out, ']');
 }
 
 // [label, inlined, file, line], as far as they are known.
-static void write_site(struct page *page, size_t key)
+static void write_site(struct psym_page *page, size_t key)
 {
 	if (key >= page->site_count) {
 		json_open(&page->out, NULL, '[');
@@ -154,30 +132,30 @@ static void write_site(struct page *page, size_t key)
 		write_number(page, label_of(page, page->site_examples[key]));
 		write_number(page, site->depth > 0);
 		if (site->file) {
-			write_number(page, string_id(page, site->file));
+			write_number(page, psym_page_string_id(page, site->file));
 			write_number(page, site->line);
 		}
 	}
 	json_close(&page->out, ']');
 }
 
-static void write_thread(struct page *page, size_t id)
+static void write_thread(struct psym_page *page, size_t id)
 {
 	const struct psym_merged_thread *thread = &page->threads.items.data[id];
 	json_open(&page->out, NULL, '[');
-	write_string(page, NULL, thread->comm);
+	psym_page_string(page, NULL, thread->comm);
 	json_signed(&page->out, NULL, thread->pid);
 	json_signed(&page->out, NULL, thread->tid);
 	json_close(&page->out, ']');
 }
 
-static void write_shared_string(struct page *page, size_t id)
+static void write_shared_string(struct psym_page *page, size_t id)
 {
-	write_string(page, NULL, page->strings.data[id]);
+	psym_page_string(page, NULL, page->strings.data[id]);
 }
 
-static void write_array(struct page *page, const char *key, size_t count,
-			void (*write_item)(struct page *page, size_t index))
+static void write_array(struct psym_page *page, const char *key, size_t count,
+			void (*write_item)(struct psym_page *page, size_t index))
 {
 	json_line(&page->out);
 	json_open(&page->out, key, '[');
@@ -186,92 +164,28 @@ static void write_array(struct page *page, const char *key, size_t count,
 	json_close(&page->out, ']');
 }
 
-static bool tag_side(void *context, const struct psym_profile_row *row, struct psym_path *path)
-{
-	path->leaf = row_context(((struct page *)context)->profile, row)->input;
-	return true;
-}
-
-// For each stack: how many sites it shares with the one before, how many it adds, those sites, its
-// thread or its side of a diff, and its samples and weight.
-static void write_stacks(struct page *page, uint32_t event)
-{
-	bool has_roots = !page->graph->counterparts;
-	struct psym_selection selection = psym_selection_of(event);
-	struct psym_path_query query = { &selection, page->site_keys, tag_side, page };
-	if (has_roots) {
-		query.tag = psym_merged_threads_tag;
-		query.context = &page->threads;
-	}
-	AUTO_PATHS paths;
-	if (!psym_paths_init(&paths, page->profile, &query)) {
-		page->out.failed = true;
-		return;
-	}
-	vector_for_each(path, &paths.items) {
-		paths_prefetch(&paths, path);
-		bool is_first = path == paths.items.data;
-		bool opens_root = has_roots && (is_first || path->group != path[-1].group);
-		write_number(page, path->shared + (has_roots && !opens_root));
-		write_number(page, path->length - path->shared + opens_root);
-		if (opens_root)
-			write_number(page, page->site_count + path->group);
-		for (uint32_t depth = path->shared; depth < path->length; depth++)
-			write_number(page, path_key(&paths, path, depth));
-		write_number(page, path->leaf);
-		write_number(page, path->weight.samples);
-		write_number(page, drawn_weight(&page->profile->events.data[event], path->weight));
-		if (page->out.size >= FLUSH_SIZE)
-			flush(page);
-	}
-}
-
-static bool is_shown(const struct page *page, uint32_t id)
-{
-	const struct psym_profile_event *event = &page->profile->events.data[id];
-	return page->graph->counterparts ?
-		       event_is_compared(event) :
-		       event->total.samples || id == psym_profile_main_event(page->profile);
-}
-
-static void write_events(struct page *page)
-{
-	json_line(&page->out);
-	json_open(&page->out, "events", '[');
-	for (uint32_t id = 0; id < page->profile->events.count; id++) {
-		const struct psym_profile_event *event = &page->profile->events.data[id];
-		if (!is_shown(page, id))
-			continue;
-		json_open(&page->out, NULL, '{');
-		write_string(page, "name", event->name);
-		json_bool(&page->out, "isTime", event->is_time && event->total.period);
-		json_open(&page->out, "stacks", '[');
-		write_stacks(page, id);
-		json_close(&page->out, ']');
-		json_close(&page->out, '}');
-	}
-	json_close(&page->out, ']');
-}
-
-static void write_data(struct page *page)
+static void write_data(struct psym_page *page)
 {
 	AUTO_BUF title = { 0 };
 	psym_flamegraph_title(page->graph, &title);
 	json_begin(&page->out, '{');
 	json_bool(&page->out, "isDiff", page->graph->counterparts);
-	write_string(page, "title", psym_buf_text(&title));
+	psym_page_string(page, "title", psym_buf_text(&title));
 	size_t roots = page->threads.comms.count;
 	write_array(page, "kinds", PSYM_FUNCTION_KIND_COUNT + 1, write_kind);
 	write_array(page, "labels", page->graph->functions->items.count + roots, write_label);
 	write_array(page, "sites", page->site_count + roots, write_site);
 	write_array(page, "threads", page->threads.items.count, write_thread);
+	if (page->graph->with_sources)
+		psym_page_write_sources(page);
 	write_array(page, "strings", page->strings.count, write_shared_string);
-	write_events(page);
+	page->out.failed |= title.failed;
+	psym_page_write_events(page);
 	json_close(&page->out, '}');
 }
 
 // Copies the template up to `marker`, and returns what follows that.
-static const char *copy_until(struct page *page, const char *template, const char *marker)
+static const char *copy_until(struct psym_page *page, const char *template, const char *marker)
 {
 	const char *found = strstr(template, marker);
 	buf_bytes(&page->out, template, (size_t)(found - template));
@@ -281,21 +195,23 @@ static const char *copy_until(struct page *page, const char *template, const cha
 struct psym_error *psym_flamegraph_page(const struct psym_flamegraph *graph,
 					const struct psym_sink *sink)
 {
-	static const char *const scripts[] = {
-		psym_asset_flame_format_js, psym_asset_flame_model_js,	 psym_asset_flame_graph_js,
-		psym_asset_flame_table_js,  psym_asset_flame_tooltip_js, psym_asset_flame_app_js
-	};
-	CLEANUP(free_page) struct page page;
+	static const char *const scripts[] = { psym_asset_format_js,  psym_asset_profile_js,
+					       psym_asset_slice_js,   psym_asset_tree_js,
+					       psym_asset_graph_js,   psym_asset_timeline_js,
+					       psym_asset_table_js,   psym_asset_lines_js,
+					       psym_asset_tooltip_js, psym_asset_view_js,
+					       psym_asset_app_js };
+	CLEANUP(free_page) struct psym_page page;
 	if (!init_page(&page, graph, sink))
 		return psym_out_of_memory();
-	const char *rest = copy_until(&page, psym_asset_flame_html, "{{style}}");
-	buf_string(&page.out, psym_asset_flame_css);
+	const char *rest = copy_until(&page, psym_asset_page_html, "{{style}}");
+	buf_string(&page.out, psym_asset_page_css);
 	rest = copy_until(&page, rest, "{{data}}");
 	write_data(&page);
 	rest = copy_until(&page, rest, "{{script}}");
 	for (size_t i = 0; i < ARRAY_SIZE(scripts); i++)
 		buf_string(&page.out, scripts[i]);
 	buf_string(&page.out, rest);
-	flush(&page);
+	psym_page_flush(&page);
 	return page.err;
 }

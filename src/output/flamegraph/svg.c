@@ -1,5 +1,6 @@
 // The classic picture: roots at the bottom, siblings by name, and no script.
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/escape.h"
 #include "model/merge.h"
@@ -10,7 +11,10 @@
 enum { WIDTH = 1200, MARGIN = 10, HEADING = 44, FOOTING = 34, ROW = 17, TEXT_INSET = 3 };
 static const double glyph_width = 6.7, least_width = 0.2;
 
-// The light theme of flame.css.
+// A picture with more boxes than the limit is cut down towards the goal.
+enum { BOX_LIMIT = 20000, BOX_GOAL = 8000, CROWDED_TITLE_LIMIT = 300 };
+
+// The light theme of web/page.css.
 static const char *const colors[PSYM_FUNCTION_KIND_COUNT] = {
 	[PSYM_FUNCTION_USER] = "#fbb76a",     [PSYM_FUNCTION_JIT] = "#8bd091",
 	[PSYM_FUNCTION_KERNEL] = "#8ebff1",   [PSYM_FUNCTION_MODULE] = "#c3a9ef",
@@ -23,6 +27,7 @@ struct box {
 	const struct psym_merged_function *function; // NULL for all stacks, or for a thread's name
 	const char *name;
 	uint32_t row;
+	uint32_t left_out; // how many frames it stands for, if it has no name
 	double start, weight;
 	uint64_t samples;
 };
@@ -34,6 +39,7 @@ struct picture {
 	double total, scale;
 	VECTOR(struct box) boxes;
 	uint32_t rows;
+	size_t title_limit;
 	struct psym_buf out, shown;
 };
 
@@ -98,6 +104,78 @@ static bool lay_out(struct picture *picture, const struct psym_paths *paths)
 	return true;
 }
 
+// A tower is a run of boxes of one extent, each the only callee of the one below. Boxes were closed
+// from the top down, so this gives the end of the tower whose top is `top`.
+static const struct box *tower_end(const struct picture *picture, const struct box *top)
+{
+	const struct box *next = top + 1;
+	while (next < picture->boxes.data + picture->boxes.count && next->row + 1 == next[-1].row &&
+	       next->samples == top->samples)
+		next++;
+	return next;
+}
+
+// How many boxes a tower keeps at either end: the wider it is, the more.
+static size_t kept_of(const struct picture *picture, const struct box *top, double per_pixel)
+{
+	return (size_t)(top->weight * picture->scale * per_pixel) + 1;
+}
+
+static size_t count_shortened(const struct picture *picture, double per_pixel)
+{
+	size_t count = 0;
+	const struct box *top = picture->boxes.data, *all_end = top + picture->boxes.count;
+	for (const struct box *end; top < all_end; top = end) {
+		end = tower_end(picture, top);
+		count += min_u64((size_t)(end - top), 2 * kept_of(picture, top, per_pixel) + 1);
+	}
+	return count;
+}
+
+// Closes the gaps that shortened towers have left. A caller comes after its callees.
+static bool renumber_rows(struct picture *picture)
+{
+	AUTO_VECTOR(uint32_t) callers = { 0 }; // their old rows
+	picture->rows = 0;
+	for (struct box *box = picture->boxes.data + picture->boxes.count;
+	     box-- > picture->boxes.data;) {
+		while (callers.count && *vector_last(&callers) >= box->row)
+			callers.count--;
+		if (!vector_push(&callers, box->row))
+			return false;
+		box->row = (uint32_t)callers.count - 1;
+		picture->rows = (uint32_t)max_u64(picture->rows, callers.count);
+	}
+	return true;
+}
+
+// Very deep stacks would make a file of any size, so the middle of each tall tower becomes one box.
+static bool shorten_towers(struct picture *picture)
+{
+	if (picture->boxes.count <= BOX_LIMIT)
+		return true;
+	picture->title_limit = CROWDED_TITLE_LIMIT;
+	double per_pixel = 16;
+	while (per_pixel > 0.25 && count_shortened(picture, per_pixel) > BOX_GOAL)
+		per_pixel /= 2;
+	struct box *to = picture->boxes.data;
+	const struct box *top = to, *all_end = top + picture->boxes.count;
+	for (const struct box *end; top < all_end; top = end) {
+		end = tower_end(picture, top);
+		size_t height = (size_t)(end - top), kept = kept_of(picture, top, per_pixel);
+		for (size_t i = 0; i < height; i++) {
+			*to++ = top[i];
+			if (i == kept && height > 2 * kept + 1) {
+				to[-1].function = NULL;
+				to[-1].left_out = (uint32_t)(height - 2 * kept);
+				i = height - kept - 1;
+			}
+		}
+	}
+	picture->boxes.count = (size_t)(to - picture->boxes.data);
+	return renumber_rows(picture);
+}
+
 static bool starts_character(char byte)
 {
 	return (byte & 0xc0) != 0x80;
@@ -133,8 +211,11 @@ static void write_box(struct picture *picture, const struct box *box)
 	const struct psym_merged_function *function = box->function;
 	const char *object = function ? function->object : "";
 	bool uncertain = function && function->name_status == PSYM_NAMED_UNCERTAIN;
+	char left_out[sizeof("[4294967295 frames]")];
+	snprintf(left_out, sizeof(left_out), "[%u frames]", box->left_out);
+	const char *name = box->left_out ? left_out : box->name;
 	buf_string(out, "<g><title>");
-	write_text(picture, box->name, SIZE_MAX);
+	write_text(picture, name, picture->title_limit);
 	if (uncertain)
 		write_text(picture, PSYM_UNCERTAIN_MARK, SIZE_MAX);
 	buf_string(out, " (");
@@ -149,7 +230,7 @@ static void write_box(struct picture *picture, const struct box *box)
 	if (room >= 3) {
 		psym_buf_printf(out, "<text x=\"%.1f\" y=\"%u\">", x + TEXT_INSET, y + ROW - 5);
 		// The whole mark seldom fits.
-		write_text(picture, box->name, (size_t)room - uncertain);
+		write_text(picture, name, (size_t)room - uncertain);
 		buf_string(out, uncertain ? "?" : "");
 		buf_string(out, "</text>");
 	}
@@ -192,13 +273,15 @@ struct psym_error *psym_flamegraph_svg(const struct psym_flamegraph *graph, uint
 				       const struct psym_sink *sink)
 {
 	CLEANUP(free_picture)
-	struct picture picture = { graph, &graph->profile->events.data[event] };
+	struct picture picture = { graph, &graph->profile->events.data[event],
+				   .title_limit = SIZE_MAX };
 	struct psym_selection selection = psym_selection_of(event);
 	struct psym_path_query query = { &selection, graph->functions->by_site,
 					 psym_merged_threads_tag, &picture.threads };
 	AUTO_PATHS paths = { 0 };
 	if (!psym_merged_threads_init(&picture.threads, graph->profile) ||
-	    !psym_paths_init(&paths, graph->profile, &query) || !lay_out(&picture, &paths))
+	    !psym_paths_init(&paths, graph->profile, &query) || !lay_out(&picture, &paths) ||
+	    !shorten_towers(&picture))
 		return psym_out_of_memory();
 	AUTO_BUF title = { 0 };
 	psym_flamegraph_title(graph, &title);

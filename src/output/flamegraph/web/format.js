@@ -1,7 +1,26 @@
-// Numbers, colours and elements. Names reach the document only as text nodes.
-/* exported element, formatCount, formatWeight, formatShare, formatChange, formatDelta */
-/* exported abbreviations, Palette */
+// Numbers, names, colours and elements. Names reach the document only as text nodes.
+/* exported byId, element, fitCanvas, formatCount, formatWeight, formatShare, formatChange */
+/* exported formatDelta, formatMoment, fullName, fittingName, Palette, FONT */
 "use strict";
+
+const FONT = "12px system-ui, sans-serif";
+
+const byId = id => document.getElementById(id);
+
+// Gives a canvas its height, and a pixel for each of the screen's. Returns its cleared context.
+function fitCanvas(canvas, height) {
+  const width = canvas.clientWidth, context = canvas.getContext("2d");
+  const [pixelsWide, pixelsHigh] = [width, height].map(n => Math.round(n * devicePixelRatio));
+  if (canvas.width !== pixelsWide || canvas.height !== pixelsHigh) {
+    canvas.width = pixelsWide;
+    canvas.height = pixelsHigh;
+    canvas.style.height = `${height}px`;
+  }
+  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.clearRect(0, 0, width, height);
+  context.font = FONT;
+  return context;
+}
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -37,9 +56,33 @@ function formatChange(old, now) {
   return `${now > old ? "+" : "−"}${(100 * Math.abs(now - old) / old).toFixed(1)}%`;
 }
 
-// A C++ or Rust name says most at its end, so its shorter forms drop the template arguments, and
-// then the outer scopes.
+// A number of steps from the start, in seconds, with as many digits as `precision` steps need.
+function formatMoment(steps, time, precision = 1) {
+  const digits = Math.max(0, Math.ceil(-Math.log10(precision * time.step / 1e9) - 1e-9));
+  return (steps * time.step / 1e9).toFixed(digits);
+}
+
+function fullName(label) {
+  return label.uncertain ? `${label.name} (uncertain)` : label.name;
+}
+
+// "int a.b.C.f(a.b.D)" and "La/b/C;::f" keep their class and method, and Go's "a.org/b.(*T).F" its
+// package. Null for other names.
+function dottedAbbreviations(name) {
+  const java = name.match(/^(?:[^\s(]+ )?(?:[\w$]+\.)+([\w$/]+\.[\w$<>]+)(\(.*\))?$/) ||
+    name.match(/^L(?:[\w$]+\/)*([\w$.]+;(?:::)?[\w$<>]+)(\(.*)?$/);
+  if (java && (java[2] || name.includes(";") || /\.[A-Z][\w$]*\.[^.]+$/.test(name)))
+    return [name, name.replace(/^[^\s(]+ |\(.*/g, ""), java[1].replace(/;(::)?/, ".")];
+  const bare = name.match(/^[^\s(]+ ([\w$]+\.[\w$<>]+)\(.*\)$/) ||
+    name.match(/^[\w.~/-]+\/([^\s/]+\.[^\s/]+)$/);
+  return bare && [name, bare[1]];
+}
+
+// A name says most at its end, so the shorter forms of C++ and Rust drop the template arguments,
+// and then the outer scopes.
 function abbreviations(name) {
+  const dotted = dottedAbbreviations(name);
+  if (dotted) return dotted;
   let bare = "", depth = 0;
   for (const token of name.match(/operator ?(?:<=>|<<|>>|->|[<>])|->|[^]/g)) {
     if (token === "<" && !depth++) bare += "<…>";
@@ -55,6 +98,30 @@ function abbreviations(name) {
   return [name, bare, ...inner];
 }
 
+const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = FONT;
+
+// The forms of a label's name, longest first, with their widths. The shorter ones of an uncertain
+// name end in a question mark.
+function formsOf(label) {
+  if (!label.forms) {
+    const forms = abbreviations(label.name);
+    label.forms = (label.uncertain ? [fullName(label), ...forms.map(form => `${form}?`)] : forms)
+      .map(text => ({ text, width: ruler.measureText(text).width }));
+  }
+  return label.forms;
+}
+
+// The fullest form of the name that fits; failing that, the start of the shortest.
+function fittingName(label, room) {
+  const forms = formsOf(label), whole = forms.find(form => form.width <= room);
+  if (whole) return whole.text;
+  const { text, width } = forms[forms.length - 1], bare = text.replace(/^…/, "");
+  const mark = label.uncertain ? "?" : "";
+  const fitting = Math.floor(text.length * room / width) - 1 - mark.length;
+  return fitting < 3 ? mark : bare.slice(0, fitting).replace(/(<…?>?)?$/, "…") + mark;
+}
+
 const SHADES = 5, CHANGE_STEPS = 10;
 
 // The current theme's colours, from the style sheet.
@@ -63,7 +130,7 @@ class Palette {
     this.style = getComputedStyle(document.documentElement);
     this.shades = new Map();
     this.changes = new Map();
-    for (const name of ["text", "faint", "frame-text"])
+    for (const name of ["page", "line", "hover", "text", "faint", "accent", "frame-text"])
       this[name] = this.style.getPropertyValue(`--${name}`).trim();
   }
 

@@ -1,11 +1,10 @@
 // Draws a Tree on a canvas the size of the window, and follows the mouse and the arrow keys.
 // Only what is on screen and a pixel wide is visited, so the cost does not grow with the tree.
-/* global abbreviations */
+/* global fitCanvas, fittingName */
 /* exported Graph */
 "use strict";
 
 const ROW = 19, MIN_WIDTH = 1, SLIVER = 2, MIN_TEXT_WIDTH = 26, TEXT_INSET = 4, ZOOM_MS = 160;
-const FONT = "12px system-ui, sans-serif";
 
 // Boxes gathered by colour, since a change of colour costs more than a box.
 class Layer {
@@ -45,12 +44,13 @@ class Layer {
 }
 
 class Graph {
-  // `listener` has zoomed(), and pointed(node, x, y) with a null node for none.
+  // `listener` has zoom(graph, frame), openMenu(frame, x, y), and pointed(graph, frame, x, y) with
+  // a null frame for none. A graph of the class "upward" has its root at the bottom.
   constructor(scroller, listener) {
+    this.upward = scroller.classList.contains("upward");
     this.scroller = scroller;
     this.canvas = scroller.querySelector("canvas");
-    this.outline = scroller.querySelector("#outline");
-    this.context = this.canvas.getContext("2d");
+    this.outline = scroller.querySelector(".outline");
     this.listener = listener;
     this.tree = this.palette = this.zoomed = this.cursor = this.animation = this.screen = null;
     this.oldScale = 1; // of a diff's old weights, for colouring
@@ -58,62 +58,93 @@ class Graph {
     this.pending = false;
 
     this.canvas.addEventListener("mousemove", event =>
-      this.point(this.nodeAt(event.offsetX, event.offsetY), event.clientX, event.clientY));
+      this.point(this.frameAt(event.offsetX, event.offsetY), event.clientX, event.clientY));
     this.canvas.addEventListener("mouseleave", () => this.point(null));
     this.canvas.addEventListener("click", event => {
-      const node = this.nodeAt(event.offsetX, event.offsetY);
-      if (node) this.zoom(node);
+      const frame = this.frameAt(event.offsetX, event.offsetY);
+      if (frame) listener.zoom(this, frame);
+    });
+    this.canvas.addEventListener("contextmenu", event => {
+      const frame = this.frameAt(event.offsetX, event.offsetY);
+      if (!frame) return;
+      event.preventDefault();
+      listener.openMenu(frame, event.clientX, event.clientY);
     });
     scroller.addEventListener("wheel", () => this.point(null), { passive: true });
     scroller.addEventListener("scroll", () => this.redraw());
     new ResizeObserver(() => this.redraw()).observe(scroller);
   }
 
-  // Keeps the zoom as far as the new tree has the same frames.
+  // Null hides the graph.
   show(tree) {
-    const comparable = this.tree && this.tree.inverted === tree.inverted;
+    if (this.tree && !(tree && tree.inverted === this.tree.inverted)) this.scrolled = 0;
     this.tree = tree;
+    this.zoomed = null;
+    this.scroller.hidden = !tree;
     this.point(null);
-    if (!comparable) this.scroller.scrollTop = 0;
-    this.zoom(comparable ? tree.counterpartOf(this.zoomed) : tree.root, false);
   }
 
-  zoom(node, animate = !matchMedia("(prefers-reduced-motion)").matches) {
-    this.zoomed = node;
+  zoom(frame) {
+    if (frame === this.zoomed) return;
+    const animate = this.zoomed && !matchMedia("(prefers-reduced-motion)").matches;
+    this.zoomed = frame;
     this.animation = animate ? { from: this.view, start: performance.now() } : null;
-    this.canvas.parentNode.style.height = `${(node.lastDepth + 2) * ROW}px`;
-    this.reveal(node);
-    this.listener.zoomed();
+    this.canvas.parentNode.style.height = `${(frame.lastDepth + 2) * ROW}px`;
+    this.reveal(frame);
     this.redraw();
   }
 
-  reveal(node) {
-    const { scroller } = this, top = node.depth * ROW;
-    scroller.scrollTop =
-      Math.max(Math.min(scroller.scrollTop, top - ROW), top + 2 * ROW - scroller.clientHeight);
+  // In pixels, away from the root.
+  get scrolled() {
+    return Math.abs(this.scroller.scrollTop);
   }
 
-  point(node, x, y) {
-    this.cursor = node;
+  set scrolled(distance) {
+    this.scroller.scrollTop = Math.max(0, distance) * (this.upward ? -1 : 1);
+  }
+
+  // Keeps `rows` rows in sight on either side of the frame.
+  reveal(frame, rows = 1) {
+    const top = frame.depth * ROW, { clientHeight } = this.scroller;
+    const margin = Math.min(rows * ROW, (clientHeight - ROW) / 2);
+    this.scrolled =
+      Math.max(Math.min(this.scrolled, top - margin), top + ROW + margin - clientHeight);
+  }
+
+  // The top of a row on the canvas.
+  topOf(depth) {
+    const distance = depth * ROW - this.scrolled;
+    return this.upward ? this.scroller.clientHeight - ROW - distance : distance;
+  }
+
+  point(frame, x, y) {
+    this.cursor = frame;
     this.placeOutline();
-    this.canvas.style.cursor = node ? "pointer" : "";
-    this.listener.pointed(node, x, y);
+    this.canvas.style.cursor = frame ? "pointer" : "";
+    this.listener.pointed(this, frame, x, y);
   }
 
-  nodeAt(x, y) {
-    const depth = Math.floor((y + this.scroller.scrollTop) / ROW);
+  frameAt(x, y) {
+    const distance = this.scrolled + (this.upward ? this.scroller.clientHeight - y : y);
     const place = this.view.x + this.view.width * x / this.canvas.clientWidth;
-    let node = this.tree.root.width ? this.tree.root : null;
-    while (node && node.depth < depth)
-      node = this.tree.childrenOf(node).find(child => place < child.x + child.width);
-    return node || null;
+    let frame = this.tree.root.width ? this.tree.root : null;
+    while (frame && frame.depth < Math.floor(distance / ROW))
+      frame = this.tree.childrenOf(frame).find(child => place < child.x + child.width);
+    return frame || null;
   }
 
-  // The next node of the same row within the zoom, to the left (-1) or right (1).
+  // The zoom at which a frame can be read: `start` if that will do, else a caller below it.
+  zoomFor(frame, start) {
+    const least = MIN_TEXT_WIDTH / this.canvas.clientWidth;
+    return [start, ...frame.path().slice(start.depth)]
+      .find(candidate => frame.width >= least * candidate.width);
+  }
+
+  // The next frame of the same row within the zoom, to the left (-1) or right (1).
   neighbourOf(start, direction) {
     const todo = [];
-    for (let node = start; node.depth > this.zoomed.depth; node = node.parent) {
-      const siblings = node.parent.children, index = siblings.indexOf(node);
+    for (let frame = start; frame.depth > this.zoomed.depth; frame = frame.parent) {
+      const siblings = frame.parent.children, index = siblings.indexOf(frame);
       const beyond = direction > 0 ? siblings.slice(index + 1).reverse() : siblings.slice(0, index);
       for (const sibling of beyond) todo.push(sibling);
       while (todo.length) {
@@ -127,25 +158,27 @@ class Graph {
     return null;
   }
 
-  below(node) {
-    if (node.depth >= this.zoomed.depth) return this.tree.childrenOf(node)[0];
+  below(frame) {
+    if (frame.depth >= this.zoomed.depth) return this.tree.childrenOf(frame)[0];
     let next = this.zoomed;
-    while (next.depth > node.depth + 1) next = next.parent;
+    while (next.depth > frame.depth + 1) next = next.parent;
     return next;
   }
 
   move(key) {
     const from = this.cursor || this.zoomed;
-    const node = key === "ArrowUp" ? from.parent : key === "ArrowDown" ? this.below(from) :
+    const [inward, outward] = this.upward ? ["ArrowDown", "ArrowUp"] : ["ArrowUp", "ArrowDown"];
+    const frame = key === inward ? from.parent : key === outward ? this.below(from) :
       this.neighbourOf(from, key === "ArrowRight" ? 1 : -1);
-    this.select(node || from);
+    this.select(frame || from);
   }
 
-  select(node) {
-    this.reveal(node);
+  // Points at a frame, with its tooltip.
+  select(frame) {
+    this.reveal(frame);
     const { left, top, width } = this.canvas.getBoundingClientRect(), { zoomed } = this;
-    this.point(node, left + Math.max(0, width * (node.x - zoomed.x) / zoomed.width),
-      top + (node.depth + 0.5) * ROW - this.scroller.scrollTop);
+    this.point(frame, left + Math.max(0, width * (frame.x - zoomed.x) / zoomed.width),
+      top + this.topOf(frame.depth) + ROW / 2);
   }
 
   redraw() {
@@ -169,23 +202,10 @@ class Graph {
     else this.animation = null;
   }
 
-  fitCanvas() {
-    const { canvas } = this, height = this.scroller.clientHeight, width = canvas.clientWidth;
-    const [pixelsWide, pixelsHigh] = [width, height].map(n => Math.round(n * devicePixelRatio));
-    if (canvas.width !== pixelsWide || canvas.height !== pixelsHigh) {
-      canvas.width = pixelsWide;
-      canvas.height = pixelsHigh;
-      canvas.style.height = `${height}px`;
-    }
-    this.context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    this.context.clearRect(0, 0, width, height);
-    return { width, height, top: this.scroller.scrollTop, scale: width / this.view.width };
-  }
-
   colourOf({ label, old, now }, shaded = true) {
     const { palette, tree } = this;
-    if (tree.matches) return palette.of(tree.matches[label.id] ? "match" : "dimmed");
-    if (tree.profile.isDiff) return palette.ofChange(old * this.oldScale, now);
+    if (tree.matches) return palette.of(tree.matches.labels[label.id] ? "match" : "dimmed");
+    if (tree.slice.compares) return palette.ofChange(old * this.oldScale, now);
     return shaded ? palette.ofLabel(label) : palette.of(label.kind);
   }
 
@@ -193,65 +213,55 @@ class Graph {
   boxOf(x, width, depth) {
     const { screen } = this, left = Math.max(0, Math.round((x - this.view.x) * screen.scale));
     const right = Math.min(screen.width, Math.round((x + width - this.view.x) * screen.scale));
-    return right > left ? { x: left, y: depth * ROW - screen.top, width: right - left } : null;
+    const y = screen.rootTop + depth * (this.upward ? -ROW : ROW);
+    return right > left ? { x: left, y, width: right - left } : null;
   }
 
   // Frames too narrow to draw share one pale box, so that they do not look like their caller's
   // own weight. A search shows how much of them matches.
-  addNarrow(nodes, layer) {
-    const { tree } = this, { x, depth, start, label } = nodes[0], last = nodes[nodes.length - 1];
+  addNarrow(frames, layer) {
+    const { tree } = this, { x, depth, label } = frames[0], last = frames[frames.length - 1];
     const box = this.boxOf(x, last.x + last.width - x, depth);
     if (!box) return;
     if (!tree.matches) {
-      const sum = side => nodes.reduce((total, node) => total + node[side], 0);
+      const sum = side => frames.reduce((total, frame) => total + frame[side], 0);
       layer.add(box, this.colourOf({ label, old: sum("old"), now: sum("now") }));
       return;
     }
-    const matched = tree.matchedWeight(tree.widths, start, last.end, depth) * this.screen.scale;
-    const width = Math.min(box.width, Math.ceil(matched));
+    const matched = frames.reduce((sum, frame) => sum + tree.matchedWidth(frame), 0);
+    const width = Math.min(box.width, Math.ceil(matched * this.screen.scale));
     layer.add({ ...box, width }, this.palette.of("match"));
     layer.add({ ...box, x: box.x + width, width: box.width - width }, this.palette.of("dimmed"));
   }
 
-  // Returns the nodes that have room for a name, with their boxes.
+  // Returns the frames that have room for a name, with their boxes.
   drawBoxes() {
     const { screen } = this, todo = [this.tree.root], named = [];
     const solid = new Layer(1), pale = new Layer(0.45);
     while (todo.length) {
-      const node = todo.pop(), box = this.boxOf(node.x, node.width, node.depth);
+      const frame = todo.pop(), box = this.boxOf(frame.x, frame.width, frame.depth);
       if (!box) continue;
-      if (box.width <= SLIVER) solid.addSliver(box, this.colourOf(node, false));
-      else (node.depth < this.zoomed.depth ? pale : solid).add(box, this.colourOf(node));
-      if (box.width >= MIN_TEXT_WIDTH && box.y > -ROW) named.push([node, box]);
-      if (box.y + ROW >= screen.height) continue;
-      const children = this.tree.childrenOf(node);
+      if (box.width <= SLIVER) solid.addSliver(box, this.colourOf(frame, false));
+      else (frame.depth < this.zoomed.depth ? pale : solid).add(box, this.colourOf(frame));
+      if (box.width >= MIN_TEXT_WIDTH && box.y > -ROW) named.push([frame, box]);
+      if (this.upward ? box.y <= 0 : box.y + ROW >= screen.height) continue;
+      const children = this.tree.childrenOf(frame);
       let wide = 0;
       while (wide < children.length && children[wide].width * screen.scale >= MIN_WIDTH)
         todo.push(children[wide++]);
       if (wide < children.length) this.addNarrow(children.slice(wide), pale);
     }
-    pale.paint(this.context);
-    solid.paint(this.context);
+    pale.paint(screen.context);
+    solid.paint(screen.context);
     return named;
   }
 
-  // The fullest form of the name that fits; failing that, the start of the shortest.
-  fittingName(label, room) {
-    label.forms = label.forms || abbreviations(label.name)
-      .map(text => ({ text, width: this.context.measureText(text).width }));
-    const whole = label.forms.find(form => form.width <= room);
-    if (whole) return whole.text;
-    const { text, width } = label.forms[label.forms.length - 1], bare = text.replace(/^…/, "");
-    const fitting = Math.floor(text.length * room / width) - 1;
-    return fitting < 3 ? "" : bare.slice(0, fitting).replace(/(<…?>?)?$/, "…");
-  }
-
   drawName({ label, depth }, box) {
-    const { context, tree } = this, room = box.width - 2 * TEXT_INSET;
-    const muted = depth < this.zoomed.depth || (label.kind === "thread" && !tree.profile.isDiff);
-    const dimmed = tree.matches && !tree.matches[label.id];
+    const { screen: { context }, tree } = this, room = box.width - 2 * TEXT_INSET;
+    const muted = depth < this.zoomed.depth || (label.kind === "thread" && !tree.slice.compares);
+    const dimmed = tree.matches && !tree.matches.labels[label.id];
     context.fillStyle = this.palette[dimmed ? "faint" : muted ? "text" : "frame-text"];
-    context.fillText(this.fittingName(label, room), box.x + TEXT_INSET, box.y + ROW - 6, room + 2);
+    context.fillText(fittingName(label, room), box.x + TEXT_INSET, box.y + ROW - 6, room + 2);
   }
 
   // The outline is an element of its own, so that the mouse can move without a new drawing.
@@ -262,18 +272,22 @@ class Graph {
     if (!box) return;
     Object.assign(outline.style, {
       left: `${box.x}px`,
-      top: `${cursor.depth * ROW}px`,
-      width: `${box.width - 1}px`,
+      [this.upward ? "bottom" : "top"]: `${cursor.depth * ROW + this.upward}px`,
+      width: `${Math.max(box.width - 1, 3)}px`,
       height: `${ROW - 1}px`,
     });
   }
 
   draw() {
+    if (!this.tree) return;
     this.advanceAnimation();
-    this.screen = this.fitCanvas();
+    const height = this.scroller.clientHeight, width = this.canvas.clientWidth;
+    this.screen = {
+      context: fitCanvas(this.canvas, height),
+      width, height, rootTop: this.topOf(0), scale: width / this.view.width,
+    };
     this.placeOutline();
-    if (!this.tree.root.width) return;
-    this.context.font = FONT;
-    for (const [node, box] of this.drawBoxes()) this.drawName(node, box);
+    if (this.tree.root.width)
+      for (const [frame, box] of this.drawBoxes()) this.drawName(frame, box);
   }
 }
