@@ -19,7 +19,14 @@ enum cli_flag_kind {
 
 struct cli_strings {
 	VECTOR(const char *) items;
+	VECTOR(int) positions; // of each on the command line, from 1
 };
+
+static inline void cli_strings_free(struct cli_strings *strings)
+{
+	vector_free(&strings->items);
+	vector_free(&strings->positions);
+}
 
 struct cli_flag {
 	char letter; // or 0

@@ -77,6 +77,6 @@ void cli_finish(struct cli_context *cli, bool failed)
 			psym_session_abandon(*session);
 	}
 	vector_free(&cli->sessions);
-	vector_free(&cli->inputs.items);
-	vector_free(&cli->debug_dirs.items);
+	cli_strings_free(&cli->inputs);
+	cli_strings_free(&cli->debug_dirs);
 }

@@ -118,6 +118,12 @@ static struct psym_error *explain_failure(const struct parser *parser, int code,
 	return psym_errorf(PSYM_ERROR_USAGE, "unknown flag %s", flag);
 }
 
+static struct psym_error *add_string(struct cli_strings *strings, const char *text)
+{
+	bool added = vector_push(&strings->items, text) && vector_push(&strings->positions, optind);
+	return added ? NULL : psym_out_of_memory();
+}
+
 static struct psym_error *store_value(const struct cli_flag *flag, void *value, const char *text,
 				      bool negated)
 {
@@ -133,9 +139,7 @@ static struct psym_error *store_value(const struct cli_flag *flag, void *value, 
 		*(const char **)value = text;
 		return NULL;
 	case CLI_STRINGS:
-		return vector_push(&((struct cli_strings *)value)->items, text) ?
-			       NULL :
-			       psym_out_of_memory();
+		return add_string(value, text);
 	case CLI_UNSIGNED:
 		if (!text_to_decimal(text_of_string(text), &number) || number > UINT_MAX)
 			break;
@@ -211,7 +215,6 @@ void cli_free_options(const struct cli_command *command, void *options)
 {
 	for (const struct cli_flag *flag = command->flags; flag && flag->name; flag++)
 		if (flag->kind == CLI_STRINGS)
-			vector_free(
-				&((struct cli_strings *)((char *)options + flag->offset))->items);
+			cli_strings_free((struct cli_strings *)((char *)options + flag->offset));
 	free(options);
 }

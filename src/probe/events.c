@@ -1,9 +1,6 @@
 // Parses the kernel's lists of probes.
 #include "probe/events.h"
 
-#include <errno.h>
-#include <mntent.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/file.h"
@@ -56,7 +53,7 @@ static bool has_hex_prefix(struct psym_text text)
 	return text_length(text) > 2 && strncasecmp(text.pos, "0x", 2) == 0;
 }
 
-// "p:GROUP/EVENT", or "r" and perhaps a count in place of "p".
+// "p:GROUP/EVENT". In place of "p" it may have "r", "f" or "t", and perhaps a count.
 static bool parse_head(struct parser *parser, struct psym_text head, struct psym_probe *probe)
 {
 	struct psym_text kind, group;
@@ -65,12 +62,13 @@ static bool parse_head(struct parser *parser, struct psym_text head, struct psym
 	int letter = *kind.pos++ | 0x20;
 	uint64_t count;
 	probe->is_return = letter == 'r';
-	if ((letter != 'p' && letter != 'r') ||
+	if (!strchr(probe->kind <= PSYM_UPROBE ? "pr" : "ft", letter) ||
 	    (text_length(kind) && !text_to_decimal(kind, &count)))
 		return false;
+	static const char *const default_groups[] = { "kprobes", "uprobes", "fprobes",
+						      "tracepoints" };
 	probe->group = split_first(&head, '/', &group) ? keep(parser, group) :
-		       probe->is_user		       ? "uprobes" :
-							 "kprobes";
+							 default_groups[probe->kind];
 	probe->event = keep(parser, head);
 	return text_length(head);
 }
@@ -127,14 +125,15 @@ static void parse_arguments(struct parser *parser, struct psym_text line, struct
 	probe->argument_count = count;
 }
 
-static bool parse_definition(struct parser *parser, struct psym_text line, bool is_user)
+static bool parse_definition(struct parser *parser, struct psym_text line,
+			     enum psym_probe_kind kind)
 {
-	struct psym_probe probe = { .is_user = is_user };
+	struct psym_probe probe = { .kind = kind };
 	if (!parse_head(parser, text_field(&line), &probe))
 		return false;
 	struct psym_text place = text_field(&line);
 	probe.is_return |= drop_suffix(&place, "%return");
-	if (!(is_user ? parse_user_place : parse_kernel_place)(parser, place, &probe))
+	if (!(kind == PSYM_UPROBE ? parse_user_place : parse_kernel_place)(parser, place, &probe))
 		return false;
 	parse_arguments(parser, line, &probe);
 	parser->out_of_memory |= !vector_push(&parser->probes->defined, probe);
@@ -162,6 +161,33 @@ static bool parse_placed(struct parser *parser, struct psym_text line)
 	return true;
 }
 
+// dynamic_events also holds events that are no probes on code.
+static bool parse_dynamic_event(struct parser *parser, struct psym_text line)
+{
+	int letter = *line.pos | 0x20;
+	if (letter == 'f' || letter == 't')
+		return parse_definition(parser, line,
+					letter == 'f' ? PSYM_FPROBE : PSYM_TRACEPOINT_PROBE);
+	if (letter != 'p' && letter != 'r')
+		return letter == 'e' || letter == 's' || letter == 'u';
+	struct psym_text rest = line;
+	text_field(&rest);
+	struct psym_text place = text_field(&rest);
+	if (memchr(place.pos, '/', text_length(place)))
+		return parser->probes->has_uprobes || parse_definition(parser, line, PSYM_UPROBE);
+	return parser->probes->has_kprobes || parse_definition(parser, line, PSYM_KPROBE);
+}
+
+static bool parse_line(struct parser *parser, enum psym_probe_file kind, struct psym_text line)
+{
+	if (kind == PSYM_KPROBES_LIST)
+		return parse_placed(parser, line);
+	if (kind == PSYM_DYNAMIC_EVENTS)
+		return parse_dynamic_event(parser, line);
+	return parse_definition(parser, line,
+				kind == PSYM_UPROBE_EVENTS ? PSYM_UPROBE : PSYM_KPROBE);
+}
+
 struct psym_error *psym_probes_parse(struct psym_probes *probes, enum psym_probe_file kind,
 				     struct psym_span contents, const char *path,
 				     const struct psym_diag *diag)
@@ -170,13 +196,11 @@ struct psym_error *psym_probes_parse(struct psym_probes *probes, enum psym_probe
 	struct psym_text text = text_of(contents), line, first_bad = { 0 };
 	size_t bad_count = 0;
 	while (!parser.out_of_memory && text_line(&text, &line)) {
-		bool good = *line.pos == '#' ||
-			    (kind == PSYM_KPROBES_LIST ?
-				     parse_placed(&parser, line) :
-				     parse_definition(&parser, line, kind == PSYM_UPROBE_EVENTS));
-		if (!good && !bad_count++)
+		if (*line.pos != '#' && !parse_line(&parser, kind, line) && !bad_count++)
 			first_bad = line;
 	}
+	probes->has_kprobes |= kind == PSYM_KPROBE_EVENTS;
+	probes->has_uprobes |= kind == PSYM_UPROBE_EVENTS;
 	if (bad_count)
 		psym_warn(diag, "%s: passing over %zu %s no probe, such as '%.*s'", path, bad_count,
 			  bad_count == 1 ? "line that is" : "lines that are",
@@ -190,75 +214,6 @@ struct psym_error *psym_probes_load(struct psym_probes *probes, enum psym_probe_
 	AUTO_FILE file = { 0 };
 	struct psym_error *err = psym_file_load_text(path, &file);
 	return err ? err : psym_probes_parse(probes, kind, file.bytes, path, diag);
-}
-
-DEFINE_GUARD(FILE, endmntent)
-
-// Where a file system of that type is mounted, for the caller to free; or NULL.
-static char *mount_point(const char *type)
-{
-	CLEANUP(endmntent_guard) FILE *mounts = setmntent("/proc/self/mounts", "re");
-	struct mntent entry;
-	char strings[4096];
-	while (mounts && getmntent_r(mounts, &entry, strings, sizeof(strings)))
-		if (strcmp(entry.mnt_type, type) == 0)
-			return strdup(entry.mnt_dir);
-	return NULL;
-}
-
-static struct psym_error *load_below(struct psym_probes *probes, enum psym_probe_file kind,
-				     const char *folder, const char *name,
-				     const struct psym_diag *diag)
-{
-	AUTO_FREE char *path = psym_format("%s/%s", folder, name);
-	return path ? psym_probes_load(probes, kind, path, diag) : psym_out_of_memory();
-}
-
-static struct psym_error *load_tracefs(struct psym_probes *probes, const char *tracefs,
-				       const struct psym_diag *diag)
-{
-	static const char *const names[] = {
-		[PSYM_KPROBE_EVENTS] = "kprobe_events",
-		[PSYM_UPROBE_EVENTS] = "uprobe_events",
-	};
-	size_t missing = 0;
-	for (enum psym_probe_file kind = 0; kind < ARRAY_SIZE(names); kind++) {
-		CLEANUP(psym_error_free_guard)
-		struct psym_error *err = load_below(probes, kind, tracefs, names[kind], diag);
-		if (err && (err->errnum == EACCES || err->errnum == EPERM))
-			return psym_errorf(PSYM_ERROR_SYSTEM,
-					   "not allowed to read %s/%s: run as root, or give a copy "
-					   "with --kprobe-events or --uprobe-events",
-					   tracefs, names[kind]);
-		if (err && err->errnum != ENOENT)
-			return take_ptr(err);
-		missing += err != NULL;
-	}
-	if (missing < ARRAY_SIZE(names))
-		return NULL;
-	return psym_errorf(PSYM_ERROR_NOT_FOUND,
-			   "%s has no probe events: this kernel was built without "
-			   "CONFIG_KPROBE_EVENTS and CONFIG_UPROBE_EVENTS",
-			   tracefs);
-}
-
-struct psym_error *psym_probes_load_running(struct psym_probes *probes,
-					    const struct psym_diag *diag)
-{
-	AUTO_FREE char *debugfs = mount_point("debugfs");
-	AUTO_FREE char *tracefs = mount_point("tracefs");
-	// debugfs mounts it when it is first used.
-	if (!tracefs && debugfs)
-		tracefs = psym_format("%s/tracing", debugfs);
-	if (!tracefs)
-		return psym_errorf(PSYM_ERROR_NOT_FOUND,
-				   "tracefs is not mounted: run `mount -t tracefs tracefs "
-				   "/sys/kernel/tracing` as root");
-	struct psym_error *err = load_tracefs(probes, tracefs, diag);
-	if (!err && debugfs)
-		psym_error_free(
-			load_below(probes, PSYM_KPROBES_LIST, debugfs, "kprobes/list", diag));
-	return err;
 }
 
 void psym_probes_free(struct psym_probes *probes)

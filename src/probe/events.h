@@ -1,5 +1,5 @@
-// The kernel's own lists of probes: tracefs's kprobe_events and uprobe_events, which hold the
-// definitions, and debugfs's kprobes/list, which says where they were put.
+// The kernel's own lists of probes: tracefs's kprobe_events, uprobe_events and dynamic_events,
+// which hold the definitions, and debugfs's kprobes/list, which says where they were put.
 #pragma once
 
 #include "base/arena.h"
@@ -10,11 +10,14 @@ struct psym_probe_argument {
 	const char *name, *fetch; // as in "len=%dx:x32"
 };
 
+enum psym_probe_kind { PSYM_KPROBE, PSYM_UPROBE, PSYM_FPROBE, PSYM_TRACEPOINT_PROBE };
+
 struct psym_probe {
 	const char *group, *event;
-	bool is_user, is_return;
+	enum psym_probe_kind kind;
+	bool is_return;
 	const char *object; // a module or a program's path; NULL if none is stated
-	const char *symbol; // NULL if it is defined by an address, or in a program
+	const char *symbol; // or tracepoint; NULL if it is at an address, or in a program
 
 	// From the symbol; in the program's file; or else an address, which the kernel may have
 	// replaced by a hash, or by a text that is read as 0.
@@ -37,9 +40,15 @@ struct psym_probes {
 	VECTOR(struct psym_probe) defined;
 	VECTOR(struct psym_placed_kprobe) placed;
 	struct psym_arena arena;
+	bool has_kprobes, has_uprobes; // from their own files, which dynamic_events repeats
 };
 
-enum psym_probe_file { PSYM_KPROBE_EVENTS, PSYM_UPROBE_EVENTS, PSYM_KPROBES_LIST };
+enum psym_probe_file {
+	PSYM_KPROBE_EVENTS,
+	PSYM_UPROBE_EVENTS,
+	PSYM_DYNAMIC_EVENTS,
+	PSYM_KPROBES_LIST
+};
 
 // Adds a file's lines. Those that make no sense are passed over, with one warning that names
 // `path`.
@@ -50,9 +59,5 @@ struct psym_error *psym_probes_parse(struct psym_probes *probes, enum psym_probe
 // The same for the file at `path`.
 struct psym_error *psym_probes_load(struct psym_probes *probes, enum psym_probe_file kind,
 				    const char *path, const struct psym_diag *diag);
-
-// Loads the running kernel's definitions, and its kprobes/list if that can be read.
-struct psym_error *psym_probes_load_running(struct psym_probes *probes,
-					    const struct psym_diag *diag);
 
 void psym_probes_free(struct psym_probes *probes);

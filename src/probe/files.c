@@ -27,6 +27,7 @@ void psym_probe_files_free(struct psym_probe_files *files)
 	}
 	vector_free(&files->objects);
 	psym_intern_free(&files->names);
+	psym_file_close(&files->blacklist.file);
 	psym_object_destroy(files->vmlinux);
 	psym_sources_free(&files->sources);
 	psym_kernel_facts_free(&files->facts);
@@ -124,6 +125,7 @@ struct psym_error *psym_probe_files_init(struct psym_probe_files *files,
 					 const struct psym_probe_options *options, bool live)
 {
 	files->options = options;
+	files->live = live;
 	struct psym_error *err = psym_store_create(options->store, options->diag, &files->store);
 	if (!err)
 		choose_kernel(files, live);
@@ -165,15 +167,25 @@ static struct psym_error *open_program(struct psym_probe_files *files, const cha
 	return *ret ? NULL : psym_error_system(ENOENT, "under --symfs, %s", path);
 }
 
-struct psym_object *psym_probe_program(struct psym_probe_files *files, const char *path)
+struct psym_error *psym_probe_open_program(struct psym_probe_files *files, const char *path,
+					   struct psym_object **ret)
 {
 	// A module's name has no slash.
 	AUTO_FREE char *key = psym_format("/%s", path);
 	bool is_new;
 	struct psym_probed_object *object = key ? object_named(files, key, &is_new) : NULL;
-	if (object && is_new)
-		psym_warn_error(files->options->diag, open_program(files, path, &object->binary));
-	return object ? object->binary : NULL;
+	if (!object)
+		return psym_out_of_memory();
+	struct psym_error *err = object->binary ? NULL : open_program(files, path, &object->binary);
+	*ret = object->binary;
+	return err;
+}
+
+struct psym_object *psym_probe_program(struct psym_probe_files *files, const char *path)
+{
+	struct psym_object *program = NULL;
+	psym_warn_error(files->options->diag, psym_probe_open_program(files, path, &program));
+	return program;
 }
 
 struct psym_object *psym_probe_unslide(struct psym_probe_files *files, const char *module,

@@ -6,17 +6,22 @@
 #include "kernel/module_file.h"
 #include "kernel/sources.h"
 #include "object/file_object.h"
+#include "probe/tracefs.h"
+
+enum { PSYM_DEFAULT_MAX_PROBES = 128 };
 
 // Strings may be NULL.
 struct psym_probe_options {
-	// With either of the first two, nothing is taken from the running system.
-	const char *kprobe_events, *uprobe_events, *kprobes_list;
+	// Copies to list. With any of the first three, nothing is taken from the running system.
+	const char *kprobe_events, *uprobe_events, *dynamic_events, *kprobes_list;
+	const char *tracefs; // in place of the one that is mounted
 
-	const char *const *modules; // files; for the lines of a function, one file or name
+	const char *const *modules; // for a list, files; otherwise one file or name
 	size_t module_count;
-	const char *program; // whose function's lines are meant
 	const char *source_dir;
-	bool json;
+
+	unsigned int max_probes; // places for one description
+	bool no_inlines, force, dry_run;
 
 	const struct psym_store_options *store;
 	const struct psym_diag *diag;
@@ -31,6 +36,8 @@ struct psym_probed_object {
 struct psym_probe_files {
 	const struct psym_probe_options *options;
 	struct psym_store *store;
+	bool live;
+	struct psym_kprobe_blacklist blacklist;
 
 	// Private.
 	struct utsname host;
@@ -55,6 +62,10 @@ struct psym_object *psym_probe_vmlinux(struct psym_probe_files *files);
 struct psym_object *psym_probe_module(struct psym_probe_files *files, const char *name);
 struct psym_object *psym_probe_program(struct psym_probe_files *files, const char *path);
 
+// A program, which `files` owns.
+struct psym_error *psym_probe_open_program(struct psym_probe_files *files, const char *path,
+					   struct psym_object **ret);
+
 // The file and the place in it for a running address in `module`, or in the image if that is NULL.
 struct psym_object *psym_probe_unslide(struct psym_probe_files *files, const char *module,
 				       uint64_t addr, uint64_t *ret_elf_addr);
@@ -63,4 +74,11 @@ struct psym_object *psym_probe_unslide(struct psym_probe_files *files, const cha
 static inline bool is_module_file(const char *argument)
 {
 	return strpbrk(argument, "/.");
+}
+
+// A file that the user names need not be the running kernel's.
+static inline bool psym_probe_means_running_kernel(const struct psym_probe_options *options)
+{
+	return !options->store->vmlinux &&
+	       !(options->module_count && is_module_file(options->modules[0]));
 }

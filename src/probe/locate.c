@@ -219,7 +219,7 @@ static void recover_hidden(struct locator *locator, const struct psym_probes *pr
 	locator->out_of_memory |=
 		!psym_sort_by_key(index.items.data, index.items.count, sizeof(struct keyed_kprobe));
 	for (size_t i = 0; i < probes->defined.count; i++)
-		if (!sites[i].probe->is_user && !sites[i].hidden)
+		if (sites[i].probe->kind == PSYM_KPROBE && !sites[i].hidden)
 			claim_site(&index, &sites[i]);
 	const struct psym_placed_kprobe *left[] = { only_unexplained(&index, false),
 						    only_unexplained(&index, true) };
@@ -239,7 +239,9 @@ bool psym_probes_locate(struct psym_probe_files *files, const struct psym_probes
 		struct psym_probe_site *site = &sites[i];
 		*site = (struct psym_probe_site){ probe, probe->object, probe->symbol,
 						  probe->offset };
-		if (probe->is_user) {
+		if (probe->kind == PSYM_TRACEPOINT_PROBE)
+			continue;
+		if (probe->kind == PSYM_UPROBE) {
 			locate_in_program(files, site);
 		} else if (probe->symbol) {
 			locate_symbol(&locator, site);

@@ -273,7 +273,7 @@ def test_lines_without_their_source(perfsym, kernel):
 
 
 @pytest.mark.parametrize("flags, status, message", [
-    ([], 2, "either --list or --line"), (["--add", "f"], 2, "--add is a flag of perf"),
+    ([], 2, "give a probe to add"), (["--cache"], 2, "--cache is a flag of perf"),
     (["-L", "f:9-2"], 2, "is not FUNCTION"), (["-L", "absent"], 1, "has no code of a function absent"),
     (["-l", "--kprobe-events", "absent"], 1, "absent: No such file")])
 def test_refusals(perfsym, kernel, flags, status, message):

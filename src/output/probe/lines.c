@@ -1,101 +1,39 @@
-// The lines of a function that can take a probe, between those that cannot.
+// The lines of a function or a file that can take a probe, between those that cannot.
 #include "base/json.h"
 #include "base/text.h"
-#include "dwarf/statements.h"
 #include "output/probe/probe.h"
 
-// Shown after the last statement, to reach the function's end.
+// Shown after a function's last statement, to reach its end.
 enum { TRAILING_LINES = 2, NUMBER_WIDTH = 7 };
 
 struct request {
-	char *function; // owns `file` too
-	const char *file;
-	uint64_t first, last; // from the function's line
-
+	struct psym_probe_target *target;
+	struct psym_line_range range;
 	VECTOR(struct psym_statement) found;
 };
 
-static void free_request(struct request *request)
+static bool collect(void *context, const struct psym_function_copy *copy)
 {
-	free(request->function);
-	vector_free(&request->found);
-}
-
-// "FIRST", "FIRST-LAST" or "FIRST+COUNT".
-static bool parse_lines(struct request *request, const char *text)
-{
-	const char *mark = text + strcspn(text, "+-");
-	if (!text_to_decimal((struct psym_text){ text, mark }, &request->first))
-		return false;
-	if (*mark && !text_to_decimal(text_of_string(mark + 1), &request->last))
-		return false;
-	if (*mark == '+' && request->last)
-		request->last = add_saturated(request->first, request->last - 1);
-	return request->first <= request->last;
-}
-
-static struct psym_error *parse_request(struct request *request, const char *range)
-{
-	char *text = request->function = strdup(range);
-	if (!text)
-		return psym_out_of_memory();
-	request->last = UINT64_MAX;
-	char *colon = strrchr(text, ':'), *at = strchr(text, '@');
-	bool valid = true;
-	if (colon && (colon == text || colon[-1] != ':')) {
-		*colon = '\0';
-		valid = parse_lines(request, colon + 1);
+	struct request *request = context;
+	struct psym_statement statement = copy->definition;
+	if (copy->is_inlined && request->target->files->options->no_inlines)
+		return true;
+	// A file's lines are counted from its start.
+	if (!request->range.function)
+		statement.function_line = 0;
+	bool good = !psym_probe_is_called_at_entry(request->target, copy) ||
+		    vector_push(&request->found, statement);
+	for (size_t i = 0; good && i < copy->statement_count; i++) {
+		statement.line = copy->statements[i].line;
+		good = statement.line == copy->definition.function_line ||
+		       vector_push(&request->found, statement);
 	}
-	if (at) {
-		*at = '\0';
-		request->file = at + 1;
-	}
-	if (valid && *text)
-		return NULL;
-	return psym_errorf(PSYM_ERROR_USAGE, "'%s' is not FUNCTION[@FILE][:FIRST[-LAST|+COUNT]]",
-			   range);
-}
-
-static bool is_path_end(const char *path, const char *end)
-{
-	size_t rest = strlen(path) - strlen(end);
-	return ends_with(path, end) && (!rest || *end == '/' || path[rest - 1] == '/');
+	return good;
 }
 
 static bool same_function(const struct psym_statement *a, const struct psym_statement *b)
 {
 	return a->function_line == b->function_line && a->path == b->path;
-}
-
-static bool collect(void *context, const struct psym_statement *statement)
-{
-	struct request *request = context;
-	if (request->file && !is_path_end(statement->path, request->file))
-		return true;
-	if (request->found.count && same_function(vector_last(&request->found), statement) &&
-	    vector_last(&request->found)->line == statement->line)
-		return true;
-	return vector_push(&request->found, *statement);
-}
-
-// The symbols of a function and of its clones lead to its units, which saves reading all the
-// others.
-static bool find_statements(struct request *request, struct psym_object *binary)
-{
-	struct psym_statement_search search = { request->function, collect, request };
-	struct psym_symbol_section table = psym_file_object_symbol_table(binary);
-	size_t length = strlen(search.name);
-	for (size_t i = 1; i < table.count; i++) {
-		struct psym_raw_symbol symbol = raw_symbol_at(&table, i);
-		const char *name = raw_symbol_name(&table, &symbol);
-		if (symbol.type == STT_FUNC && starts_with(name, search.name) &&
-		    (!name[length] || name[length] == '.') &&
-		    !psym_dwarf_search_unit(psym_elf_files_dwarf(psym_file_object_files(binary)),
-					    psym_raw_symbol_addr(&table, &symbol), &search))
-			return false;
-	}
-	return request->found.count ||
-	       psym_dwarf_search(psym_elf_files_dwarf(psym_file_object_files(binary)), &search);
 }
 
 static int compare_statements(const void *first, const void *second)
@@ -107,7 +45,7 @@ static int compare_statements(const void *first, const void *second)
 	return order ? order : strcmp(a->function, b->function);
 }
 
-// One function's statements, in order.
+// One function's or file's statements, in order.
 struct listing {
 	const struct request *request;
 	const struct psym_statement *statements;
@@ -119,7 +57,8 @@ static bool is_listed(const struct listing *listing, size_t index)
 {
 	const struct psym_statement *statement = &listing->statements[index];
 	uint64_t relative = statement->line - statement->function_line;
-	return relative >= listing->request->first && relative <= listing->request->last &&
+	return relative >= listing->request->range.first &&
+	       relative <= listing->request->range.last &&
 	       (!index || statement[-1].line != statement->line);
 }
 
@@ -128,7 +67,7 @@ static void print_json(struct psym_buf *out, const struct listing *listing)
 	const struct psym_statement *head = listing->statements;
 	json_line(out);
 	json_open(out, NULL, '{');
-	json_string(out, "function", head->function);
+	json_string(out, "function", listing->request->range.function ? head->function : NULL);
 	json_string(out, "file", head->given_path);
 	json_unsigned(out, "line", head->function_line);
 	json_open(out, "relative_lines", '[');
@@ -169,9 +108,10 @@ static void print_with_source(struct psym_buf *out, const struct listing *listin
 			      struct psym_text source)
 {
 	const struct psym_statement *next = listing->statements, *end = next + listing->count;
-	uint64_t base = next->function_line, first = add_saturated(base, listing->request->first);
-	uint64_t last = min_u64(add_saturated(base, listing->request->last),
-				(uint64_t)end[-1].line + TRAILING_LINES);
+	uint64_t base = next->function_line,
+		 first = add_saturated(base, listing->request->range.first);
+	uint64_t last = min_u64(add_saturated(base, listing->request->range.last),
+				base ? (uint64_t)end[-1].line + TRAILING_LINES : UINT64_MAX);
 	for (uint64_t number = 1; number <= last && text_length(source); number++) {
 		const char *newline = memchr(source.pos, '\n', text_length(source));
 		struct psym_text line = { source.pos, newline ? newline : source.end };
@@ -189,96 +129,76 @@ static void print_with_source(struct psym_buf *out, const struct listing *listin
 	}
 }
 
-static void print_text(struct psym_buf *out, const struct listing *listing,
-		       struct psym_probe_files *files, struct psym_object *binary)
+static void print_text(struct psym_buf *out, const struct listing *listing)
 {
 	const struct psym_statement *head = listing->statements;
-	const struct psym_file *source = psym_store_source(files->store, &binary->search_log,
-							   head->path, files->options->source_dir);
+	const struct psym_line_range *range = &listing->request->range;
+	struct psym_probe_target *target = listing->request->target;
+	const struct psym_probe_options *options = target->files->options;
+	const struct psym_file *source = psym_store_source(
+		target->files->store, &target->object->search_log, head->path, options->source_dir);
 	buf_char(out, '<');
-	psym_escape_text(out, head->function);
-	buf_char(out, '@');
+	if (range->function) {
+		psym_escape_text(out, head->function);
+		buf_char(out, '@');
+	}
 	psym_escape_text(out, head->given_path);
 	buf_char(out, ':');
-	psym_buf_unsigned(out, listing->request->first, 0);
+	psym_buf_unsigned(out, range->first, 0);
 	buf_string(out, ">\n");
 	if (source) {
 		print_with_source(out, listing, text_of(source->bytes));
 		return;
 	}
 	print_without_source(out, listing);
-	psym_warn(files->options->diag, "%s was not found: name its tree with --source",
-		  head->given_path);
+	psym_warn(options->diag, "%s was not found: name its tree with --source", head->given_path);
 }
 
-static void print_functions(struct psym_buf *out, const struct request *request,
-			    struct psym_probe_files *files, struct psym_object *binary)
+static void print_listings(struct psym_buf *out, const struct request *request, bool json)
 {
-	bool json = files->options->json;
 	const struct psym_statement *all = request->found.data;
+	buf_string(out, json ? "[" : "");
 	for (size_t start = 0, end = 0; start < request->found.count; start = end) {
 		while (end < request->found.count && same_function(&all[start], &all[end]))
 			end++;
 		struct listing listing = { request, &all[start], end - start };
-		buf_string(out, json ? start ? "" : "[" : start ? "\n" : "");
-		if (json)
-			print_json(out, &listing);
-		else
-			print_text(out, &listing, files, binary);
+		buf_string(out, start && !json ? "\n" : "");
+		(json ? print_json : print_text)(out, &listing);
 	}
 	buf_string(out, json ? "\n]\n" : "");
 }
 
-// The module or program that the user named, or NULL for the kernel's image.
-static const char *named_binary(const struct psym_probe_options *options)
+static void free_request(struct request *request)
 {
-	return options->module_count ? options->modules[0] : options->program;
+	vector_free(&request->found);
 }
 
-static struct psym_object *find_binary(struct psym_probe_files *files)
-{
-	const char *name = named_binary(files->options);
-	if (!name)
-		return psym_probe_vmlinux(files);
-	return files->options->program ? psym_probe_program(files, name) :
-					 psym_probe_module(files, name);
-}
-
-static struct psym_error *not_found(const struct psym_probe_options *options)
-{
-	const char *name = named_binary(options);
-	return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s was not found%s",
-			   name ? name : "the running kernel's vmlinux",
-			   name ? "" : ": name it with -k");
-}
-
-struct psym_error *psym_probe_lines(const struct psym_probe_options *options, const char *range,
+struct psym_error *psym_probe_lines(struct psym_probe_target *target, const char *text, bool json,
 				    struct psym_buf *out)
 {
-	CLEANUP(free_request) struct request request = { 0 };
-	CLEANUP(psym_probe_files_free) struct psym_probe_files files = { 0 };
-	// A file that the user names need not be the running kernel's.
-	bool live = !options->store->vmlinux && !options->program &&
-		    !(options->module_count && is_module_file(options->modules[0]));
-	struct psym_error *err = parse_request(&request, range);
-	if (err || (err = psym_probe_files_init(&files, options, live)))
+	CLEANUP(free_request) struct request request = { target };
+	const struct psym_line_range *range = &request.range;
+	struct psym_error *err = psym_line_range_parse(target->strings, text, &request.range);
+	if (err)
 		return err;
-	if (options->module_count + (options->program != NULL) > 1)
-		return psym_errorf(PSYM_ERROR_USAGE, "--line takes one module or one program");
-	struct psym_object *binary = find_binary(&files);
-	if (!binary)
-		return not_found(options);
-	if (!psym_elf_files_dwarf(psym_file_object_files(binary)))
-		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no debug data",
-				   psym_file_object_elf(binary)->path);
-	if (!find_statements(&request, binary))
+	const char *title = psym_probe_target_title(target);
+	if (!target->object)
+		return psym_errorf(PSYM_ERROR_NOT_FOUND,
+				   "the file of %s was not found: name it with %s", title,
+				   target->name ? "-m" : "-k");
+	if (!psym_probe_target_dwarf(target))
+		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no debug data", title);
+	if (!psym_probe_search_copies(target,
+				      &(struct psym_copy_search){ range->function, range->file,
+								  collect, &request }))
 		return psym_out_of_memory();
 	if (!request.found.count)
-		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no code of a function %s%s%s",
-				   psym_file_object_elf(binary)->path, request.function,
-				   request.file ? " in " : "", request.file ? request.file : "");
+		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no code of a function%s%s%s%s",
+				   title, range->function ? " " : "",
+				   range->function ? range->function : "",
+				   range->file ? " in " : "", range->file ? range->file : "");
 	qsort(request.found.data, request.found.count, sizeof(*request.found.data),
 	      compare_statements);
-	print_functions(out, &request, &files, binary);
+	print_listings(out, &request, json);
 	return NULL;
 }

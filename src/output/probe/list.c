@@ -1,39 +1,26 @@
 // Lists probes at their source positions.
-#include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/json.h"
 #include "demangle/demangle.h"
 #include "output/probe/probe.h"
+#include "probe/filter.h"
 #include "probe/locate.h"
 
 enum { NAME_WIDTH = 20 };
 
-// A pattern, with any number of "!" before it.
-static bool matches_term(char *term, const char *event, const char *full_name)
-{
-	bool negated = false;
-	for (; *term == '!' || *term == ' '; term++)
-		negated ^= *term == '!';
-	term[strcspn(term, " ")] = '\0';
-	return (!fnmatch(term, event, 0) || !fnmatch(term, full_name, 0)) != negated;
-}
-
 static bool passes(const char *filter, const struct psym_probe *probe)
 {
-	AUTO_FREE char *copy = strdup(filter);
-	AUTO_FREE char *full_name = psym_format("%s:%s", probe->group, probe->event);
-	if (!*filter || !copy || !full_name)
-		return true;
-	for (char *rest = copy, *choice; (choice = strsep(&rest, "|"));) {
-		bool all = true;
-		for (char *term; all && (term = strsep(&choice, "&"));)
-			all = matches_term(term, probe->event, full_name);
-		if (all)
-			return true;
-	}
-	return false;
+	char full_name[2 * NAME_MAX];
+	snprintf(full_name, sizeof(full_name), "%s:%s", probe->group, probe->event);
+	return psym_name_filter_passes(filter, probe->event, full_name);
+}
+
+static bool is_user(const struct psym_probe *probe)
+{
+	return probe->kind == PSYM_UPROBE;
 }
 
 // perf sorts the definitions as text.
@@ -42,13 +29,13 @@ static int compare_sites(const void *first, const void *second)
 	const struct psym_probe *a = ((const struct psym_probe_site *)first)->probe;
 	const struct psym_probe *b = ((const struct psym_probe_site *)second)->probe;
 	char a_offset[24], b_offset[24];
-	int order = (a->is_user - b->is_user) * 2 + (a->is_return - b->is_return);
+	int order = ((int)a->kind - (int)b->kind) * 2 + (a->is_return - b->is_return);
 	order = order ? order : strcmp(a->group, b->group);
 	order = order ? order : strcmp(a->event, b->event);
 	if (order)
 		return order;
-	snprintf(a_offset, sizeof(a_offset), a->is_user ? "%016" PRIx64 : "%" PRIu64, a->offset);
-	snprintf(b_offset, sizeof(b_offset), b->is_user ? "%016" PRIx64 : "%" PRIu64, b->offset);
+	snprintf(a_offset, sizeof(a_offset), is_user(a) ? "%016" PRIx64 : "%" PRIu64, a->offset);
+	snprintf(b_offset, sizeof(b_offset), is_user(b) ? "%016" PRIx64 : "%" PRIu64, b->offset);
 	order = strcmp(a_offset, b_offset);
 	return order ? order : (a > b) - (a < b);
 }
@@ -64,6 +51,8 @@ static void print_place(struct psym_buf *out, const struct entry *entry)
 {
 	const struct psym_probe_site *site = entry->site;
 	const struct psym_statement *statement = &entry->statement;
+	if (site->probe->kind == PSYM_TRACEPOINT_PROBE)
+		buf_string(out, "tracepoint ");
 	if (statement->function) {
 		psym_escape_text(out, statement->function);
 		if (statement->line != statement->function_line)
@@ -117,19 +106,20 @@ static void print_number_if(struct psym_buf *out, const char *name, bool known, 
 
 static void print_json(struct psym_buf *out, const struct entry *entry)
 {
+	static const char *const kind_names[] = { "kprobe", "uprobe", "fprobe", "tprobe" };
 	const struct psym_probe_site *site = entry->site;
 	const struct psym_probe *probe = site->probe;
 	const struct psym_statement *statement = &entry->statement;
 	json_line(out);
 	json_open(out, NULL, '{');
-	json_string(out, "type", probe->is_user ? "uprobe" : "kprobe");
+	json_string(out, "type", kind_names[probe->kind]);
 	json_string(out, "group", probe->group);
 	json_string(out, "event", probe->event);
 	json_bool(out, "return", probe->is_return);
 	json_bool(out, "hidden", site->hidden);
 	json_string(out, "object", site->object);
-	if (probe->is_user || site->addr)
-		json_address(out, "address", probe->is_user ? probe->offset : site->addr);
+	if (is_user(probe) || site->addr)
+		json_address(out, "address", is_user(probe) ? probe->offset : site->addr);
 	else
 		json_null(out, "address");
 	json_string(out, "symbol", entry->symbol);
@@ -172,8 +162,8 @@ static void explain_gaps(const struct psym_probe_options *options,
 	bool hidden = false, unplaced = false;
 	for (size_t i = 0; i < count; i++) {
 		hidden |= sites[i].hidden;
-		unplaced |= !sites[i].probe->is_user && !sites[i].hidden && !sites[i].binary &&
-			    !sites[i].object &&
+		unplaced |= sites[i].probe->kind == PSYM_KPROBE && !sites[i].hidden &&
+			    !sites[i].binary && !sites[i].object &&
 			    (sites[i].probe->symbol ? !sites[i].addr : !sites[i].symbol);
 	}
 	if (unplaced)
@@ -192,9 +182,11 @@ static struct psym_error *load_probes(const struct psym_probe_options *options, 
 	const char *paths[] = {
 		[PSYM_KPROBE_EVENTS] = options->kprobe_events,
 		[PSYM_UPROBE_EVENTS] = options->uprobe_events,
+		[PSYM_DYNAMIC_EVENTS] = options->dynamic_events,
 		[PSYM_KPROBES_LIST] = options->kprobes_list,
 	};
-	struct psym_error *err = live ? psym_probes_load_running(probes, options->diag) : NULL;
+	struct psym_error *err = live ? psym_tracefs_load(options->tracefs, options->diag, probes) :
+					NULL;
 	if (options->kprobes_list)
 		probes->placed.count = 0;
 	for (enum psym_probe_file kind = 0; kind < ARRAY_SIZE(paths) && !err; kind++)
@@ -204,15 +196,14 @@ static struct psym_error *load_probes(const struct psym_probe_options *options, 
 }
 
 struct psym_error *psym_probe_list(const struct psym_probe_options *options, const char *filter,
-				   struct psym_buf *out)
+				   bool json, struct psym_buf *out)
 {
-	if (strpbrk(filter, "()"))
-		return psym_errorf(PSYM_ERROR_USAGE, "a filter cannot have parentheses");
-	bool live = !options->kprobe_events && !options->uprobe_events;
+	bool live = !options->kprobe_events && !options->uprobe_events && !options->dynamic_events;
 	CLEANUP(psym_probes_free) struct psym_probes probes = { 0 };
 	CLEANUP(psym_probe_files_free) struct psym_probe_files files = { 0 };
-	struct psym_error *err = load_probes(options, live, &probes);
-	if (err || (err = psym_probe_files_init(&files, options, live)))
+	struct psym_error *err = psym_name_filter_check(filter);
+	if (err || (err = load_probes(options, live, &probes)) ||
+	    (err = psym_probe_files_init(&files, options, live)))
 		return err;
 	AUTO_FREE struct psym_probe_site *sites = calloc(probes.defined.count + 1, sizeof(*sites));
 	if (!sites || !psym_probes_locate(&files, &probes, sites))
@@ -223,10 +214,10 @@ struct psym_error *psym_probe_list(const struct psym_probe_options *options, con
 			sites[count++] = sites[i];
 	qsort(sites, count, sizeof(*sites), compare_sites);
 
-	buf_string(out, options->json ? "[" : "");
+	buf_string(out, json ? "[" : "");
 	for (size_t i = 0; i < count; i++)
-		print_site(out, &sites[i], options->json);
-	buf_string(out, options->json ? "\n]\n" : "");
+		print_site(out, &sites[i], json);
+	buf_string(out, json ? "\n]\n" : "");
 	explain_gaps(options, sites, count);
 	return NULL;
 }
