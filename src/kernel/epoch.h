@@ -23,7 +23,7 @@ struct psym_kernel_epoch {
 
 	// The feeding thread's.
 	bool closed; // a sample has come, so `facts` is fixed
-	bool saw_late_module;
+	bool saw_late_module; // one has come or gone since the description
 	struct psym_unloading unloading;
 
 	// From this generation on, another module may lie where a known one did.

@@ -123,7 +123,8 @@ void psym_kernel_facts_identify(const struct psym_kernel_facts *facts, const cha
 				struct psym_identity *identity)
 {
 	if (facts->kind == PSYM_KERNEL_RUNNING)
-		identity->build_id = psym_store_loaded_module_id(facts->store, module_name);
+		psym_ignore_error(psym_store_diag(facts->store),
+				  psym_loaded_module_id(module_name, &identity->build_id));
 	uint32_t id = psym_intern_find(&facts->strings, module_name, strlen(module_name));
 	const struct psym_listed_id *entry = table_pointer(&facts->listed_modules, id);
 	if (entry) {

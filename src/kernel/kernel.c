@@ -164,14 +164,13 @@ static bool add_module(struct psym_kernel *kernel, const struct psym_mmap *mmap,
 	struct psym_kernel_epoch *epoch = kernel->latest;
 	if (epoch->closed && !epoch->saw_late_module && is_known(&epoch->facts, mmap))
 		return true;
-	epoch->saw_late_module = epoch->closed;
+	bool late = epoch->saw_late_module |= epoch->closed;
 	AUTO_FREE char *name = psym_module_name(mmap->path);
-	struct psym_object *module = name ? adopt(kernel, psym_module_create(&epoch->sources, name,
-									     mmap, epoch->closed)) :
-					    NULL;
+	struct psym_object *module =
+		name ? adopt(kernel, psym_module_create(&epoch->sources, name, mmap, late)) : NULL;
 	if (!module)
 		return false;
-	if (epoch->closed)
+	if (late)
 		return load(kernel, mmap->start, end, (struct psym_place){ module, mmap->start },
 			    !modules_are_scattered(&epoch->facts));
 	struct psym_module_map map = { mmap->start, end,
@@ -276,21 +275,26 @@ void psym_kernel_watch_exec(struct psym_kernel *kernel, const char *comm)
 		doubt_modules(kernel);
 }
 
-void psym_kernel_set_followed(struct psym_kernel *kernel)
-{
-	if (!kernel->latest->closed)
-		kernel->latest->facts.followed = true;
-}
-
-struct psym_error *psym_kernel_mark_changing(struct psym_kernel *kernel, uint64_t start,
-					     bool changing)
+static bool mark_changing(struct psym_kernel *kernel, uint64_t start, bool changing)
 {
 	const struct psym_map *found = space_find(&kernel->changes, start);
-	struct psym_map map = found ? map_part(found, start, start + 1) :
-				      (struct psym_map){ start, start + 1, .tentative = true };
+	struct psym_map map =
+		found ? map_part(found, start, start + 1) :
+			(struct psym_map){ start, add_saturated(start, 1), .tentative = true };
 	map.changing = changing;
-	return psym_space_insert(kernel->pool, &kernel->changes, &map) ? NULL :
-									 psym_out_of_memory();
+	return psym_space_insert(kernel->pool, &kernel->changes, &map);
+}
+
+struct psym_error *psym_kernel_add_module_note(struct psym_kernel *kernel,
+					       const struct psym_module_note *note)
+{
+	if (note->kind == PSYM_MODULES_FOLLOWED && !kernel->latest->closed)
+		kernel->latest->facts.followed = true;
+	if (note->kind != PSYM_MODULE_CHANGING && note->kind != PSYM_MODULE_SETTLED)
+		return NULL;
+	return mark_changing(kernel, note->start, note->kind == PSYM_MODULE_CHANGING) ?
+		       NULL :
+		       psym_out_of_memory();
 }
 
 const struct psym_space *psym_kernel_space(const struct psym_kernel *kernel)

@@ -26,6 +26,8 @@ DEFINE_GUARD(struct psym_kernel, psym_kernel_destroy)
 struct psym_error *psym_kernel_add_map(struct psym_kernel *kernel, const struct psym_mmap *mmap);
 struct psym_error *psym_kernel_add_ksymbol(struct psym_kernel *kernel,
 					   const struct psym_ksymbol *ksymbol);
+struct psym_error *psym_kernel_add_module_note(struct psym_kernel *kernel,
+					       const struct psym_module_note *note);
 
 // Says that a sample has come, which completes the description so far. Later records change only
 // later snapshots, so no answer depends on how far the feeding thread has run ahead.
@@ -36,13 +38,6 @@ void psym_kernel_start_sampling(struct psym_kernel *kernel);
 // just changed the space.
 bool psym_kernel_watch_sample(struct psym_kernel *kernel, const struct psym_record *record);
 void psym_kernel_watch_exec(struct psym_kernel *kernel, const char *comm);
-
-// Says that the recorder tells of every module and all generated code, so nothing need be guessed.
-void psym_kernel_set_followed(struct psym_kernel *kernel);
-
-// Says whether the module at `start` may be coming or going now, which makes its names uncertain.
-struct psym_error *psym_kernel_mark_changing(struct psym_kernel *kernel, uint64_t start,
-					     bool changing);
 
 // What has changed over time so far, to take snapshots of. Only the functions here can read it.
 const struct psym_space *psym_kernel_space(const struct psym_kernel *kernel);

@@ -128,6 +128,7 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 	struct psym_comm comm;
 	struct psym_task task;
 	struct psym_ksymbol ksymbol;
+	struct psym_module_note note;
 	switch (record->type) {
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
@@ -149,6 +150,10 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 		if (record->time && psym_decode_task(machine->header, record, &task))
 			psym_threads_exit(&machine->threads, &task);
 		return NULL;
+	case PERF_RECORD_BPF_EVENT:
+		return psym_decode_module_note(machine->header, record, &note) ?
+			       psym_kernel_add_module_note(machine->kernel, &note) :
+			       NULL;
 	case PERF_RECORD_KSYMBOL:
 		if (!psym_decode_ksymbol(machine->header, record, &ksymbol))
 			return skip_damaged(machine, record);

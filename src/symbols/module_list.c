@@ -5,30 +5,30 @@
 #include "base/text.h"
 
 // "NAME SIZE USES USERS STATE ADDRESS [TAINTS]"
-static bool parse_line(struct psym_text line, struct psym_text *name,
-		       struct psym_listed_module *ret)
+bool psym_module_line_parse(struct psym_text line, struct psym_module_line *ret)
 {
-	*name = text_field(&line);
-	if (!text_to_decimal(text_field(&line), &ret->size))
+	ret->name = text_field(&line);
+	if (!text_to_decimal(text_field(&line), &ret->place.size))
 		return false;
-	for (int skipped = 0; skipped < 3; skipped++)
-		text_field(&line);
-	return text_to_hex(text_field(&line), &ret->start) && ret->start;
+	text_field(&line);
+	text_field(&line);
+	ret->state = text_field(&line);
+	return text_to_hex(text_field(&line), &ret->place.start) && ret->place.start;
 }
 
 struct psym_error *psym_module_list_parse(struct psym_span text, struct psym_module_list *list)
 {
-	for (struct psym_text rest = text_of(text), line, name; text_line(&rest, &line);) {
-		struct psym_listed_module module;
-		if (!parse_line(line, &name, &module))
+	for (struct psym_text rest = text_of(text), line; text_line(&rest, &line);) {
+		struct psym_module_line module;
+		if (!psym_module_line_parse(line, &module))
 			continue;
 		if (!vector_reserve(&list->modules, 1))
 			return psym_out_of_memory();
-		uint32_t id = psym_intern(&list->names, name.pos, text_length(name));
+		uint32_t id = psym_intern(&list->names, module.name.pos, text_length(module.name));
 		if (id == PSYM_NO_ID)
 			return psym_out_of_memory();
 		if (id == list->modules.count)
-			list->modules.data[list->modules.count++] = module;
+			list->modules.data[list->modules.count++] = module.place;
 	}
 	return NULL;
 }

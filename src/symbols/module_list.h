@@ -3,11 +3,20 @@
 
 #include "base/error.h"
 #include "base/intern.h"
+#include "base/text.h"
 
 struct psym_listed_module {
 	uint64_t start;
 	uint64_t size; // since Linux 6.4, the sum of parts that lie in different places
 };
+
+struct psym_module_line {
+	struct psym_text name, state;
+	struct psym_listed_module place;
+};
+
+// False if the line makes no sense, or its address is hidden.
+bool psym_module_line_parse(struct psym_text line, struct psym_module_line *ret);
 
 // All zeros is an empty one.
 struct psym_module_list {

@@ -71,8 +71,8 @@ static bool has_size(const struct psym_name_index *index, const struct psym_raw_
 	return end - start == size;
 }
 
-size_t psym_name_index_find(const struct psym_name_index *index, const char *name, uint64_t size,
-			    uint64_t *ret)
+size_t psym_name_index_find_all(const struct psym_name_index *index, const char *name,
+				uint64_t size, uint64_t *starts, size_t room)
 {
 	uint64_t hash = hash_name(name);
 	const struct psym_named_symbol *named = index->by_name.data;
@@ -81,11 +81,19 @@ size_t psym_name_index_find(const struct psym_name_index *index, const char *nam
 	     i-- && named[i].hash == hash;) {
 		struct psym_raw_symbol symbol = raw_symbol_at(&index->table, named[i].index);
 		uint64_t start = start_of(index->table.elf, &symbol);
-		if ((count && start == *ret) ||
+		if ((count && start == starts[0]) ||
 		    strcmp(raw_symbol_name(&index->table, &symbol), name) != 0 ||
 		    !has_size(index, &symbol, size))
 			continue;
-		*ret = count++ ? min_u64(*ret, start) : start;
+		if (count && count < room)
+			starts[count] = max_u64(starts[0], start);
+		starts[0] = count++ ? min_u64(starts[0], start) : start;
 	}
 	return count;
+}
+
+size_t psym_name_index_find(const struct psym_name_index *index, const char *name, uint64_t size,
+			    uint64_t *ret)
+{
+	return psym_name_index_find_all(index, name, size, ret, 1);
 }

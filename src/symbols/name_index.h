@@ -21,3 +21,7 @@ void psym_name_index_free(struct psym_name_index *index);
 // Size 0 fits all.
 size_t psym_name_index_find(const struct psym_name_index *index, const char *name, uint64_t size,
 			    uint64_t *ret);
+
+// The same, and `starts` gets as many of the others as it has room for.
+size_t psym_name_index_find_all(const struct psym_name_index *index, const char *name,
+				uint64_t size, uint64_t *starts, size_t room);

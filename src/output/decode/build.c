@@ -6,8 +6,10 @@
 #include "base/path.h"
 #include "store/search/host.h"
 
-// KSYM_NAME_LEN
-enum { MAX_NAME = 512 };
+enum {
+	MAX_NAME = 512, // KSYM_NAME_LEN
+	MAX_COPIES = 256, // of one function, that are compared
+};
 
 struct file {
 	struct psym_object *object; // NULL if none is usable
@@ -202,9 +204,29 @@ static struct file *find_module(struct psym_kernel_build *build, const struct ps
 	return &build->modules.data[id];
 }
 
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? !strcmp(a, b) : a == b;
+}
+
+// A static function in a header has a copy in each file that does not inline it.
+static bool same_source(struct psym_object *object, uint64_t addr, uint64_t other_addr)
+{
+	struct psym_position ours[PSYM_MAX_INLINE_DEPTH], theirs[PSYM_MAX_INLINE_DEPTH];
+	unsigned int detail = PSYM_DETAIL_LINES | PSYM_DETAIL_INLINES;
+	size_t count = object->ops->positions(object, addr, detail, ours);
+	if (count != object->ops->positions(object, other_addr, detail, theirs))
+		return false;
+	for (size_t i = 0; i < count; i++)
+		if (ours[i].line != theirs[i].line || !same_text(ours[i].file, theirs[i].file) ||
+		    !same_text(ours[i].function, theirs[i].function))
+			return false;
+	return true;
+}
+
 enum psym_place_status psym_kernel_build_find(struct psym_kernel_build *build,
-					      const struct psym_log_place *place,
-					      struct psym_object **ret_object, uint64_t *ret_start)
+					      const struct psym_log_place *place, uint64_t offset,
+					      struct psym_object **ret_object, uint64_t *ret_addr)
 {
 	if (text_length(place->function) >= MAX_NAME || text_length(place->module) + 2 >= MAX_NAME)
 		return PSYM_PLACE_NO_FUNCTION;
@@ -216,13 +238,18 @@ enum psym_place_status psym_kernel_build_find(struct psym_kernel_build *build,
 	snprintf(name, sizeof(name), "%.*s", (int)text_length(place->function),
 		 place->function.pos);
 	const struct psym_name_index *index = psym_file_object_name_index(file->object);
-	size_t count = psym_name_index_find(index, name, place->size, ret_start);
-	*ret_object = file->object;
-	if (count)
-		return count > 1    ? PSYM_PLACE_AMBIGUOUS :
-		       file->misfit ? PSYM_PLACE_UNCERTAIN :
-				      PSYM_PLACE_FOUND;
-	if (!psym_name_index_find(index, name, 0, ret_start))
+	uint64_t starts[MAX_COPIES];
+	size_t count = psym_name_index_find_all(index, name, place->size, starts, MAX_COPIES);
+	for (size_t i = 1; i < count; i++)
+		if (i == MAX_COPIES ||
+		    !same_source(file->object, starts[0] + offset, starts[i] + offset))
+			return PSYM_PLACE_AMBIGUOUS;
+	if (count) {
+		*ret_object = file->object;
+		*ret_addr = starts[0] + offset;
+		return file->misfit ? PSYM_PLACE_UNCERTAIN : PSYM_PLACE_FOUND;
+	}
+	if (!psym_name_index_find(index, name, 0, starts))
 		return PSYM_PLACE_NO_FUNCTION;
 	file->misfit = true;
 	return PSYM_PLACE_OTHER_BUILD;

@@ -25,13 +25,14 @@ enum psym_place_status {
 	PSYM_PLACE_NO_FILE, // which has been warned of
 	PSYM_PLACE_OTHER_BUILD,
 	PSYM_PLACE_NO_FUNCTION,
-	PSYM_PLACE_AMBIGUOUS, // several functions have that name and size
+	PSYM_PLACE_AMBIGUOUS, // several functions have that name and size, and other lines there
 };
 
-// With either of the first two results, gives the file and the function's address in it.
+// With either of the first two results, gives the file and the address in it that lies `offset`
+// into the function.
 enum psym_place_status psym_kernel_build_find(struct psym_kernel_build *build,
-					      const struct psym_log_place *place,
-					      struct psym_object **ret_object, uint64_t *ret_start);
+					      const struct psym_log_place *place, uint64_t offset,
+					      struct psym_object **ret_object, uint64_t *ret_addr);
 
 // NULL if there is none.
 const struct psym_elf *psym_kernel_build_vmlinux(struct psym_kernel_build *build);

@@ -2,7 +2,7 @@
 // instruction.
 #include "output/decode/code.h"
 
-enum { BYTES_WIDTH = 24, LONGEST_INSTRUCTION = 15 };
+enum { BYTES_WIDTH = 30, LONGEST_INSTRUCTION = 15 };
 
 static uint16_t machine_by_form(const struct psym_log_code *code)
 {

@@ -163,15 +163,14 @@ static void decode_place(struct decoder *decoder, struct psym_text line,
 			 const struct psym_log_place *place)
 {
 	struct psym_object *object;
-	uint64_t start, offset = offset_to_look_up(decoder, place);
-	enum psym_place_status status =
-		psym_kernel_build_find(*vector_last(&decoder->builds), place, &object, &start);
+	uint64_t addr, offset = offset_to_look_up(decoder, place);
+	enum psym_place_status status = psym_kernel_build_find(*vector_last(&decoder->builds),
+							       place, offset, &object, &addr);
 	*(status == PSYM_PLACE_NO_FILE ? &decoder->lacked_files : &decoder->had_files) = true;
 	switch (status) {
 	case PSYM_PLACE_FOUND:
 	case PSYM_PLACE_UNCERTAIN:
-		print_levels(decoder, object, start + offset,
-			     margin_for(decoder, line, place->whole.pos));
+		print_levels(decoder, object, addr, margin_for(decoder, line, place->whole.pos));
 		if (status == PSYM_PLACE_UNCERTAIN)
 			buf_string(&decoder->line, PSYM_UNCERTAIN_MARK);
 		break;

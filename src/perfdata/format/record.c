@@ -70,6 +70,18 @@ bool psym_decode_task(const struct psym_header *header, const struct psym_record
 	return !cur.failed;
 }
 
+bool psym_decode_module_note(const struct psym_header *header, const struct psym_record *record,
+			     struct psym_module_note *ret)
+{
+	struct psym_cursor cur = record_body(header, record);
+	uint16_t type = cursor_u16(&cur);
+	ret->kind = cursor_u16(&cur);
+	uint32_t magic = cursor_u32(&cur);
+	ret->start = cursor_u64(&cur);
+	return record->type == PERF_RECORD_BPF_EVENT && type == PERF_BPF_EVENT_UNKNOWN &&
+	       magic == PSYM_MODULE_NOTE_MAGIC && !cur.failed;
+}
+
 bool psym_decode_ksymbol(const struct psym_header *header, const struct psym_record *record,
 			 struct psym_ksymbol *ret)
 {

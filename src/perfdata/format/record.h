@@ -61,6 +61,24 @@ struct psym_ksymbol {
 	const char *name;
 };
 
+// What `perfsym record` says about modules. It is a PERF_RECORD_BPF_EVENT of the type "unknown",
+// which other readers pass over: its flags are the kind, its id is the magic number, and its tag is
+// `start`.
+struct psym_module_note {
+	enum psym_module_note_kind {
+		PSYM_MODULES_FOLLOWED = 1, // records tell of all modules and generated code
+		PSYM_MODULE_CHANGING, // the module at `start` may or may not be there
+		PSYM_MODULE_SETTLED, // it is there
+	} kind;
+	uint64_t start;
+};
+
+enum { PSYM_MODULE_NOTE_MAGIC = 0x314d5350 }; // "PSM1", which ends in the version
+
+// False if the record is any other.
+bool psym_decode_module_note(const struct psym_header *header, const struct psym_record *record,
+			     struct psym_module_note *ret);
+
 // Each returns false for a damaged record. Strings point into the record.
 bool psym_decode_mmap(const struct psym_header *header, const struct psym_record *record,
 		      struct psym_mmap *ret);

@@ -5,15 +5,20 @@
 
 #define NOTES_PATH "/sys/module/%s/notes/.note.gnu.build-id"
 
-struct psym_build_id psym_store_loaded_module_id(struct psym_store *store, const char *name)
+struct psym_error *psym_loaded_module_id(const char *name, struct psym_build_id *ret)
 {
+	*ret = (struct psym_build_id){ 0 };
 	// The name may come from a recording.
 	if (strchr(name, '/'))
-		return (struct psym_build_id){ 0 };
+		return NULL;
 	AUTO_FREE char *path = psym_format(NOTES_PATH, name);
 	AUTO_FILE notes = { 0 };
-	psym_ignore_error(store->diag, path ? psym_file_load(path, &notes) : psym_out_of_memory());
-	return psym_build_id_from_notes(notes.bytes, false);
+	struct psym_error *err = path ? psym_file_load(path, &notes) : psym_out_of_memory();
+	if (err && err->code == PSYM_ERROR_MEMORY)
+		return err;
+	psym_error_free(err);
+	*ret = psym_build_id_from_notes(notes.bytes, false);
+	return NULL;
 }
 
 // A result holds no file: it has one step if the ids differ, and none if they agree.
@@ -49,7 +54,8 @@ enum psym_verdict psym_store_compare_loaded_module(struct psym_store *store,
 	enum psym_verdict verdict = verdict_of(psym_search_log_recall(
 		&store->input.manifest.searches, PSYM_ROLE_MODULE_LIST, query));
 	if (!store_is_sealed(store)) {
-		struct psym_build_id loaded = psym_store_loaded_module_id(store, name);
+		struct psym_build_id loaded;
+		psym_ignore_error(store->diag, psym_loaded_module_id(name, &loaded));
 		if (loaded.size)
 			verdict = build_id_equal(&loaded, id) ? PSYM_VERIFIED : PSYM_CONTRADICTED;
 	}

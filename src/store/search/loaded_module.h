@@ -3,8 +3,8 @@
 
 #include "store/store.h"
 
-// None if the module is not loaded, or has no id.
-struct psym_build_id psym_store_loaded_module_id(struct psym_store *store, const char *name);
+// None if the module is not loaded, or has no id. Only want of memory is an error.
+struct psym_error *psym_loaded_module_id(const char *name, struct psym_build_id *ret);
 
 // PSYM_VERIFIED if the module that is loaded under `name` has that id, PSYM_CONTRADICTED if it has
 // another, and PSYM_ABSENT if nothing can be said. An archive gives the result of its machine.
