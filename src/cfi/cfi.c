@@ -69,9 +69,14 @@ static bool find_in_table(struct psym_cfi *cfi, enum table_id id, uint64_t elf_a
 							     PSYM_FROM_DEBUG_FRAME);
 		once_end(&cfi->opened[id]);
 	}
+	uint64_t bias = id == SEPARATE_DEBUG_FRAME ? psym_elf_debug_bias(cfi->binary, table->elf) :
+						     0;
 	struct psym_fde fde;
-	return psym_cfi_table_find(table, elf_addr, &fde) &&
-	       psym_cfi_run(table, &fde, cfi->abi, elf_addr, ret);
+	if (!psym_cfi_table_find(table, elf_addr - bias, &fde) ||
+	    !psym_cfi_run(table, &fde, cfi->abi, elf_addr - bias, ret))
+		return false;
+	ret->function_start += bias;
+	return true;
 }
 
 // The trampoline that starts at `start`, if it is at least `size` bytes long.

@@ -141,6 +141,20 @@ struct dw_call *psym_dw_call_at(struct dw_unit *unit, uint64_t addr)
 	return found == DW_NO_VALUE ? NULL : &function->calls.data[found];
 }
 
+bool psym_dw_function_range(struct dw_unit *unit, uint64_t addr, struct dw_range *ret)
+{
+	bool everywhere = !find_function(unit, false, addr);
+	if (everywhere && !find_function(unit, true, addr))
+		return false;
+	// A step with a value is never the last.
+	const struct dw_range_map *map = &get_index(unit, everywhere)->map;
+	const struct dw_step *next =
+		map->steps.data +
+		count_keys_up_to(map->steps.data, map->steps.count, sizeof(*next), addr);
+	*ret = (struct dw_range){ next[-1].start, next->start, next[-1].value };
+	return true;
+}
+
 static void free_index(struct function_index *index)
 {
 	vector_for_each(function, &index->functions) {

@@ -19,4 +19,7 @@ static inline struct dw_call *caller_of(struct dw_call *call)
 // The innermost one at `addr`, or NULL. With its callers it is at most PSYM_MAX_INLINE_DEPTH deep.
 struct dw_call *psym_dw_call_at(struct dw_unit *unit, uint64_t addr);
 
+// The unbroken piece of a function's code that holds `addr`. False if there is none.
+bool psym_dw_function_range(struct dw_unit *unit, uint64_t addr, struct dw_range *ret);
+
 void psym_dw_functions_free(struct dw_functions *functions);

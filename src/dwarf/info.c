@@ -130,6 +130,26 @@ size_t psym_dwarf_lookup(struct psym_dwarf *dwarf, uint64_t elf_addr, unsigned i
 	return count ? count : row != NULL;
 }
 
+bool psym_dwarf_function_at(struct psym_dwarf *dwarf, uint64_t elf_addr, struct psym_symbol *ret)
+{
+	uint64_t addr = placed_addr(dwarf, elf_addr);
+	struct dw_unit *unit = psym_dw_unit_for(dwarf, addr);
+	struct dw_range range;
+	if (!unit || !psym_dw_function_range(unit = psym_dw_full_unit(unit), addr, &range))
+		return false;
+	struct dw_call *call = psym_dw_call_at(unit, addr);
+	while (call && caller_of(call))
+		call = caller_of(call);
+	*ret = (struct psym_symbol){ elf_addr - (addr - range.start), elf_addr + (range.end - addr),
+				     call ? name_of(unit, call) : NULL };
+	return ret->name;
+}
+
+void psym_dwarf_rebase(struct psym_dwarf *dwarf, uint64_t bias)
+{
+	dwarf->bias = bias;
+}
+
 bool psym_dwarf_mangles(struct psym_dwarf *dwarf, uint64_t elf_addr)
 {
 	struct dw_unit *unit = psym_dw_unit_for(dwarf, placed_addr(dwarf, elf_addr));

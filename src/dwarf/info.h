@@ -5,6 +5,7 @@
 #pragma once
 
 #include "elf/elf.h"
+#include "symbols/symtab.h"
 
 // One level of the calls that were inlined at an address.
 struct psym_position {
@@ -38,6 +39,10 @@ struct psym_error *psym_dwarf_create(const struct psym_elf *elf,
 void psym_dwarf_destroy(struct psym_dwarf *dwarf);
 DEFINE_GUARD(struct psym_dwarf, psym_dwarf_destroy)
 
+// Says that the addresses to be asked about are higher by `bias` than the file's; see
+// psym_elf_debug_bias(). Call it before threads share `dwarf`.
+void psym_dwarf_rebase(struct psym_dwarf *dwarf, uint64_t bias);
+
 enum psym_detail {
 	PSYM_DETAIL_INLINES = 1 << 0, // the functions; without it there is one level, the innermost
 	PSYM_DETAIL_LINES = 1 << 1,
@@ -50,6 +55,9 @@ enum { PSYM_MAX_INLINE_DEPTH = 256 };
 // is never read.
 size_t psym_dwarf_lookup(struct psym_dwarf *dwarf, uint64_t elf_addr, unsigned int detail,
 			 struct psym_position positions[PSYM_MAX_INLINE_DEPTH]);
+
+// The real function at `elf_addr`, with the bounds of that unbroken piece of its code.
+bool psym_dwarf_function_at(struct psym_dwarf *dwarf, uint64_t elf_addr, struct psym_symbol *ret);
 
 // Whether the code at `elf_addr` is in a language, such as C++, whose symbols differ from its
 // names.

@@ -100,6 +100,7 @@ struct psym_dwarf {
 	struct psym_dwarf_files finder;
 	struct psym_placement placement; // if the file is relocatable
 	uint64_t code_start, code_end;
+	uint64_t bias; // see psym_dwarf_rebase()
 
 	struct dw_file main, supplement;
 	struct psym_once supplement_once;
@@ -121,7 +122,7 @@ static inline uint64_t placed_addr(const struct psym_dwarf *dwarf, uint64_t elf_
 {
 	const struct psym_elf *elf = dwarf->main.elf;
 	return elf->type == ET_REL ? psym_placement_addr(&dwarf->placement, elf, elf_addr) :
-				     elf_addr;
+				     elf_addr - dwarf->bias;
 }
 
 // sections.c

@@ -7,6 +7,7 @@
 
 #include "base/cursor.h"
 #include "base/inflate.h"
+#include "elf/inferred_sections.h"
 
 // Older C libraries lack the gABI's name for it.
 enum { COMPRESSION_ZSTD = 2 };
@@ -111,6 +112,9 @@ static struct psym_error *read_headers(struct psym_elf *elf)
 	elf->flags = header.e_flags;
 	elf->entry = header.e_entry;
 	if (!read_segments(elf, handle) || !read_sections(elf, handle) || errno == ENOMEM)
+		return psym_out_of_memory();
+	if (elf->section_count <= 1 && (elf->type == ET_EXEC || elf->type == ET_DYN) &&
+	    !psym_elf_infer_sections(elf))
 		return psym_out_of_memory();
 	find_build_id(elf);
 	return NULL;
@@ -272,4 +276,23 @@ struct psym_span psym_elf_bytes_at(const struct psym_elf *elf, uint64_t elf_addr
 	uint64_t skipped = elf_addr - segment->elf_addr;
 	return span_slice(span_slice(elf->bytes, segment->file_offset, segment->file_size), skipped,
 			  segment->file_size - skipped);
+}
+
+static const struct psym_segment *first_code_segment(const struct psym_elf *elf)
+{
+	for (size_t i = 0; elf && elf->type == ET_DYN && i < elf->segment_count; i++)
+		if (elf->segments[i].type == PT_LOAD && (elf->segments[i].flags & PF_X))
+			return &elf->segments[i];
+	return NULL;
+}
+
+uint64_t psym_elf_debug_bias(const struct psym_elf *binary, const struct psym_elf *debug)
+{
+	enum { SMALLEST_PAGE = 4096 };
+	const struct psym_segment *now = first_code_segment(binary),
+				  *then = first_code_segment(debug);
+	if (!now || !then || now->memory_size != then->memory_size)
+		return 0;
+	uint64_t bias = now->elf_addr - then->elf_addr;
+	return bias % SMALLEST_PAGE ? 0 : bias;
 }

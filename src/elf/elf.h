@@ -41,6 +41,7 @@ struct psym_elf {
 
 	struct psym_section *sections;
 	size_t section_count;
+	bool sections_inferred; // it has no section headers, so they were made from its segments
 	struct psym_segment *segments;
 	size_t segment_count;
 };
@@ -70,6 +71,10 @@ bool psym_elf_addr_to_offset(const struct psym_elf *elf, uint64_t elf_addr, uint
 
 // The file's bytes from `elf_addr` to the end of its loadable segment.
 struct psym_span psym_elf_bytes_at(const struct psym_elf *elf, uint64_t elf_addr);
+
+// By how much a library was moved, as by `prelink`, after its debug file was split off. Added to
+// that file's addresses, it gives the library's. 0 if either is NULL.
+uint64_t psym_elf_debug_bias(const struct psym_elf *binary, const struct psym_elf *debug);
 
 // The address that stands for a place in a relocatable file, such as a kernel module, whose
 // sections all start at zero.

@@ -84,7 +84,6 @@ struct relocator {
 	const struct psym_elf *elf;
 	const struct psym_placement *placement;
 	const struct rule *by_type[R_AARCH64_ABS32 + 1];
-	struct psym_span extended_indices;
 	uint8_t *bytes;
 	size_t size;
 };
@@ -108,12 +107,7 @@ static uint64_t symbol_addr(const struct relocator *relocator,
 	if (!index)
 		return 0;
 	struct psym_raw_symbol symbol = raw_symbol_at(symbols, index);
-	uint32_t section = symbol.section < SHN_LORESERVE ? symbol.section : SHN_UNDEF;
-	if (symbol.section == SHN_XINDEX) {
-		struct psym_cursor cur =
-			cursor_at(relocator->extended_indices, index * 4ULL, elf->swap);
-		section = cursor_u32(&cur);
-	}
+	uint32_t section = symbol.section;
 	return symbol.value +
 	       (section < elf->section_count ? relocator->placement->section_addrs[section] : 0);
 }
@@ -187,8 +181,6 @@ struct psym_error *psym_elf_relocate(const struct psym_elf *elf,
 	struct relocator relocator = {
 		.elf = elf,
 		.placement = placement,
-		.extended_indices =
-			psym_elf_section_data(elf, psym_elf_section_of_type(elf, SHT_SYMTAB_SHNDX)),
 		.bytes = memcpy(bytes, original.data, original.size),
 		.size = original.size,
 	};

@@ -14,6 +14,32 @@ static struct psym_section *linked_section(const struct psym_elf *elf,
 	return section->link < elf->section_count ? &elf->sections[section->link] : NULL;
 }
 
+static struct psym_span section_numbers_of(const struct psym_elf *elf,
+					   const struct psym_section *symbols)
+{
+	for (size_t i = elf->section_count; i--;)
+		if (elf->sections[i].type == SHT_SYMTAB_SHNDX &&
+		    linked_section(elf, &elf->sections[i]) == symbols)
+			return psym_elf_section_data(elf, &elf->sections[i]);
+	return (struct psym_span){ 0 };
+}
+
+uint32_t psym_indirect_section(const struct psym_symbol_section *table, size_t index,
+			       const struct psym_raw_symbol *symbol)
+{
+	const struct psym_elf *elf = table->elf;
+	if (symbol->section == SHN_XINDEX && index < table->section_numbers.size / 4)
+		return load_u32(table->section_numbers.data + 4 * index, elf->swap);
+	if (symbol->section == SHN_UNDEF)
+		return SHN_UNDEF;
+	// The number is of a header that is gone, so the address must tell.
+	bool has_address = symbol->section < SHN_LORESERVE || symbol->section == SHN_XINDEX;
+	for (uint32_t i = 1; has_address && elf->sections_inferred && i < elf->section_count; i++)
+		if (symbol->value - elf->sections[i].elf_addr < elf->sections[i].size)
+			return i;
+	return PSYM_NO_SECTION;
+}
+
 static struct psym_symbol_section symbol_section_of(const struct psym_elf *elf,
 						    struct psym_section *section)
 {
@@ -24,6 +50,7 @@ static struct psym_symbol_section symbol_section_of(const struct psym_elf *elf,
 		.elf = elf,
 		.entries = entries,
 		.strings = whole_strings(psym_elf_section_data(elf, linked_section(elf, section))),
+		.section_numbers = section_numbers_of(elf, section),
 		.count = entries.size /
 			 (elf->word_size == 8 ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)),
 	};

@@ -9,18 +9,26 @@
 struct psym_symbol_section {
 	const struct psym_elf *elf;
 	struct psym_span entries, strings;
+	struct psym_span section_numbers; // of symbols in a file with over 65,279 sections
 	size_t count;
 };
+
+// For an absolute or common symbol.
+#define PSYM_NO_SECTION UINT32_MAX
 
 struct psym_raw_symbol {
 	uint64_t value, size;
 	uint32_t name; // an offset in the strings
-	uint16_t section;
+	uint32_t section; // its number, SHN_UNDEF or PSYM_NO_SECTION
 	uint8_t type, binding, visibility;
 };
 
 // The file's SHT_SYMTAB or SHT_DYNSYM. Empty if it has none, or if `elf` is NULL.
 struct psym_symbol_section psym_symbol_section_by_type(const struct psym_elf *elf, uint32_t type);
+
+// The section of a symbol whose own field does not simply give it. Private to raw_symbol_at().
+uint32_t psym_indirect_section(const struct psym_symbol_section *table, size_t index,
+			       const struct psym_raw_symbol *symbol);
 
 // `index` must be below table->count.
 static inline struct psym_raw_symbol raw_symbol_at(const struct psym_symbol_section *table,
@@ -30,7 +38,7 @@ static inline struct psym_raw_symbol raw_symbol_at(const struct psym_symbol_sect
 	const uint8_t *entry =
 		table->entries.data + index * (wide ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym));
 	const uint8_t *info = entry + (wide ? 4 : 12);
-	return (struct psym_raw_symbol){
+	struct psym_raw_symbol symbol = {
 		.value = wide ? load_u64(entry + 8, swap) : load_u32(entry + 4, swap),
 		.size = wide ? load_u64(entry + 16, swap) : load_u32(entry + 8, swap),
 		.name = load_u32(entry, swap),
@@ -39,6 +47,9 @@ static inline struct psym_raw_symbol raw_symbol_at(const struct psym_symbol_sect
 		.binding = ELF64_ST_BIND(info[0]),
 		.visibility = ELF64_ST_VISIBILITY(info[1]),
 	};
+	if (unlikely(symbol.section >= SHN_LORESERVE || table->elf->sections_inferred))
+		symbol.section = psym_indirect_section(table, index, &symbol);
+	return symbol;
 }
 
 // "" if it has none. The strings' pages are not touched until the caller reads the name.
@@ -54,8 +65,7 @@ static inline const char *raw_symbol_name(const struct psym_symbol_section *tabl
 static inline const struct psym_section *raw_symbol_section(const struct psym_symbol_section *table,
 							    const struct psym_raw_symbol *symbol)
 {
-	return symbol->section && symbol->section < SHN_LORESERVE &&
-			       symbol->section < table->elf->section_count ?
+	return symbol->section && symbol->section < table->elf->section_count ?
 		       &table->elf->sections[symbol->section] :
 		       NULL;
 }

@@ -92,8 +92,11 @@ const struct psym_elf *psym_elf_files_with_dwarf(struct psym_elf_files *files)
 struct psym_dwarf *psym_elf_files_dwarf(struct psym_elf_files *files)
 {
 	if (once_begin(&files->dwarf_once)) {
-		files->dwarf = psym_debug_data_get(&files->debug_data, files->store, files->object,
-						   psym_elf_files_with_dwarf(files));
+		const struct psym_elf *elf = psym_elf_files_with_dwarf(files);
+		files->dwarf =
+			psym_debug_data_get(&files->debug_data, files->store, files->object, elf);
+		if (files->dwarf)
+			psym_dwarf_rebase(files->dwarf, psym_elf_debug_bias(files->binary, elf));
 		once_end(&files->dwarf_once);
 	}
 	return files->dwarf;

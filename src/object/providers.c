@@ -10,6 +10,7 @@ void psym_providers_free(struct psym_providers *providers)
 {
 	if (providers->cfi)
 		psym_cfi_destroy(providers->cfi);
+	free(providers->go);
 	psym_plt_free(&providers->plt);
 	psym_elf_symbols_free(&providers->symbols.symbols);
 	psym_elf_symbols_free(&providers->spare_symbols.symbols);
@@ -18,6 +19,22 @@ void psym_providers_free(struct psym_providers *providers)
 static void warn_of(struct psym_providers *providers, struct psym_error *err)
 {
 	psym_warn_error(psym_store_diag(providers->files->store), err);
+}
+
+const struct psym_go_table *psym_providers_go(struct psym_providers *providers)
+{
+	if (once_begin(&providers->go_once)) {
+		const struct psym_elf *binary = psym_elf_files_binary(providers->files);
+		struct psym_go_table table;
+		if (binary && psym_go_table_load(binary, &table)) {
+			if ((providers->go = malloc(sizeof(table))))
+				*providers->go = table;
+			else
+				warn_of(providers, psym_out_of_memory());
+		}
+		once_end(&providers->go_once);
+	}
+	return providers->go;
 }
 
 // Names.
@@ -109,14 +126,39 @@ static bool name_by_plt(struct psym_providers *providers, uint64_t elf_addr,
 	return stub;
 }
 
+static bool name_by_go(struct psym_providers *providers, uint64_t elf_addr,
+		       enum psym_demangling style, struct psym_symbol_match *ret)
+{
+	(void)style;
+	const struct psym_go_table *table = psym_providers_go(providers);
+	struct psym_go_function function;
+	if (!table || !psym_go_function_at(table, elf_addr, &function))
+		return false;
+	*ret = (struct psym_symbol_match){ { function.start, function.end, function.name } };
+	return true;
+}
+
+// A linker that discards local symbols leaves their functions in DWARF.
+static bool name_by_dwarf(struct psym_providers *providers, uint64_t elf_addr,
+			  enum psym_demangling style, struct psym_symbol_match *ret)
+{
+	(void)style;
+	struct psym_dwarf *dwarf = psym_elf_files_dwarf(providers->files);
+	struct psym_symbol function;
+	if (!dwarf || !psym_dwarf_function_at(dwarf, elf_addr, &function))
+		return false;
+	*ret = (struct psym_symbol_match){ function };
+	return true;
+}
+
 static const struct name_provider {
 	bool (*find)(struct psym_providers *providers, uint64_t elf_addr,
 		     enum psym_demangling style, struct psym_symbol_match *ret);
 	bool is_symbol_table;
 } name_providers[] = {
-	{ name_by_plt },
-	{ name_by_symbols, .is_symbol_table = true },
-	{ name_by_spare_symbols, .is_symbol_table = true },
+	{ name_by_plt },   { name_by_symbols, .is_symbol_table = true },
+	{ name_by_go },	   { name_by_spare_symbols, .is_symbol_table = true },
+	{ name_by_dwarf },
 };
 
 static bool find_name(struct psym_providers *providers, uint64_t elf_addr,
@@ -170,6 +212,13 @@ void psym_providers_each_name(struct psym_providers *providers,
 	const struct psym_symtab *stubs = plt_stubs(providers);
 	for (size_t i = 0; i < stubs->symbols.count && !visitor.stopped; i++)
 		visit_name(&visitor, &stubs->symbols.data[i]);
+	const struct psym_go_table *go =
+		psym_providers_have_symtab(providers) ? NULL : psym_providers_go(providers);
+	struct psym_go_function function;
+	for (size_t i = 0; go && i < go->function_count && !visitor.stopped; i++)
+		if (psym_go_function_by_index(go, i, &function))
+			visit_name(&visitor, &(struct psym_symbol){ function.start, function.end,
+								    function.name });
 }
 
 // Lines.
@@ -182,11 +231,30 @@ static size_t lines_by_dwarf(struct psym_providers *providers, uint64_t elf_addr
 	return dwarf ? psym_dwarf_lookup(dwarf, elf_addr, detail, positions) : 0;
 }
 
+static size_t lines_by_go(struct psym_providers *providers, uint64_t elf_addr, unsigned int detail,
+			  struct psym_position positions[PSYM_MAX_INLINE_DEPTH])
+{
+	const struct psym_go_table *table = psym_providers_go(providers);
+	struct psym_go_function function;
+	if (!table || !psym_go_function_at(table, elf_addr, &function))
+		return 0;
+	struct psym_go_position found[PSYM_MAX_INLINE_DEPTH];
+	size_t count = psym_go_positions(table, &function, elf_addr, found, ARRAY_SIZE(found));
+	if (!(detail & PSYM_DETAIL_INLINES))
+		count = min_u64(count, 1);
+	bool with_lines = detail & PSYM_DETAIL_LINES;
+	for (size_t i = 0; i < count; i++)
+		positions[i] = (struct psym_position){ found[i].function,
+						       with_lines ? found[i].file : NULL,
+						       with_lines ? found[i].line : 0 };
+	return count;
+}
+
 typedef size_t line_provider(struct psym_providers *providers, uint64_t elf_addr,
 			     unsigned int detail,
 			     struct psym_position positions[PSYM_MAX_INLINE_DEPTH]);
 
-static line_provider *const line_providers[] = { lines_by_dwarf };
+static line_provider *const line_providers[] = { lines_by_dwarf, lines_by_go };
 
 size_t psym_providers_lines(struct psym_providers *providers, uint64_t elf_addr,
 			    unsigned int detail,

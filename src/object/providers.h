@@ -5,6 +5,7 @@
 
 #include "object/elf_files.h"
 #include "symbols/elf_symbols.h"
+#include "symbols/go_table.h"
 #include "symbols/plt.h"
 
 struct psym_lazy_symbols {
@@ -19,15 +20,19 @@ struct psym_providers {
 	struct psym_lazy_symbols symbols;
 	struct psym_lazy_symbols
 		spare_symbols; // the debug file's, where the binary has a .symtab too
-	struct psym_once plt_bounds_once, plt_once, cfi_once;
+	struct psym_once plt_bounds_once, plt_once, go_once, cfi_once;
 	struct psym_plt_bounds plt_bounds;
 	struct psym_plt plt;
+	struct psym_go_table *go;
 	struct psym_cfi *cfi;
 };
 
 // `files` must outlive it.
 void psym_providers_init(struct psym_providers *providers, struct psym_elf_files *files);
 void psym_providers_free(struct psym_providers *providers);
+
+// NULL unless the binary is a Go program.
+const struct psym_go_table *psym_providers_go(struct psym_providers *providers);
 
 // The first match that is sure of its extent, or else the last one.
 bool psym_providers_name(struct psym_providers *providers, uint64_t elf_addr,

@@ -91,6 +91,12 @@ static bool entry_point(const struct loader *loader, uint64_t offset, uint64_t *
 	return *ret != 0;
 }
 
+static uint64_t bias_of(const struct psym_elf_symbols *symbols,
+			const struct psym_symbol_section *source)
+{
+	return source == symbols->sources ? symbols->first_source_bias : 0;
+}
+
 static bool start_of(const struct loader *loader, const struct psym_raw_symbol *raw,
 		     const struct psym_section *section, uint64_t *ret)
 {
@@ -102,7 +108,8 @@ static bool start_of(const struct loader *loader, const struct psym_raw_symbol *
 		return false;
 	if (loader->descriptors && strcmp(section->name, ".opd") == 0)
 		return entry_point(loader, offset, ret);
-	*ret = relocatable ? relocatable_addr(raw->section, offset) : value;
+	*ret = relocatable ? relocatable_addr(raw->section, offset) :
+			     value + bias_of(loader->symbols, loader->source);
 	return true;
 }
 
@@ -188,6 +195,7 @@ static void choose_sources(struct psym_elf_symbols *symbols, const struct psym_e
 	symbols->complete = sources[0].count;
 	if (!symbols->complete && binary)
 		sources[0] = embedded_symbols(symbols);
+	symbols->first_source_bias = psym_elf_debug_bias(binary, sources[0].elf);
 }
 
 static bool load_entries(struct psym_elf_symbols *symbols, const struct psym_elf *elf)
@@ -255,14 +263,15 @@ static uint64_t section_end(const struct psym_elf_symbols *symbols, size_t index
 	}
 	struct psym_raw_symbol raw = raw_entry(symbols, index);
 	const struct psym_section *section = raw_symbol_section(source, &raw);
+	uint64_t bias = bias_of(symbols, source), start = entry->start - bias;
 	// Only a function with a descriptor starts outside its symbol's section.
-	for (size_t i = 0; entry->start - section->elf_addr >= section->size; i++) {
+	for (size_t i = 0; start - section->elf_addr >= section->size; i++) {
 		if (i == elf->section_count)
 			return entry->start;
 		if (elf->sections[i].flags & SHF_EXECINSTR)
 			section = &elf->sections[i];
 	}
-	return add_saturated(section->elf_addr, section->size);
+	return add_saturated(section->elf_addr + bias, section->size);
 }
 
 static uint64_t largest_size(const struct psym_elf_symbols *symbols, size_t group)

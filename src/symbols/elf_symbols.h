@@ -37,6 +37,7 @@ struct psym_elf_symbols {
 	const struct psym_elf *binary;
 	struct psym_elf *embedded; // from .gnu_debugdata
 	struct psym_symbol_section sources[2];
+	uint64_t first_source_bias; // see psym_elf_debug_bias()
 	VECTOR(struct psym_symbol_entry) entries;
 	_Atomic(struct psym_alias_choice) *choices; // by group
 };

@@ -50,7 +50,8 @@ bool psym_elf_same_text(const struct psym_elf *a, const struct psym_elf *b)
 {
 	const struct psym_section *text_a = text_section(a), *text_b = text_section(b);
 	return !text_a || !text_b ||
-	       (text_a->elf_addr == text_b->elf_addr && text_a->size == text_b->size);
+	       (text_a->elf_addr - psym_elf_debug_bias(a, b) == text_b->elf_addr &&
+		text_a->size == text_b->size);
 }
 
 // Linkers put the section headers last.
@@ -59,5 +60,5 @@ bool psym_elf_is_cut_short(const struct psym_elf *elf)
 	size_t field = elf->word_size == 8 ? offsetof(Elf64_Ehdr, e_shoff) :
 					     offsetof(Elf32_Ehdr, e_shoff);
 	struct psym_cursor cur = cursor_at(elf->bytes, field, elf->swap);
-	return !elf->section_count && cursor_uint(&cur, elf->word_size);
+	return (!elf->section_count || elf->sections_inferred) && cursor_uint(&cur, elf->word_size);
 }

@@ -16,7 +16,8 @@ bool psym_elf_lacks_its_code(const struct psym_elf *elf);
 // Its build id with the bytes past the 20 that perf keeps. Debug files are filed under all of them.
 struct psym_span psym_elf_whole_id(const struct psym_elf *elf);
 
-// Whether two files of one build id have their code at the same addresses. An id can be set by
+// Whether two files of one build id have their code at the same addresses, unless the first was
+// rebased. An id can be set by
 // hand, and then stands for many builds.
 bool psym_elf_same_text(const struct psym_elf *a, const struct psym_elf *b);
 
