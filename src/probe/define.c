@@ -443,6 +443,11 @@ struct psym_error *psym_probe_define(struct psym_probe_target *target, const cha
 		return psym_out_of_memory();
 	size_t count = 0;
 	vector_for_each(place, &places.items) {
+		if (place->may_hit_others)
+			psym_warn(
+				target->files->options->diag,
+				"%s has no instruction of its own, and branches lead to its place: it may also be hit when the line did not run",
+				spec.place_text);
 		if (is_forbidden(target, place))
 			psym_warn(target->files->options->diag, "the kernel allows no probe in %s",
 				  place->symbol.name);

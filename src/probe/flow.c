@@ -34,8 +34,10 @@ struct walk {
 	const struct psym_function_copy *copy;
 	uint32_t line;
 	struct psym_table visited; // from an address to its states
+	struct psym_table branch_targets;
 	VECTOR(struct path) pending;
 	uint8_t *entered; // by statement: the states in which the line began there
+	bool *continued; // by statement: whether the line had begun before it, on some path
 	bool failed;
 };
 
@@ -108,6 +110,29 @@ static void follow(struct walk *walk, uint64_t elf_addr, enum state state)
 				!vector_push(&walk->pending, (struct path){ elf_addr, state });
 }
 
+// Whether a statement of another line comes after this one, with no instruction between them. A
+// label may lie between them, and nothing tells.
+static bool is_followed_at_once(const struct psym_function_copy *copy, size_t index)
+{
+	const struct psym_statement_start *own = &copy->statements[index];
+	for (const struct psym_statement_start *next = own + 1;
+	     next < copy->statements + copy->statement_count && next->elf_addr == own->elf_addr;
+	     next++)
+		if (next->line != own->line && !next->is_call)
+			return !own->is_call;
+	return false;
+}
+
+// Such as the end of a macro that is the body of an `if`. Paths that skip the body come here too.
+static bool is_empty_tail(const struct psym_function_copy *copy, size_t index)
+{
+	size_t first = index;
+	while (first && copy->statements[first - 1].line == copy->statements[index].line)
+		first--;
+	return copy->statements[first].elf_addr != copy->statements[index].elf_addr &&
+	       is_followed_at_once(copy, index);
+}
+
 static enum state pass_statements(struct walk *walk, struct path path)
 {
 	const struct psym_function_copy *copy = walk->copy;
@@ -116,7 +141,9 @@ static enum state pass_statements(struct walk *walk, struct path path)
 	for (; i < copy->statement_count && copy->statements[i].elf_addr == path.elf_addr; i++) {
 		const struct psym_statement_start *statement = &copy->statements[i];
 		if (statement->line == walk->line) {
-			walk->entered[i] |= path.state & (BEFORE_LINE | PAST_LINE);
+			walk->continued[i] |= path.state == IN_LINE;
+			if (!is_empty_tail(copy, i))
+				walk->entered[i] |= path.state & (BEFORE_LINE | PAST_LINE);
 			path.state = IN_LINE;
 		} else if (path.state == IN_LINE || path.state == MAYBE_IN_LINE) {
 			path.state = copy->statements_are_in_order && !statement->is_call ?
@@ -142,37 +169,45 @@ static void walk_from(struct walk *walk, uint64_t start)
 		// instruction.
 		if (instruction.reference != PSYM_REFERS_BY_OPERAND || instruction.target == next)
 			continue;
+		walk->failed |=
+			!psym_table_set_number(&walk->branch_targets, instruction.target, 1);
 		bool loops = instruction.target < next && state == MAYBE_IN_LINE &&
 			     !walk->copy->statements_are_in_order;
 		follow(walk, instruction.target, loops ? PAST_LINE : state);
 	}
 }
 
-static bool has_entered(const struct walk *walk)
+// Above any column if the line has not been entered.
+static uint32_t first_column_entered(const struct walk *walk)
 {
+	uint32_t column = UINT32_MAX;
 	for (size_t i = 0; i < walk->copy->statement_count; i++)
-		if (walk->entered[i])
-			return true;
-	return false;
+		if (walk->entered[i] && walk->copy->statements[i].column < column)
+			column = walk->copy->statements[i].column;
+	return column;
 }
 
 // No branch that can be read leads to the cases of a jump table, or to code behind a static key.
-// Such code of the line itself is mostly a rare part of it, unless the whole line is there.
+// Such code of the line itself is mostly a rare part of it, unless the line begins there.
 static void walk_function(struct walk *walk)
 {
 	const struct psym_function_copy *copy = walk->copy;
 	walk_from(walk, copy->entry);
-	bool reached = has_entered(walk);
-	for (size_t i = 0; i < copy->statement_count; i++)
-		if (copy->statements[i].line != walk->line || !(reached || has_entered(walk)))
-			walk_from(walk, copy->statements[i].elf_addr);
+	for (size_t i = 0; i < copy->statement_count; i++) {
+		const struct psym_statement_start *statement = &copy->statements[i];
+		if (statement->line != walk->line || statement->column < first_column_entered(walk))
+			walk_from(walk, statement->elf_addr);
+	}
 }
 
-// A later pass counts only from a copy of the line's first statement. So `for (a; b; c)` is hit at
-// `a`, as in a debugger.
+// A pass counts only from a copy of the line's first statement. So `for (a; b; c)` is hit at `a`,
+// as in a debugger, and a tail that the line shares with another is left out.
 static bool is_start(const struct walk *walk, size_t index)
 {
 	const struct psym_statement_start *statements = walk->copy->statements;
+	if (walk->copy->statements_are_in_order)
+		return walk->entered[index] && !walk->continued[index] &&
+		       statements[index].column == first_column_entered(walk);
 	if (walk->entered[index] != PAST_LINE)
 		return walk->entered[index];
 	for (size_t i = 0; i < walk->copy->statement_count; i++)
@@ -182,41 +217,51 @@ static bool is_start(const struct walk *walk, size_t index)
 	return false;
 }
 
-static bool add_starts(struct walk *walk, struct psym_addresses *ret)
+static bool add_starts(struct walk *walk, struct psym_line_starts *ret)
 {
 	const struct psym_function_copy *copy = walk->copy;
 	walk->entered = calloc(copy->statement_count, 1);
-	walk->failed = !walk->entered;
-	if (walk->entered)
+	walk->continued = calloc(copy->statement_count, sizeof(bool));
+	walk->failed = !walk->entered || !walk->continued;
+	if (!walk->failed)
 		walk_function(walk);
-	for (size_t i = 0; i < copy->statement_count && !walk->failed; i++)
-		walk->failed = is_start(walk, i) &&
-			       !vector_push(&ret->items, copy->statements[i].elf_addr);
+	for (size_t i = 0; i < copy->statement_count && !walk->failed; i++) {
+		uint64_t elf_addr = copy->statements[i].elf_addr;
+		if (!is_start(walk, i))
+			continue;
+		walk->failed = !vector_push(&ret->items, elf_addr);
+		ret->may_hit_others |= is_followed_at_once(copy, i) &&
+				       table_number(&walk->branch_targets, elf_addr);
+	}
 	bool good = !walk->failed && !walk->decoder.text.failed;
 	free(walk->entered);
+	free(walk->continued);
 	vector_free(&walk->pending);
 	psym_table_free(&walk->visited);
+	psym_table_free(&walk->branch_targets);
 	psym_buf_free(&walk->decoder.text);
 	return good;
 }
 
 bool psym_probe_line_starts(struct psym_probe_target *target, const struct psym_function_copy *copy,
-			    uint32_t line, struct psym_addresses *ret)
+			    uint32_t line, struct psym_line_starts *ret)
 {
 	// The rare code of a function may lie before its entry.
 	const struct psym_statement_start *first = NULL;
-	bool several = false;
+	bool needs_code = false;
 	for (size_t i = 0; i < copy->statement_count; i++) {
 		const struct psym_statement_start *statement = &copy->statements[i];
 		if (statement->line != line)
 			continue;
-		several |= first && first->elf_addr != statement->elf_addr;
+		needs_code |= (first && first->elf_addr != statement->elf_addr) ||
+			      (is_followed_at_once(copy, i) && statement->elf_addr != copy->entry);
 		if (!first || statement->elf_addr - copy->entry < first->elf_addr - copy->entry)
 			first = statement;
 	}
 	size_t before = ret->items.count;
 	struct walk walk = { .copy = copy, .line = line };
-	if (several && start_decoder(target, copy->entry, &walk.decoder) && !add_starts(&walk, ret))
+	if (needs_code && start_decoder(target, copy->entry, &walk.decoder) &&
+	    !add_starts(&walk, ret))
 		return false;
 	return !first || ret->items.count > before || vector_push(&ret->items, first->elf_addr);
 }

@@ -13,14 +13,16 @@
 #include "dwarf/statements.h"
 #include "probe/target.h"
 
-struct psym_addresses {
+struct psym_line_starts {
 	VECTOR(uint64_t) items;
+	// The line has no instruction of its own at one of them, and branches lead there.
+	bool may_hit_others;
 };
 
 // Appends the ELF addresses for `line` in one copy of a function. False without memory.
 MUST_CHECK bool psym_probe_line_starts(struct psym_probe_target *target,
 				       const struct psym_function_copy *copy, uint32_t line,
-				       struct psym_addresses *ret);
+				       struct psym_line_starts *ret);
 
 // False only if the code from `start` on shows that no instruction begins at `elf_addr`.
 bool psym_probe_may_be_instruction(struct psym_probe_target *target, uint64_t start,

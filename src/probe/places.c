@@ -80,15 +80,16 @@ bool psym_probe_places_of_line(struct psym_probe_target *target,
 			       const struct psym_function_copy *copy, uint32_t line,
 			       struct psym_probe_places *ret)
 {
-	AUTO_FREE struct psym_addresses starts = { 0 };
+	AUTO_FREE struct psym_line_starts starts = { 0 };
 	bool good = line == copy->definition.function_line ?
 			    !psym_probe_is_called_at_entry(target, copy) ||
 				    vector_push(&starts.items, copy->entry) :
 			    psym_probe_line_starts(target, copy, line, &starts);
 	vector_for_each(start, &starts.items)
 		good = good && add_place(target,
-					 (struct psym_probe_place){ copy->name, *start,
-								    .copy = copy, .line = line },
+					 (struct psym_probe_place){
+						 copy->name, *start, .copy = copy, .line = line,
+						 .may_hit_others = starts.may_hit_others },
 					 ret);
 	return good;
 }

@@ -13,6 +13,7 @@ struct psym_probe_place {
 	bool is_entry; // of that function
 	const struct psym_function_copy *copy; // NULL without debug data
 	uint32_t line; // 0 unless it was chosen by a line
+	bool may_hit_others; // see psym_line_starts
 	const struct psym_marker *marker; // or NULL
 };
 

@@ -1,4 +1,4 @@
-// kprobe_events, uprobe_events and kprobes/list, and the matching of the first with the last.
+// The lists of probes in tracefs and kprobes/list, and the matching of the first with the last.
 #include "fuzz/fuzz.h"
 #include "probe/locate.h"
 
@@ -8,6 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(psym_probes_free) struct psym_probes user = { 0 };
 	CLEANUP(psym_probes_free) struct psym_probes kernel = { 0 };
 	psym_error_free(psym_probes_parse(&user, PSYM_UPROBE_EVENTS, text, "input", NULL));
+	psym_error_free(psym_probes_parse(&kernel, PSYM_DYNAMIC_EVENTS, text, "input", NULL));
 	psym_error_free(psym_probes_parse(&kernel, PSYM_KPROBE_EVENTS, text, "input", NULL));
 	psym_error_free(psym_probes_parse(&kernel, PSYM_KPROBES_LIST, text, "input", NULL));
 	vector_for_each(probe, &user.defined)
