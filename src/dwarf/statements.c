@@ -354,7 +354,7 @@ static uint64_t elf_addr_of(const struct psym_dwarf *dwarf, uint64_t addr)
 		if (start && start <= addr)
 			return relocatable_addr(i, addr - start);
 	}
-	return addr;
+	return addr + dwarf->bias;
 }
 
 static void find_function_ranges(struct dw_unit *unit, const struct psym_function_copy *copy,

@@ -52,6 +52,7 @@ struct psym_error *psym_libdw_open(struct psym_elf_files *files, struct psym_lib
 		return err;
 	libdw->files = files;
 	libdw->elf = psym_elf_files_with_dwarf(files);
+	libdw->bias = psym_elf_debug_bias(psym_elf_files_binary(files), libdw->elf);
 	libdw->callbacks.find_debuginfo = find_supplement;
 	libdw->callbacks.section_address = libdw->dwfl_offline_section_address;
 	libdw->debug_module = open_module(libdw, libdw->elf->path, &libdw->debug_session);
@@ -82,7 +83,7 @@ uint64_t psym_libdw_addr(const struct psym_libdw *libdw, uint64_t elf_addr)
 {
 	GElf_Shdr header;
 	if (libdw->elf->type != ET_REL)
-		return elf_addr;
+		return elf_addr - libdw->bias;
 	return read_section_header(libdw, elf_addr >> 32, &header) ?
 		       header.sh_addr + (uint32_t)elf_addr :
 		       0;
@@ -91,7 +92,7 @@ uint64_t psym_libdw_addr(const struct psym_libdw *libdw, uint64_t elf_addr)
 uint64_t psym_libdw_elf_addr(const struct psym_libdw *libdw, uint64_t addr)
 {
 	if (libdw->elf->type != ET_REL)
-		return addr;
+		return addr + libdw->bias;
 	GElf_Shdr header;
 	for (size_t i = 0; i < libdw->elf->section_count; i++)
 		if (read_section_header(libdw, i, &header) &&
@@ -125,7 +126,8 @@ Dwarf_Frame *psym_libdw_frame(struct psym_libdw *libdw, uint64_t addr)
 	if (binary && binary != libdw->elf && !libdw->binary_session)
 		libdw->binary_module = open_module(libdw, binary->path, &libdw->binary_session);
 	Dwfl_Module *module = libdw->binary_module ? libdw->binary_module : libdw->debug_module;
-	return libdw->dwarf_cfi_addrframe(libdw->dwfl_module_eh_cfi(module, &bias), addr, &frame) ?
+	return libdw->dwarf_cfi_addrframe(libdw->dwfl_module_eh_cfi(module, &bias),
+					  addr + libdw->bias, &frame) ?
 		       NULL :
 		       frame;
 }

@@ -32,6 +32,7 @@ struct psym_libdw {
 	// Private.
 	struct psym_elf_files *files;
 	const struct psym_elf *elf;
+	uint64_t bias; // see psym_elf_debug_bias()
 	Dwfl_Callbacks callbacks;
 	Dwfl *debug_session, *binary_session;
 	Dwfl_Module *debug_module, *binary_module;

@@ -464,6 +464,6 @@ struct psym_error *psym_probe_skip_prologue(struct psym_probe_target *target,
 	struct scope scope;
 	struct psym_error *err = enter_scope(target, place, &scope);
 	if (!err && keeps_variables_in_frame(&scope))
-		place->elf_addr = end_of_prologue(&scope);
+		place->elf_addr = psym_libdw_elf_addr(scope.libdw, end_of_prologue(&scope));
 	return err;
 }
