@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from support import PROGRAM
+from support.terminal import Terminal
 
 
 class Runner:
@@ -37,3 +38,10 @@ class Runner:
 @pytest.fixture
 def perfsym(tmp_path):
     return Runner(tmp_path)
+
+
+@pytest.fixture
+def terminal(perfsym):
+    terminal = Terminal(perfsym)
+    yield terminal
+    terminal.close()

@@ -33,7 +33,8 @@ static void save(struct tui_browser *browser)
 	if (err)
 		tui_notify(browser, "Not saved: %s", err->message);
 	else
-		tui_notify(browser, "Saved the last minute as %s", path);
+		tui_notify(browser, "Saved the last %.0f seconds as %s",
+			   (double)psym_live_span(browser->live) / 1e9, path);
 }
 
 bool tui_live_key(struct tui_browser *browser, int code)
@@ -65,8 +66,9 @@ static struct psym_error *advance(struct tui_browser *browser)
 	}
 	struct tui_span *span = &browser->view.span;
 	span->end = psym_live_now(browser->live);
-	span->start = max_u64(span->end, PSYM_LIVE_SPAN_NS) - PSYM_LIVE_SPAN_NS;
-	span->half_life = PSYM_LIVE_HALF_LIFE_NS;
+	span->start =
+		max_u64(span->end, psym_live_span(browser->live)) - psym_live_span(browser->live);
+	span->half_life = psym_live_half_life(browser->live);
 	span->is_absolute = true;
 	browser->stale = true;
 	return NULL;

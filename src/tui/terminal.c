@@ -24,7 +24,9 @@ static struct {
 	int in, out;
 	int wake[2]; // a pipe, which stays open since any thread or handler may write to it
 	struct sigaction old_resize, old_suspend;
-	atomic_bool resized, must_suspend;
+	atomic_bool resized, must_suspend, hung_up;
+	MEVENT mouse[8];
+	size_t mouse_count;
 
 	// For tui_terminal_rescue().
 	atomic_bool taken;
@@ -59,6 +61,13 @@ void tui_wake(void)
 	int errnum = errno;
 	__attribute__((unused)) ssize_t written = write(terminal.wake[1], "", 1);
 	errno = errnum;
+}
+
+void tui_hang_up(void)
+{
+	terminal.hung_up = true;
+	if (terminal.taken)
+		tui_wake();
 }
 
 // ncurses' own handlers would draw from whichever thread the signal lands on.
@@ -147,6 +156,11 @@ struct psym_error *tui_terminal_open(void)
 	curs_set(0);
 	keypad(stdscr, true);
 	nodelay(stdscr, true);
+	// Over ssh and in tmux, TERM often names a terminal that differs in just these.
+	define_key("\033[1~", KEY_HOME);
+	define_key("\033[H", KEY_HOME);
+	define_key("\033[4~", KEY_END);
+	define_key("\033[F", KEY_END);
 	set_escdelay(ESCAPE_DELAY_MS);
 	mouseinterval(0);
 	mousemask(BUTTON1_PRESSED | BUTTON1_RELEASED | BUTTON4_PRESSED | BUTTON5_PRESSED, NULL);
@@ -190,9 +204,9 @@ static void suspend(void)
 
 static struct tui_key mouse_key(void)
 {
-	MEVENT event;
-	if (getmouse(&event) != OK)
+	if (!terminal.mouse_count)
 		return (struct tui_key){ TUI_KEY_NONE };
+	MEVENT event = terminal.mouse[--terminal.mouse_count];
 	int code = event.bstate & BUTTON4_PRESSED  ? TUI_KEY_WHEEL_UP :
 		   event.bstate & BUTTON5_PRESSED  ? TUI_KEY_WHEEL_DOWN :
 		   event.bstate & BUTTON1_PRESSED  ? TUI_KEY_PRESS :
@@ -201,12 +215,33 @@ static struct tui_key mouse_key(void)
 	return (struct tui_key){ code, event.y, event.x };
 }
 
+// A sequence that the terminal's description lacks must not pass for Escape and a few more keys.
+static struct tui_key escape_key(void)
+{
+	int next = getch();
+	if (next != '[') {
+		if (next != ERR)
+			ungetch(next);
+		return (struct tui_key){ TUI_KEY_ESCAPE };
+	}
+	do
+		next = getch();
+	while (next >= ' ' && next < '@');
+	return (struct tui_key){ TUI_KEY_NONE };
+}
+
 static struct tui_key key_of(int code)
 {
 	enum { DELETE = 127, CTRL_L = 12 };
 	switch (code) {
 	case KEY_MOUSE:
+		// Events that come together, as from a tap, make one key, and are given last first.
+		while (terminal.mouse_count < ARRAY_SIZE(terminal.mouse) &&
+		       getmouse(&terminal.mouse[terminal.mouse_count]) == OK)
+			terminal.mouse_count++;
 		return mouse_key();
+	case TUI_KEY_ESCAPE:
+		return escape_key();
 	case '\r':
 	case KEY_ENTER:
 		return (struct tui_key){ '\n' };
@@ -224,6 +259,10 @@ static struct tui_key key_of(int code)
 
 struct tui_key tui_read_key(int timeout_ms)
 {
+	if (terminal.hung_up)
+		return (struct tui_key){ TUI_KEY_HANG_UP };
+	if (terminal.mouse_count)
+		return mouse_key();
 	int code = getch();
 	if (code != ERR)
 		return key_of(code);

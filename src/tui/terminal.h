@@ -39,5 +39,8 @@ struct tui_key {
 // Waits for ever if `timeout_ms` is negative. It also sees to resizing and to Ctrl-Z.
 struct tui_key tui_read_key(int timeout_ms);
 
+// From now on every key is TUI_KEY_HANG_UP. Safe in a signal handler.
+void tui_hang_up(void);
+
 // Ends the wait in tui_read_key(). Any thread may call it.
 void tui_wake(void);

@@ -1,4 +1,4 @@
-// Runs a session on the history, and replaces it now and then.
+// Runs a session on the window, and replaces it now and then.
 #include "output/top/live.h"
 
 #include <errno.h>
@@ -9,12 +9,12 @@
 
 #include "base/clock.h"
 
-enum { QUANTUM_NS = 250000000 };
+enum { QUANTA_IN_SPAN = 240, HALF_LIVES_IN_SPAN = 12 };
 
 // A session, the profile that it fills, and the one thread that runs it.
 struct generation {
 	struct psym_live *live;
-	struct psym_history_reader reader;
+	struct psym_window_reader reader;
 	struct psym_byte_source source;
 	struct psym_session *session;
 	struct psym_profile *profile;
@@ -22,13 +22,13 @@ struct generation {
 
 	pthread_t thread;
 	bool is_running; // the thread has yet to be joined
-	pthread_mutex_t working; // the thread holds it but while it waits for the history
+	pthread_mutex_t working; // the thread holds it but while it waits for the window
 	bool is_working;
 	atomic_bool has_caught_up, has_finished;
 };
 
 struct psym_live {
-	struct psym_history *history;
+	struct psym_window *window;
 	struct psym_session_options options;
 	const struct psym_report_options *report;
 	struct report_plan plan;
@@ -38,17 +38,16 @@ struct psym_live {
 	bool has_ended;
 };
 
-static struct psym_error *read_history(void *context, uint8_t *to, size_t room, size_t *ret_size)
+static struct psym_error *read_window(void *context, uint8_t *to, size_t room, size_t *ret_size)
 {
 	struct generation *generation = context;
-	struct psym_history *history = generation->live->history;
+	struct psym_window *window = generation->live->window;
 	if (!generation->is_working) // the session is being opened
-		return psym_history_read(history, &generation->reader, to, room, ret_size);
-	if (psym_history_is_read(history, &generation->reader))
+		return psym_window_read(window, &generation->reader, to, room, ret_size);
+	if (psym_window_is_read(window, &generation->reader))
 		generation->has_caught_up = true;
 	pthread_mutex_unlock(&generation->working);
-	struct psym_error *err =
-		psym_history_read(history, &generation->reader, to, room, ret_size);
+	struct psym_error *err = psym_window_read(window, &generation->reader, to, room, ret_size);
 	pthread_mutex_lock(&generation->working);
 	return err;
 }
@@ -56,7 +55,7 @@ static struct psym_error *read_history(void *context, uint8_t *to, size_t room, 
 static void stop_reading(void *context)
 {
 	struct generation *generation = context;
-	psym_history_stop(generation->live->history, &generation->reader);
+	psym_window_stop(generation->live->window, &generation->reader);
 }
 
 static void *run(void *context)
@@ -91,7 +90,7 @@ static void destroy_generation(struct generation *generation)
 	if (generation->profile)
 		psym_profile_destroy(generation->profile);
 	psym_session_close(generation->session);
-	psym_history_reader_free(&generation->reader);
+	psym_window_reader_free(&generation->reader);
 	pthread_mutex_destroy(&generation->working);
 	free(generation);
 }
@@ -103,7 +102,7 @@ static struct psym_error *start_generation(struct psym_live *live, struct genera
 	if (!generation)
 		return psym_out_of_memory();
 	generation->live = live;
-	generation->source = (struct psym_byte_source){ read_history, stop_reading, generation };
+	generation->source = (struct psym_byte_source){ read_window, stop_reading, generation };
 	generation->start_ns = steady_ns();
 	pthread_mutex_init(&generation->working, NULL);
 	struct psym_session_options options = live->options;
@@ -113,7 +112,7 @@ static struct psym_error *start_generation(struct psym_live *live, struct genera
 		err = psym_report_plan(live->report,
 				       (struct psym_sessions){ &generation->session, 1 },
 				       &live->plan);
-		live->plan.profile.time_quantum = QUANTUM_NS;
+		live->plan.profile.time_quantum = psym_live_span(live) / QUANTA_IN_SPAN;
 	}
 	if (err || (err = psym_profile_create(&live->plan.profile, &generation->profile)))
 		return err;
@@ -135,7 +134,7 @@ static struct psym_error *wait_for_input(struct generation *generation)
 	return NULL;
 }
 
-struct psym_error *psym_live_create(struct psym_history *history,
+struct psym_error *psym_live_create(struct psym_window *window,
 				    const struct psym_session_options *session,
 				    const struct psym_report_options *report,
 				    struct psym_live **ret)
@@ -143,7 +142,7 @@ struct psym_error *psym_live_create(struct psym_history *history,
 	CLEANUP(psym_live_destroy_guard) struct psym_live *live = calloc(1, sizeof(*live));
 	if (!live)
 		return psym_out_of_memory();
-	*live = (struct psym_live){ history, *session, report, .clock_offset = INT64_MIN };
+	*live = (struct psym_live){ window, *session, report, .clock_offset = INT64_MIN };
 	live->options.live = true;
 	live->options.jobs = 1; // so that the session stands still while it waits
 	live->options.progress = NULL;
@@ -183,7 +182,8 @@ static void read_clock(struct psym_live *live, uint64_t own_now)
 	uint64_t now = live->has_ended || live->clock_offset == INT64_MIN ?
 			       newest :
 			       own_now + (uint64_t)live->clock_offset;
-	live->now = max_u64(live->now, now - now % QUANTUM_NS + QUANTUM_NS);
+	uint64_t quantum = profile->options.time_quantum;
+	live->now = max_u64(live->now, now - now % quantum + quantum);
 }
 
 struct psym_error *psym_live_advance(struct psym_live *live, bool *ret_replaced)
@@ -199,11 +199,11 @@ struct psym_error *psym_live_advance(struct psym_live *live, bool *ret_replaced)
 	bool has_finished = live->current->has_finished;
 	if (has_finished && (err = join(live->current)))
 		return err;
-	// A session also finishes when it has fallen behind the history.
-	live->has_ended = has_finished && psym_history_has_ended(live->history) &&
-			  !psym_history_has_passed(live->history, &live->current->reader);
+	// A session also finishes when it has fallen behind the window.
+	live->has_ended = has_finished && psym_window_has_ended(live->window) &&
+			  !psym_window_has_passed(live->window, &live->current->reader);
 	if (!live->next && !live->has_ended &&
-	    (has_finished || now - live->current->start_ns >= psym_history_span(live->history)))
+	    (has_finished || now - live->current->start_ns >= psym_window_span(live->window)))
 		err = start_generation(live, &live->next);
 	read_clock(live, now);
 	return err;
@@ -214,6 +214,16 @@ uint64_t psym_live_now(const struct psym_live *live)
 	return live->now;
 }
 
+uint64_t psym_live_span(const struct psym_live *live)
+{
+	return psym_window_span(live->window);
+}
+
+uint64_t psym_live_half_life(const struct psym_live *live)
+{
+	return psym_live_span(live) / HALF_LIVES_IN_SPAN;
+}
+
 bool psym_live_has_ended(const struct psym_live *live)
 {
 	return live->has_ended;
@@ -221,9 +231,9 @@ bool psym_live_has_ended(const struct psym_live *live)
 
 void psym_live_pause(struct psym_live *live, bool paused)
 {
-	psym_history_pause(live->history, &live->current->reader, paused);
+	psym_window_pause(live->window, &live->current->reader, paused);
 	if (live->next)
-		psym_history_pause(live->history, &live->next->reader, paused);
+		psym_window_pause(live->window, &live->next->reader, paused);
 }
 
 void psym_live_hold(struct psym_live *live)
@@ -252,7 +262,7 @@ struct psym_error *psym_live_save(struct psym_live *live, char **ret_path)
 	if (fd < 0)
 		return psym_error_system(errno, "%s", path);
 	const struct psym_sink sink = sink_of_fd(fd, path);
-	struct psym_error *err = psym_history_write(live->history, &sink);
+	struct psym_error *err = psym_window_write(live->window, &sink);
 	if (close(fd) != 0 && !err)
 		err = psym_error_system(errno, "%s", path);
 	if (err)

@@ -1,24 +1,21 @@
 // A profile that follows a recording as it is made, in memory that does not grow.
 //
-//	recorder --> history (the last minute) --> session --> profile
+//	recorder --> window (the last minute) --> session --> profile
 //	                                      `--> next session --> next profile
 //
 // A profile never forgets a stack, an object or a thread. So each minute a new session reads the
-// history from its start into a new profile, which takes over once it has caught up.
+// window from its start into a new profile, which takes over once it has caught up.
 //
 // One thread calls these functions. It may ask the profile while it holds the profile's lock.
 #pragma once
 
 #include "output/report/plan.h"
-#include "output/top/history.h"
-
-#define PSYM_LIVE_SPAN_NS 60000000000ULL // that is shown
-#define PSYM_LIVE_HALF_LIFE_NS 5000000000ULL // of a sample's weight
+#include "output/top/window.h"
 
 struct psym_live;
 
-// The arguments must outlive it. It waits until the history has its header.
-struct psym_error *psym_live_create(struct psym_history *history,
+// The arguments must outlive it. It waits until the window has its header.
+struct psym_error *psym_live_create(struct psym_window *window,
 				    const struct psym_session_options *session,
 				    const struct psym_report_options *report,
 				    struct psym_live **ret);
@@ -36,10 +33,14 @@ struct psym_error *psym_live_advance(struct psym_live *live, bool *ret_replaced)
 // It stands still once the recording has ended.
 uint64_t psym_live_now(const struct psym_live *live);
 
+// How far back the window reaches, and how soon a sample has lost half its weight.
+uint64_t psym_live_span(const struct psym_live *live);
+uint64_t psym_live_half_life(const struct psym_live *live);
+
 // Whether the recording had ended, and all of it was in the profile, at the last advance.
 bool psym_live_has_ended(const struct psym_live *live);
 
-// While it is paused the profile stays as it is. The history goes on.
+// While it is paused the profile stays as it is. The window goes on.
 void psym_live_pause(struct psym_live *live, bool paused);
 
 // Between these two the profile's session stands still, and may be asked. Call the first without
@@ -47,5 +48,5 @@ void psym_live_pause(struct psym_live *live, bool paused);
 void psym_live_hold(struct psym_live *live);
 void psym_live_release(struct psym_live *live);
 
-// Writes the history to a new file in the current folder. The caller frees `*ret_path`.
+// Writes the window to a new file in the current folder. The caller frees `*ret_path`.
 struct psym_error *psym_live_save(struct psym_live *live, char **ret_path);

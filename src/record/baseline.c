@@ -1,6 +1,6 @@
 // Keeps each process's records apart, and complete in themselves: a forked child gets copies of its
 // parent's. So when a process ends, its records simply go.
-#include "output/top/baseline.h"
+#include "record/baseline.h"
 
 #include "base/cursor.h"
 #include "perfdata/format/abi.h"
@@ -11,6 +11,8 @@
 // and ptid. A map's address and size follow its tid, and a KSYMBOL starts with its address.
 enum { MISC = 4, SIZE = 6, PID = 8, TID = 12, TASK_PARENT = 12, TASK_TID = 16, MAP_RANGE = 16 };
 enum { KSYMBOL_ADDR = 8, KSYMBOL_FLAGS = 22, KSYMBOL_UNREGISTER = 1 };
+
+enum { BPF_KIND = 8, BPF_ID = 12, BPF_UNLOAD = 2 };
 
 struct process {
 	struct psym_buf records;
@@ -30,6 +32,15 @@ static size_t size_of(const void *record)
 static bool is_map(const void *record)
 {
 	return field(record, 0) == PERF_RECORD_MMAP || field(record, 0) == PERF_RECORD_MMAP2;
+}
+
+// Of a symbol or a BPF program.
+static bool is_unload(const uint8_t *record)
+{
+	if (field(record, 0) == PERF_RECORD_KSYMBOL)
+		return load_u16(record + KSYMBOL_FLAGS, false) & KSYMBOL_UNREGISTER;
+	return field(record, 0) == PERF_RECORD_BPF_EVENT &&
+	       load_u16(record + BPF_KIND, false) == BPF_UNLOAD;
 }
 
 #define records_for_each(record, buf)                                                  \
@@ -71,6 +82,8 @@ static bool outdates(const uint8_t *later, const uint8_t *earlier)
 	}
 	if (type == PERF_RECORD_KSYMBOL && earlier_type == type)
 		return memcmp(later + KSYMBOL_ADDR, earlier + KSYMBOL_ADDR, sizeof(uint64_t)) == 0;
+	if (type == PERF_RECORD_BPF_EVENT && earlier_type == type)
+		return is_unload(later) && field(later, BPF_ID) == field(earlier, BPF_ID);
 	if (type == PERF_RECORD_COMM && earlier_type == type)
 		return field(later, TID) == field(earlier, TID);
 	if (type != PERF_RECORD_EXIT || field(later, TASK_TID) == field(later, PID))
@@ -141,8 +154,7 @@ static bool keep(struct psym_baseline *baseline, uint32_t pid, struct psym_span 
 	if (!process)
 		return false;
 	drop_outdated(&process->records, record.data);
-	if (field(record.data, 0) != PERF_RECORD_KSYMBOL ||
-	    !(load_u16(record.data + KSYMBOL_FLAGS, false) & KSYMBOL_UNREGISTER))
+	if (!is_unload(record.data))
 		buf_bytes(&process->records, record.data, record.size);
 	return !process->records.failed;
 }
