@@ -74,7 +74,7 @@ static struct psym_error *seek_build_id(struct task task, const struct psym_mmap
 static struct psym_error *find_build_id(struct psym_synthesizer *synthesizer, struct task task,
 					struct psym_mmap *map)
 {
-	if (!map->has_inode || !map->executable)
+	if (!map->has_inode)
 		return NULL;
 	uint64_t key[] = { map->major, map->minor, map->inode };
 	uint32_t index = psym_intern(&synthesizer->files, key, sizeof(key));
@@ -115,20 +115,42 @@ static struct psym_error *emit_map(struct psym_synthesizer *synthesizer, int pid
 	return emit(synthesizer, PERF_RECORD_MMAP2, misc, (struct task){ pid, pid });
 }
 
+static bool is_anonymous_code(const struct psym_mmap *map)
+{
+	return map->executable && !map->has_inode;
+}
+
+// A program may move its code to anonymous memory, for huge pages. Then only the maps on either
+// side tell which file it came from.
+static bool borders_moved_code(const struct psym_mmap *maps, size_t count, size_t index)
+{
+	return maps[index].has_inode &&
+	       ((index && is_anonymous_code(&maps[index - 1])) ||
+		(index + 1 < count && is_anonymous_code(&maps[index + 1])));
+}
+
 static struct psym_error *emit_maps(struct psym_synthesizer *synthesizer, struct task task,
-				    const char *maps)
+				    const char *text, struct psym_arena *arena)
 {
 	AUTO_BUF path = { 0 };
-	for (struct psym_text rest = text_of_string(maps), line; text_line(&rest, &line);) {
+	AUTO_VECTOR(struct psym_mmap) maps = { 0 };
+	for (struct psym_text rest = text_of_string(text), line; text_line(&rest, &line);) {
 		struct psym_mmap map;
-		if (!psym_parse_proc_map(line, &path, &map) ||
-		    (!map.executable && !synthesizer->data_maps))
-			continue;
-		struct psym_error *err = find_build_id(synthesizer, task, &map);
-		if (err || (err = emit_map(synthesizer, task.pid, &map)))
+		if (psym_parse_proc_map(line, &path, &map) &&
+		    (path.failed || !(map.path = psym_arena_string(arena, map.path)) ||
+		     !vector_push(&maps, map)))
+			return psym_out_of_memory();
+	}
+	for (size_t i = 0; i < maps.count; i++) {
+		struct psym_mmap *map = &maps.data[i];
+		bool names_code = map->executable || borders_moved_code(maps.data, maps.count, i);
+		struct psym_error *err = names_code ? find_build_id(synthesizer, task, map) : NULL;
+		if (!err && (names_code || synthesizer->data_maps))
+			err = emit_map(synthesizer, task.pid, map);
+		if (err)
 			return err;
 	}
-	return path.failed ? psym_out_of_memory() : NULL;
+	return NULL;
 }
 
 static struct psym_error *emit_named_thread(struct psym_synthesizer *synthesizer, struct task task,
@@ -160,7 +182,7 @@ struct psym_error *psym_synthesize_process(struct psym_synthesizer *synthesizer,
 		if (!with_maps || (maps && *maps))
 			continue;
 		if ((err = psym_read_text(&arena, &maps, "/proc/%d/task/%d/maps", pid, *tid)) ||
-		    (maps && (err = emit_maps(synthesizer, task, maps))))
+		    (maps && (err = emit_maps(synthesizer, task, maps, &arena))))
 			return err;
 	}
 	return NULL;
