@@ -68,7 +68,11 @@ uint64_t psym_program_source_key(const struct psym_header *header, const struct 
 {
 	const struct psym_bpf_image *image = recorded_image(header, symbol);
 	struct psym_span btf = image ? recorded_btf(header, image) : (struct psym_span){ 0 };
-	return btf.size ? hash_bytes(btf.data, btf.size) : 0;
+	if (!btf.size || !image->lines.count)
+		return 0;
+	return hash_add(hash_bytes(btf.data, btf.size),
+			hash_bytes(image->lines.entries,
+				   (size_t)image->lines.count * image->lines.entry_size));
 }
 
 static struct psym_symbol symbol_of(const struct program *program)

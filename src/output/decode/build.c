@@ -204,9 +204,23 @@ static struct file *find_module(struct psym_kernel_build *build, const struct ps
 	return &build->modules.data[id];
 }
 
-static bool same_text(const char *a, const char *b)
+// Each file may reach one header by another path, such as "fs/../mm/internal.h".
+static const char *after_detours(const char *path)
 {
-	return a && b ? !strcmp(a, b) : a == b;
+	for (const char *detour; (detour = strstr(path, "./"));)
+		path = detour + 2;
+	return path;
+}
+
+static bool same_name(const char *a, const char *b)
+{
+	if (!a || !b)
+		return a == b;
+	a = after_detours(a);
+	b = after_detours(b);
+	size_t a_length = strlen(a), b_length = strlen(b), shorter = min_u64(a_length, b_length);
+	return !strcmp(a + a_length - shorter, b + b_length - shorter) &&
+	       !strcmp(base_name(a), base_name(b));
 }
 
 // A static function in a header has a copy in each file that does not inline it.
@@ -218,8 +232,8 @@ static bool same_source(struct psym_object *object, uint64_t addr, uint64_t othe
 	if (count != object->ops->positions(object, other_addr, detail, theirs))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		if (ours[i].line != theirs[i].line || !same_text(ours[i].file, theirs[i].file) ||
-		    !same_text(ours[i].function, theirs[i].function))
+		if (ours[i].line != theirs[i].line || !same_name(ours[i].file, theirs[i].file) ||
+		    !same_name(ours[i].function, theirs[i].function))
 			return false;
 	return true;
 }

@@ -224,8 +224,10 @@ static struct psym_error *pack_kernel_file(struct packer *packer, const struct i
 
 // Fills in the verdict that the kernel's code gave, and packs the file if that used it.
 static struct psym_error *pack_offer(struct packer *packer, const struct psym_pack_object *object,
-				     enum psym_role role, struct psym_step *step)
+				     const struct psym_search_result *result,
+				     struct psym_step *step)
 {
+	enum psym_role role = result->role;
 	AUTO_FREE char *unpacked = psym_unpacked_archive_locate(&packer->store->input, step->path);
 	struct psym_attempt attempt =
 		psym_search_log_find(object->search_log, role, unpacked ? unpacked : step->path);
@@ -234,9 +236,11 @@ static struct psym_error *pack_offer(struct packer *packer, const struct psym_pa
 	if (!is_worth_packing(role, step->verdict))
 		return NULL;
 	bool usable = verdict_is_usable(step->verdict);
+	// perf's layout has no place for a module's own symbols.
+	bool by_id = usable && strcmp(result->query, PSYM_KERNEL_QUERY) == 0;
 	struct item items[] = {
 		{ role, step->path, PSYM_CACHE_KALLSYMS,
-		  usable ? object->identity->build_id : (struct psym_build_id){ 0 }, !usable },
+		  by_id ? object->identity->build_id : (struct psym_build_id){ 0 }, !usable },
 		{ PSYM_ROLE_KALLSYMS, step->kallsyms, .may_be_missing = !usable },
 		{ PSYM_ROLE_MODULE_LIST, step->module_list, .may_be_missing = true },
 	};
@@ -292,7 +296,7 @@ static struct psym_error *pack_result(struct packer *packer, const struct psym_p
 		if (!step.offered && verdict_is_usable(step.verdict))
 			apply_later_verdict(object, result, &step);
 		if (step.offered)
-			err = pack_offer(packer, object, result->role, &step);
+			err = pack_offer(packer, object, result, &step);
 		else if (verdict_is_usable(step.verdict))
 			err = pack_found(packer, object, result, step.path);
 		if (err)

@@ -54,7 +54,8 @@ static bool index_copies(struct psym_unpacked_archive *archive)
 static void confine_step(const struct psym_manifest *manifest,
 			 const struct psym_search_result *result, struct psym_step *step)
 {
-	step->offered &= strcmp(result->query, PSYM_KERNEL_QUERY) == 0;
+	step->offered &= strcmp(result->query, PSYM_KERNEL_QUERY) == 0 ||
+			 result->role == PSYM_ROLE_KALLSYMS;
 	if (step->kallsyms && !psym_manifest_member(manifest, step->kallsyms))
 		step->kallsyms = NULL;
 	if (step->module_list && !psym_manifest_member(manifest, step->module_list))
