@@ -47,6 +47,7 @@ static const struct psym_abi abi = {
 	.sigreturns = sigreturns,
 	.record = { .base = 11, .return_offset = 4, .end_offset = 8 },
 	.decode_call = decode_call,
+	.instructions = &psym_arm_instructions,
 };
 
 const struct psym_arch psym_arch_arm = {

@@ -56,6 +56,7 @@ static const struct psym_abi abi = {
 	.sigreturns = sigreturns,
 	.record = { .base = 29, .return_offset = 8, .end_offset = 16 },
 	.decode_call = decode_call,
+	.instructions = &psym_arm64_instructions,
 	.chain_link = PSYM_LINK_SAMPLED,
 };
 

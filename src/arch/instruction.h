@@ -49,7 +49,37 @@ struct psym_instruction_set {
 	psym_decode_fn *decode;
 	uint64_t preserved; // a bit for each slot that a call leaves as it was
 	uint8_t call_alignment; // of the stack pointer at a call that pushes its return address
+
+	// The rest is for 32-bit ARM, whose code holds constants and is in one of two sets.
+	// Positions are offsets in `code`, which starts at a multiple of four.
+	bool (*is_literal)(struct psym_span code, uint64_t position);
+	uint8_t entry_step; // if set, the push that starts a function is sought in such steps
+	const struct psym_instruction_set *thumb;
+	// NULL if it cannot be told.
+	const struct psym_instruction_set *(*guess_mode)(struct psym_span code, uint64_t position);
 };
+
+// A load or store of registers that lie in a row.
+struct psym_access {
+	bool is_load;
+	uint8_t word_size; // of each, or 0 if they are only parts of registers
+	uint8_t base;
+	int64_t offset; // of the first, from the base
+	int64_t update; // what is added to the base afterwards
+};
+
+void psym_effect_access(struct psym_effect *effect, const struct psym_access *access,
+			const uint8_t *slots, size_t count);
+
+static inline uint32_t bit_field(uint32_t word, unsigned int shift, unsigned int width)
+{
+	return word >> shift & ((1U << width) - 1);
+}
+
+static inline int64_t signed_bit_field(uint32_t word, unsigned int shift, unsigned int width)
+{
+	return (int32_t)(word << (32 - shift - width)) >> (32 - width);
+}
 
 static inline void effect_move(struct psym_effect *effect, enum psym_move_kind kind,
 			       unsigned int slot, unsigned int base, int64_t offset)

@@ -52,6 +52,7 @@ static const struct psym_abi abi = {
 	.sigreturns = sigreturns,
 	.record = { .base = 15, .return_offset = 112, .ends_frame = true, .in_next = true },
 	.decode_call = decode_call,
+	.instructions = &psym_s390x_instructions,
 };
 
 const struct psym_arch psym_arch_s390x = {

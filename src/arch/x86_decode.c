@@ -183,7 +183,7 @@ static bool describe_control(const struct instruction *in, struct psym_effect *e
 	} else if (opcode == 0xe9 || opcode == 0xeb) {
 		effect_go(effect, PSYM_FLOW_JUMP, target);
 	} else if (opcode == 0xe8 || (opcode == 0xff && operation == 2)) {
-		effect->flow = PSYM_FLOW_CALL;
+		effect_go(effect, PSYM_FLOW_CALL, opcode == 0xe8 ? target : 0);
 	} else if (opcode == 0xc2 || opcode == 0xc3) {
 		effect->flow = PSYM_FLOW_RETURN;
 		pop(effect, PSYM_SLOT_PC);

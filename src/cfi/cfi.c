@@ -140,6 +140,21 @@ bool psym_cfi_find(struct psym_cfi *cfi, uint64_t elf_addr, struct psym_cfi_row 
 	       find_in_table(cfi, SEPARATE_DEBUG_FRAME, elf_addr, ret);
 }
 
+bool psym_cfi_find_loose(const struct psym_loose_frames *frames, const struct psym_abi *abi,
+			 uint64_t addr, struct psym_cfi_row *ret)
+{
+	const struct psym_cfi_table table = {
+		.source = PSYM_FROM_EH_FRAME,
+		.bytes = frames->bytes,
+		.elf_addr = frames->addr,
+		.word_size = frames->word_size,
+		.swap = frames->swap,
+	};
+	struct psym_fde fde;
+	return psym_cfi_table_scan(&table, addr, &fde) &&
+	       psym_cfi_run(&table, &fde, abi, addr, ret);
+}
+
 static bool needs_libraries(const struct psym_elf *elf, const struct psym_segment *dynamic)
 {
 	struct psym_cursor cur = cursor_of(

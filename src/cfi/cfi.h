@@ -20,6 +20,17 @@ DEFINE_GUARD(struct psym_cfi, psym_cfi_destroy)
 // has any that can be read. Expressions in the row last as long as `cfi`.
 bool psym_cfi_find(struct psym_cfi *cfi, uint64_t elf_addr, struct psym_cfi_row *ret);
 
+// A few entries of .eh_frame that are part of no file, as a JIT writes them.
+struct psym_loose_frames {
+	struct psym_span bytes;
+	uint64_t addr;
+	uint8_t word_size;
+	bool swap;
+};
+
+bool psym_cfi_find_loose(const struct psym_loose_frames *frames, const struct psym_abi *abi,
+			 uint64_t addr, struct psym_cfi_row *ret);
+
 // Whether `elf_addr` is in the code that the kernel starts a program at.
 bool psym_cfi_is_entry_code(struct psym_cfi *cfi, uint64_t elf_addr);
 

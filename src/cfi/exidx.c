@@ -2,7 +2,6 @@
 #include "cfi/exidx.h"
 
 #include "base/cursor.h"
-#include "cfi/exidx_edges.h"
 
 enum { ENTRY_SIZE = 8, CANNOT_UNWIND = 1, FINISH = 0xb0 };
 enum { SP = 13, LR = 14, PC = 15 };
@@ -191,10 +190,5 @@ bool psym_exidx_find(const struct psym_elf *elf, uint64_t elf_addr, struct psym_
 		 !read_extab(elf, relative_address(word, index_addr + offset), &instructions))
 		return false;
 	*ret = (struct psym_cfi_row){ .function_start = start, .source = PSYM_FROM_EXIDX };
-	if (!run(&instructions, ret))
-		return false;
-	// A caller is looked up at an odd address.
-	if (elf_addr % 2 == 0 && ret->slots[SP].kind == PSYM_RECOVER_SAME)
-		psym_exidx_correct(psym_elf_bytes_at(elf, elf_addr), elf_addr, ret);
-	return true;
+	return run(&instructions, ret);
 }

@@ -3,6 +3,10 @@
 
 #include "cfi/trace.h"
 
+// In bytes: how far before a call its function's entry is sought, and how far apart the
+// instructions of a prologue may lie.
+enum { ENTRY_REACH = 4096, PROLOGUE_GAP = 16 };
+
 static const struct psym_recovery same = { .kind = PSYM_RECOVER_SAME },
 				  undefined = { .kind = PSYM_RECOVER_UNDEFINED };
 
@@ -20,7 +24,7 @@ static uint8_t return_slot(const struct psym_abi *abi)
 
 static bool is_preserved(const struct psym_code_site *site, unsigned int slot)
 {
-	return site->instructions->preserved >> slot & 1;
+	return site->abi->instructions->preserved >> slot & 1;
 }
 
 static void start_row(const struct psym_code_site *site, unsigned int base, int64_t offset,
@@ -51,7 +55,7 @@ static struct psym_recovery recovery_of_value(const struct psym_cfi_row *row, un
 static bool is_own_return(const struct psym_code_site *site, const struct psym_trace_state *state)
 {
 	struct psym_value sp = state->registers[site->abi->sp], at_call = state->sp_at_call;
-	uint8_t alignment = site->instructions->call_alignment;
+	uint8_t alignment = site->abi->instructions->call_alignment;
 	if (alignment && value_is_sum_of(at_call, sp.slot) &&
 	    ((int64_t)sp.offset - at_call.offset) % alignment)
 		return false;
@@ -63,7 +67,7 @@ static bool row_of_return(const struct psym_code_site *site, const struct psym_t
 {
 	const struct psym_abi *abi = site->abi;
 	struct psym_value sp = state->registers[abi->sp];
-	if (sp.slot == abi->sp && sp.offset < 0)
+	if (sp.slot == abi->sp ? sp.offset < 0 : site->lacks_frame_pointer)
 		return false;
 	start_row(site, sp.slot, sp.offset, row);
 	for (unsigned int slot = 0; slot < PSYM_SLOT_PC; slot++) {
@@ -107,15 +111,26 @@ static bool see_return(void *context, uint64_t position, const struct psym_effec
 	return !inference->is_contradicted;
 }
 
-static enum psym_inference infer_from_returns(const struct psym_code_site *site, bool passes_calls,
-					      struct psym_cfi_row *ret)
+static enum psym_inference infer_from_returns(const struct psym_code_site *site,
+					      const struct psym_instruction_set *instructions,
+					      bool passes_calls, struct psym_cfi_row *ret)
 {
+	struct inference inference = { .site = site, .row = ret };
+	const struct psym_trace trace = {
+		.abi = site->abi,
+		.instructions = instructions,
+		.code = site->code,
+		.end = site->code.size,
+		.function_end = site->function_end,
+		.passes_calls = passes_calls,
+		.stops_at_padding = !site->is_generated,
+		.after = see_return,
+		.context = &inference,
+	};
 	struct psym_trace_state state;
 	psym_trace_state_init(&state);
 	if (site->is_return_address) {
-		struct psym_effect first;
-		psym_decode_effect(site->instructions, site->code, site->position, &first);
-		if (!passes_calls || first.is_padding || site->position == site->function_end)
+		if (!psym_trace_call_returns(&trace, site->position))
 			return PSYM_INFERENCE_DECLINED;
 		state.sp_at_call = state.registers[site->abi->sp];
 		for (unsigned int slot = 0; slot < PSYM_SLOT_COUNT; slot++) {
@@ -123,17 +138,6 @@ static enum psym_inference infer_from_returns(const struct psym_code_site *site,
 				state.registers[slot] = (struct psym_value){ 0 };
 		}
 	}
-	struct inference inference = { .site = site, .row = ret };
-	struct psym_trace trace = {
-		.abi = site->abi,
-		.instructions = site->instructions,
-		.code = site->code,
-		.function_end = site->function_end,
-		.passes_calls = passes_calls,
-		.stops_at_padding = true,
-		.after = see_return,
-		.context = &inference,
-	};
 	if (psym_trace_run(&trace, site->position, &state) == PSYM_TRACE_NO_MEMORY)
 		return PSYM_INFERENCE_NO_MEMORY;
 	return inference.found && !inference.is_contradicted ? PSYM_INFERRED :
@@ -160,7 +164,7 @@ static bool see_instruction(void *context, uint64_t position, const struct psym_
 {
 	struct inference *inference = context;
 	const struct psym_code_site *site = inference->site;
-	if (!site->is_return_address && site->function_start + position == site->position)
+	if (!site->is_return_address && position == site->position)
 		reach_site(inference, state);
 	return true;
 }
@@ -171,7 +175,7 @@ static bool see_effect(void *context, uint64_t position, const struct psym_effec
 	struct inference *inference = context;
 	const struct psym_code_site *site = inference->site;
 	if (site->is_return_address && effect->flow == PSYM_FLOW_CALL &&
-	    site->function_start + position + effect->size == site->position)
+	    position + effect->size == site->position)
 		reach_site(inference, state);
 	// What takes more off the stack than it put there was not entered at its start.
 	struct psym_value sp = state->registers[site->abi->sp];
@@ -204,8 +208,11 @@ static struct psym_recovery find_first_value(const struct psym_code_site *site,
 }
 
 // A frame record is the surest base, as some callees take their arguments off the stack.
-static uint8_t choose_base(const struct psym_abi *abi, const struct psym_trace_state *state)
+static uint8_t choose_base(const struct psym_code_site *site, const struct psym_trace_state *state)
 {
+	const struct psym_abi *abi = site->abi;
+	if (site->lacks_frame_pointer)
+		return value_is_sum_of(state->registers[abi->sp], abi->sp) ? abi->sp : PSYM_NO_SLOT;
 	struct psym_value pointer = state->registers[abi->record.base];
 	for (size_t i = 0; value_is_sum_of(pointer, abi->sp) && i < state->save_count; i++) {
 		if (values_equal(state->saves[i].addr, pointer) &&
@@ -223,7 +230,7 @@ static uint8_t choose_base(const struct psym_abi *abi, const struct psym_trace_s
 static bool row_of_site(const struct psym_code_site *site, const struct psym_trace_state *state,
 			struct psym_cfi_row *row)
 {
-	uint8_t base = choose_base(site->abi, state);
+	uint8_t base = choose_base(site, state);
 	if (base == PSYM_NO_SLOT)
 		return false;
 	start_row(site, base, (int64_t)size_of_pushed_return(site) - state->registers[base].offset,
@@ -236,7 +243,8 @@ static bool row_of_site(const struct psym_code_site *site, const struct psym_tra
 }
 
 static enum psym_inference infer_from_entry(const struct psym_code_site *site,
-					    struct psym_cfi_row *ret)
+					    const struct psym_instruction_set *instructions,
+					    uint64_t start, uint64_t end, struct psym_cfi_row *ret)
 {
 	const struct psym_abi *abi = site->abi;
 	struct psym_trace_state state;
@@ -249,15 +257,16 @@ static enum psym_inference infer_from_entry(const struct psym_code_site *site,
 	struct inference inference = { .site = site };
 	struct psym_trace trace = {
 		.abi = site->abi,
-		.instructions = site->instructions,
-		.code = span_slice(site->code, site->function_start,
-				   site->function_end - site->function_start),
+		.instructions = instructions,
+		.code = site->code,
+		.start = start,
+		.end = end,
 		.passes_calls = true,
 		.before = see_instruction,
 		.after = see_effect,
 		.context = &inference,
 	};
-	enum psym_trace_result result = psym_trace_run(&trace, 0, &state);
+	enum psym_trace_result result = psym_trace_run(&trace, start, &state);
 	if (result == PSYM_TRACE_NO_MEMORY)
 		return PSYM_INFERENCE_NO_MEMORY;
 	return result == PSYM_TRACE_DONE && inference.found &&
@@ -266,15 +275,97 @@ static enum psym_inference infer_from_entry(const struct psym_code_site *site,
 		       PSYM_INFERENCE_DECLINED;
 }
 
+static bool moves_below_sp(const struct psym_effect *effect, enum psym_move_kind kind, uint8_t slot,
+			   uint8_t sp)
+{
+	for (size_t i = 0; i < effect->move_count; i++) {
+		const struct psym_move *move = &effect->moves[i];
+		if (move->kind == kind && move->slot == slot && move->base == sp &&
+		    move->offset < 0)
+			return true;
+	}
+	return false;
+}
+
+// A function that has made a call has pushed its return address. Just before that it may have made
+// room for its arguments.
+static bool guess_entry(const struct psym_code_site *site,
+			const struct psym_instruction_set *instructions, uint64_t *ret)
+{
+	uint8_t step = instructions->entry_step, sp = site->abi->sp;
+	bool found = false;
+	uint64_t lowest = site->position - min_u64(site->position, ENTRY_REACH);
+	for (uint64_t position = site->position;
+	     step && site->is_return_address && position >= lowest + step;) {
+		position -= step;
+		struct psym_effect effect;
+		psym_decode_effect(instructions, site->code, position, &effect);
+		bool moves_sp = moves_below_sp(&effect, PSYM_MOVE_ADD, sp, sp) &&
+				!instructions->is_literal(site->code, position & ~3ULL);
+		if (found && effect.flow != PSYM_FLOW_NEXT)
+			break;
+		if (moves_sp &&
+		    (found || moves_below_sp(&effect, PSYM_MOVE_STORE, site->abi->link, sp))) {
+			*ret = position;
+			lowest = position - min_u64(position, PROLOGUE_GAP);
+			found = true;
+		}
+	}
+	return found;
+}
+
+static const struct psym_instruction_set *choose_instructions(const struct psym_code_site *site)
+{
+	const struct psym_instruction_set *instructions = site->abi->instructions;
+	if (instructions->thumb && !site->is_return_address)
+		return instructions->guess_mode(site->code, site->position);
+	return site->is_thumb ? instructions->thumb : instructions;
+}
+
+// Each of the two ways may be misled, so where both have an answer it must be the same.
+static enum psym_inference infer_without_entry(const struct psym_code_site *site,
+					       const struct psym_instruction_set *instructions,
+					       struct psym_cfi_row *ret)
+{
+	enum psym_inference onwards = infer_from_returns(site, instructions, true, ret);
+	uint64_t entry;
+	if (onwards == PSYM_INFERENCE_NO_MEMORY || !guess_entry(site, instructions, &entry))
+		return onwards;
+	struct psym_cfi_row row;
+	enum psym_inference guessed =
+		infer_from_entry(site, instructions, entry, site->position + ENTRY_REACH, &row);
+	if (guessed != PSYM_INFERRED)
+		return guessed == PSYM_INFERENCE_DECLINED ? onwards : guessed;
+	if (onwards != PSYM_INFERRED)
+		*ret = row;
+	return row.cfa.slot != ret->cfa.slot || row.cfa.offset == ret->cfa.offset ?
+		       PSYM_INFERRED :
+		       PSYM_INFERENCE_DECLINED;
+}
+
+// ARM code that is read as Thumb hardly ever leads to a return. The other way round it may, as some
+// wide Thumb instructions have the same bits as ARM's.
+static enum psym_inference infer_in_either_mode(const struct psym_code_site *site,
+						struct psym_cfi_row *ret)
+{
+	const struct psym_instruction_set *arm = site->abi->instructions;
+	enum psym_inference result = infer_from_returns(site, arm->thumb, true, ret);
+	return result == PSYM_INFERENCE_DECLINED ? infer_from_returns(site, arm, true, ret) :
+						   result;
+}
+
 // The ways are in the order of how little they suppose.
 enum psym_inference psym_infer_row(const struct psym_code_site *site, struct psym_cfi_row *ret)
 {
-	enum psym_inference result = infer_from_returns(site, false, ret);
+	const struct psym_instruction_set *instructions = choose_instructions(site);
+	if (!instructions)
+		return infer_in_either_mode(site, ret);
+	enum psym_inference result = infer_from_returns(site, instructions, false, ret);
 	if (result == PSYM_INFERENCE_DECLINED && site->start_is_entry)
-		result = infer_from_entry(site, ret);
-	if (result == PSYM_INFERENCE_DECLINED)
-		result = infer_from_returns(site, true, ret);
-	return result;
+		result = infer_from_entry(site, instructions, site->function_start,
+					  site->function_end, ret);
+	return result == PSYM_INFERENCE_DECLINED ? infer_without_entry(site, instructions, ret) :
+						   result;
 }
 
 bool psym_may_make_tail_call(const struct psym_instruction_set *instructions, struct psym_span code)

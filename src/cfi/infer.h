@@ -9,16 +9,18 @@
 
 // Positions are offsets in `code`.
 struct psym_code_site {
-	const struct psym_abi *abi;
-	const struct psym_instruction_set *instructions;
+	const struct psym_abi *abi; // one that has `instructions`
 	uint8_t word_size;
 
-	struct psym_span code; // as much as there is around the function
+	struct psym_span code; // as much as there is around the function, from a multiple of four
 	uint64_t position; // of the next instruction to run
 	bool is_return_address;
+	bool is_thumb; // as a return address tells
 
 	uint64_t function_start, function_end; // both 0 if they are not known
 	bool start_is_entry; // callers enter it at its start
+	bool is_generated; // a JIT may mark its calls by a nop after each
+	bool lacks_frame_pointer; // so the frame must be found by the stack pointer
 };
 
 enum psym_inference { PSYM_INFERRED, PSYM_INFERENCE_DECLINED, PSYM_INFERENCE_NO_MEMORY };

@@ -34,6 +34,7 @@ enum psym_cfi_source {
 	PSYM_FROM_EH_FRAME,
 	PSYM_FROM_DEBUG_FRAME,
 	PSYM_FROM_EXIDX, // sure only at calls
+	PSYM_FROM_GO,
 	PSYM_FROM_CODE,
 };
 

@@ -10,6 +10,17 @@ static bool fits(const struct psym_recovery *recovery, int16_t *ret_offset)
 	return *ret_offset == recovery->offset;
 }
 
+// Where a record may lie anywhere in the frame, tables go by the stack pointer all the same.
+static bool keeps_record(const struct psym_abi *abi, const struct psym_rule *rule)
+{
+	const struct psym_frame_record *record = &abi->record;
+	if (!rule->fp_is_saved || !rule->return_is_saved ||
+	    rule->return_offset - rule->fp_offset != record->return_offset - record->next_offset)
+		return false;
+	return rule->cfa_from_fp ? rule->cfa_offset + rule->fp_offset == record->next_offset :
+				   !record->ends_frame;
+}
+
 struct psym_rule psym_rule_of_row(const struct psym_abi *abi, const struct psym_cfi_row *row)
 {
 	const struct psym_recovery *cfa = &row->cfa,
@@ -35,5 +46,6 @@ struct psym_rule psym_rule_of_row(const struct psym_abi *abi, const struct psym_
 			 fits(&row->slots[abi->fp], &rule.fp_offset) &&
 			 fits(&row->slots[abi->sp], &rule.sp_offset);
 	rule.kind = is_simple ? PSYM_RULE_SIMPLE : PSYM_RULE_COMPLEX;
+	rule.keeps_record = is_simple && keeps_record(abi, &rule);
 	return rule;
 }

@@ -18,10 +18,11 @@ struct psym_rule {
 	// Where these are stored, from the canonical frame address.
 	int16_t return_offset, fp_offset, sp_offset;
 
-	uint8_t kind;
+	uint8_t kind : 3;
 	bool cfa_from_fp : 1; // else from the stack pointer
 	bool return_is_saved : 1, fp_is_saved : 1, sp_is_saved : 1;
 	bool has_frame : 1; // the stack pointer is not the caller's
+	bool keeps_record : 1; // the frame pointer points at its own frame record
 	bool is_signal_frame : 1;
 	bool starts_threads : 1; // as a caller it is a root
 	bool is_doubtful : 1; // the table may be wrong here, so its result must be checked

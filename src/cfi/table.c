@@ -81,7 +81,7 @@ struct entry {
 // False at the end of the table. An entry without contents has a failed `body`.
 static bool read_entry(const struct psym_cfi_table *table, uint64_t offset, struct entry *ret)
 {
-	struct psym_cursor cur = cursor_at(table->bytes, offset, table->elf->swap);
+	struct psym_cursor cur = cursor_at(table->bytes, offset, table->swap);
 	uint64_t size = cursor_u32(&cur);
 	bool is_64 = size == UINT32_MAX;
 	if (is_64)
@@ -130,7 +130,7 @@ static bool read_cie(const struct psym_cfi_table *table, uint64_t offset, struct
 	    cursor_left(&entry.body) > MAX_CIE_SIZE)
 		return false;
 	struct psym_cursor *cur = &entry.body;
-	*cie = (struct psym_cie){ .address_size = table->elf->word_size };
+	*cie = (struct psym_cie){ .address_size = table->word_size };
 	uint8_t version = cursor_u8(cur);
 	const char *augmentation = cursor_string(cur);
 	if (version != 1 && version != 3 && version != 4)
@@ -203,6 +203,8 @@ void psym_cfi_table_open(struct psym_cfi_table *table, const struct psym_elf *el
 	struct psym_section *section =
 		psym_elf_section(elf, is_eh_frame ? ".eh_frame" : ".debug_frame");
 	table->elf = elf;
+	table->word_size = elf->word_size;
+	table->swap = elf->swap;
 	table->source = source;
 	table->bytes = psym_elf_section_data(elf, section);
 	table->elf_addr = section ? section->elf_addr : 0;
@@ -220,8 +222,8 @@ void psym_cfi_table_close(struct psym_cfi_table *table)
 static struct psym_fde_position search_entry(const struct psym_cfi_table *table, size_t index)
 {
 	const uint8_t *bytes = table->search_table.data + index * SEARCH_ENTRY_SIZE;
-	int32_t start = (int32_t)load_u32(bytes, table->elf->swap);
-	int32_t fde = (int32_t)load_u32(bytes + 4, table->elf->swap);
+	int32_t start = (int32_t)load_u32(bytes, table->swap);
+	int32_t fde = (int32_t)load_u32(bytes + 4, table->swap);
 	return (struct psym_fde_position){ table->header_addr + start,
 					   table->header_addr + fde - table->elf_addr };
 }
@@ -288,6 +290,20 @@ static bool search_index(struct psym_cfi_table *table, uint64_t elf_addr, struct
 					sizeof(*table->index.data), elf_addr);
 	return count && read_fde(table, table->index.data[count - 1].offset, ret) &&
 	       fde_covers(ret, elf_addr);
+}
+
+bool psym_cfi_table_scan(const struct psym_cfi_table *table, uint64_t elf_addr,
+			 struct psym_fde *ret)
+{
+	enum { MOST_ENTRIES = 64 };
+	struct entry entry;
+	uint64_t offset = 0;
+	for (int i = 0; i < MOST_ENTRIES && read_entry(table, offset, &entry); i++) {
+		if (read_fde(table, offset, ret) && fde_covers(ret, elf_addr))
+			return true;
+		offset = entry.next_offset;
+	}
+	return false;
 }
 
 // A hit in the linker's table proves itself. Only a miss makes it worth checking the whole table.

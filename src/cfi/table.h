@@ -12,7 +12,9 @@ struct psym_fde_position {
 
 // Once opened, threads may share it.
 struct psym_cfi_table {
-	const struct psym_elf *elf;
+	const struct psym_elf *elf; // NULL if it is only scanned
+	uint8_t word_size;
+	bool swap;
 	enum psym_cfi_source source;
 	struct psym_span bytes;
 	uint64_t elf_addr;
@@ -49,6 +51,10 @@ void psym_cfi_table_open(struct psym_cfi_table *table, const struct psym_elf *el
 void psym_cfi_table_close(struct psym_cfi_table *table);
 
 bool psym_cfi_table_find(struct psym_cfi_table *table, uint64_t elf_addr, struct psym_fde *ret);
+
+// The same without an index, for a table of a few entries.
+bool psym_cfi_table_scan(const struct psym_cfi_table *table, uint64_t elf_addr,
+			 struct psym_fde *ret);
 
 // Reads an address of `cie`'s encoding from the table's bytes.
 uint64_t psym_cfi_table_address(const struct psym_cfi_table *table, const struct psym_cie *cie,

@@ -163,13 +163,18 @@ static enum psym_trace_result arrive(struct run *run, uint64_t position,
 	return PSYM_TRACE_DONE;
 }
 
-static bool call_returns_to(const struct psym_trace *trace, uint64_t position)
+bool psym_trace_call_returns(const struct psym_trace *trace, uint64_t position)
 {
 	if (!trace->passes_calls || position == trace->function_end)
 		return false;
 	struct psym_effect next;
 	psym_decode_effect(trace->instructions, trace->code, position, &next);
-	return !(trace->stops_at_padding && next.is_padding);
+	if (next.is_padding && trace->stops_at_padding)
+		return false;
+	if (next.is_padding)
+		position += next.size;
+	return !trace->instructions->is_literal || position >= trace->code.size ||
+	       !trace->instructions->is_literal(trace->code, position);
 }
 
 // Runs up to the first instruction that has other ways on than the next.
@@ -178,6 +183,8 @@ static enum psym_trace_result run_block(struct run *run, uint64_t position,
 {
 	const struct psym_trace *trace = run->trace;
 	while (++run->instruction_count <= MOST_INSTRUCTIONS) {
+		if (position < trace->start || position >= trace->end)
+			return PSYM_TRACE_DONE;
 		if (trace->before && !trace->before(trace->context, position, &state))
 			return PSYM_TRACE_ENDED;
 		struct psym_effect effect;
@@ -191,8 +198,9 @@ static enum psym_trace_result run_block(struct run *run, uint64_t position,
 		if (trace->after && !trace->after(trace->context, position, &effect, &state))
 			return PSYM_TRACE_ENDED;
 
-		bool goes_on = effect.flow == PSYM_FLOW_NEXT || effect.flow == PSYM_FLOW_BRANCH ||
-			       (effect.flow == PSYM_FLOW_CALL && call_returns_to(trace, next));
+		bool goes_on =
+			effect.flow == PSYM_FLOW_NEXT || effect.flow == PSYM_FLOW_BRANCH ||
+			(effect.flow == PSYM_FLOW_CALL && psym_trace_call_returns(trace, next));
 		if (effect.flow == PSYM_FLOW_BRANCH || effect.flow == PSYM_FLOW_JUMP)
 			result = arrive(run, position + (uint64_t)effect.target, &state);
 		if (result != PSYM_TRACE_DONE || !goes_on)

@@ -39,6 +39,7 @@ struct psym_trace {
 	const struct psym_abi *abi;
 	const struct psym_instruction_set *instructions;
 	struct psym_span code;
+	uint64_t start, end; // a path ends where it leaves these
 	uint64_t function_end; // no call returns there; 0 if it is not known
 	bool passes_calls; // else a call ends its path
 	bool stops_at_padding; // after a call, where it suggests that the call does not return
@@ -65,6 +66,9 @@ bool psym_trace_state_meet(struct psym_trace_state *state, const struct psym_tra
 
 enum psym_trace_result psym_trace_run(const struct psym_trace *trace, uint64_t position,
 				      const struct psym_trace_state *state);
+
+// Whether code follows the call that ends at `position`, as far as the trace's options can tell.
+bool psym_trace_call_returns(const struct psym_trace *trace, uint64_t position);
 
 // An instruction beyond `code` stops the flow.
 void psym_decode_effect(const struct psym_instruction_set *instructions, struct psym_span code,

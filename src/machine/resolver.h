@@ -27,6 +27,7 @@ struct psym_resolver {
 	// The owner sets these before it asks.
 	const struct psym_arch *arch; // of the recording
 	struct psym_moment moment;
+	bool reads_processes; // the samples are of processes that run here, and only moments old
 
 	struct psym_resolver_entry cache[1 << RESOLVER_CACHE_BITS];
 

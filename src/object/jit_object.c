@@ -287,6 +287,28 @@ static size_t jit_positions(struct psym_object *object, uint64_t offset, unsigne
 	return 1;
 }
 
+static bool jit_row(struct psym_object *object, const struct psym_arch *arch, uint64_t offset,
+		    struct psym_cfi_row *ret)
+{
+	// Any will do, but an entry for address 0 would be taken for one of discarded code.
+	enum { CODE_ADDR = 1 << 16 };
+	struct psym_jit_files *files = &as_jit(object)->files;
+	struct jit_code code;
+	psym_jit_files_lock(files);
+	bool found = decode(files, offset, &code) && code.load && code.candidates.count <= 1;
+	psym_jit_files_unlock(files);
+	if (!found)
+		return false;
+	const struct psym_loose_frames frames = {
+		.bytes = code.load->eh_frame,
+		.addr = CODE_ADDR + ((code.load->size + 7) & ~7ULL),
+		.word_size = arch->word_size,
+		.swap = files->dump.big_endian != HOST_IS_BIG_ENDIAN,
+	};
+	return psym_cfi_find_loose(&frames, arch->abi, CODE_ADDR + (offset - code.symbol.start),
+				   ret);
+}
+
 static bool jit_code(struct psym_object *object, uint64_t offset, uint64_t size,
 		     struct psym_code *ret)
 {
@@ -377,6 +399,7 @@ static void jit_destroy(struct psym_object *object)
 static const struct psym_object_ops jit_ops = {
 	.symbol = jit_symbol,
 	.positions = jit_positions,
+	.row = jit_row,
 	.code = jit_code,
 	.each_symbol = jit_each_symbol,
 	.destroy = jit_destroy,

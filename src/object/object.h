@@ -6,6 +6,7 @@
 // answer lasts until it is destroyed.
 #pragma once
 
+#include "arch/arch.h"
 #include "cfi/cfi.h"
 #include "demangle/demangle.h"
 #include "dwarf/info.h"
@@ -85,6 +86,11 @@ struct psym_object_ops {
 	// NULL if the object's file is missing.
 	struct psym_cfi *(*cfi)(struct psym_object *object, uint64_t offset,
 				uint64_t *ret_elf_addr);
+
+	// For generated code, whose tables are in no file of their own. Only `arch` says how to
+	// read them. False if there is none.
+	bool (*row)(struct psym_object *object, const struct psym_arch *arch, uint64_t offset,
+		    struct psym_cfi_row *ret);
 
 	// Up to `size` bytes from `offset`.
 	bool (*code)(struct psym_object *object, uint64_t offset, uint64_t size,

@@ -8,7 +8,7 @@
 #include "base/sort.h"
 
 enum { MAGIC = 0x4a695444, HEADER_SIZE = 40, RECORD_HEADER_SIZE = 16, FLAG_CYCLES = 1 };
-enum { RECORD_LOAD, RECORD_MOVE, RECORD_LINES };
+enum { RECORD_LOAD, RECORD_MOVE, RECORD_LINES, RECORD_CLOSE, RECORD_UNWINDING };
 
 // V8 fills the header's padding with this.
 #define V8_MARK 0xdeadbeef
@@ -60,6 +60,14 @@ static bool read_line_record(struct psym_jitdump *dump, struct psym_cursor *body
 	return kept && psym_table_set_pointer(&dump->line_records, addr, kept);
 }
 
+// The record holds an .eh_frame, and then an .eh_frame_hdr, which is of no use for one function.
+static void read_unwinding(struct psym_jitdump *dump, struct psym_cursor *body)
+{
+	uint64_t size = cursor_u64(body), header_size = cursor_u64(body);
+	cursor_skip(body, 8); // how much of it is in memory
+	dump->next_eh_frame = span_slice(cursor_span(body, size), 0, size - header_size);
+}
+
 static bool read_load(struct psym_jitdump *dump, struct psym_cursor *body, uint64_t time)
 {
 	enum { MAX_PADDING = 7 };
@@ -68,6 +76,8 @@ static bool read_load(struct psym_jitdump *dump, struct psym_cursor *body, uint6
 	load.size = cursor_u64(body);
 	uint64_t number = cursor_u64(body);
 	load.name = cursor_string(body);
+	load.eh_frame = dump->next_eh_frame;
+	dump->next_eh_frame = (struct psym_span){ 0 };
 	// .NET can be told to leave out the code.
 	if (cursor_left(body) >= load.size || cursor_left(body) > MAX_PADDING)
 		load.code = cursor_span(body, load.size);
@@ -110,6 +120,9 @@ static bool read_record(struct psym_jitdump *dump, uint32_t type, struct psym_cu
 		return read_move(dump, body, time);
 	case RECORD_LINES:
 		return read_line_record(dump, body);
+	case RECORD_UNWINDING:
+		read_unwinding(dump, body);
+		return true;
 	default:
 		return true;
 	}

@@ -20,6 +20,7 @@ struct psym_jit_load {
 	uint64_t addr; // where it was first put
 	uint64_t size;
 	struct psym_span code; // empty if the runtime left it out
+	struct psym_span eh_frame; // may be empty; it counts as lying after the code, aligned to 8
 	const char *name;
 
 	// Private.
@@ -53,6 +54,7 @@ struct psym_jitdump {
 	bool has_early_line, has_biased_line; // see line_bias()
 	struct psym_table load_numbers; // from the JIT's own number to the index, plus one
 	struct psym_table line_records; // from an address to the lines of its next load
+	struct psym_span next_eh_frame; // for the next load
 };
 
 // How many bytes at the start of `bytes`, which continue the dump, are whole records.

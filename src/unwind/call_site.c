@@ -3,8 +3,7 @@
 
 #include "cfi/infer.h"
 
-// A longer function is taken to make tail calls, unread.
-enum { LONGEST_CLOSED_FUNCTION = 1 << 16 };
+enum { LONGEST_FUNCTION = 1 << 16 };
 
 const struct psym_segment *psym_code_segment(const struct psym_elf *elf, uint64_t elf_addr)
 {
@@ -37,17 +36,25 @@ static enum psym_call decode_call(struct psym_place place, uint64_t *ret_target)
 	return call;
 }
 
+struct psym_span psym_function_code(struct psym_object *object, const struct psym_symbol *function,
+				    const struct psym_instruction_set **ret_instructions)
+{
+	uint64_t elf_addr, size = function->end - function->start;
+	struct psym_cfi *cfi = place_cfi((struct psym_place){ object, function->start }, &elf_addr);
+	*ret_instructions = cfi && psym_cfi_abi(cfi) ? psym_cfi_abi(cfi)->instructions : NULL;
+	if (!*ret_instructions || size > LONGEST_FUNCTION)
+		return (struct psym_span){ 0 };
+	return span_slice(psym_elf_bytes_at(psym_cfi_binary(cfi), elf_addr), 0, size);
+}
+
 static bool is_closed_function(struct psym_place start)
 {
-	uint64_t elf_addr;
 	struct psym_symbol symbol;
-	struct psym_cfi *cfi = place_cfi(start, &elf_addr);
-	if (!cfi || !psym_cfi_abi(cfi)->instructions || !place_symbol(start, &symbol) ||
-	    symbol.start != start.offset || symbol.end - symbol.start > LONGEST_CLOSED_FUNCTION)
+	if (!place_symbol(start, &symbol) || symbol.start != start.offset)
 		return false;
-	struct psym_span code = span_slice(psym_elf_bytes_at(psym_cfi_binary(cfi), elf_addr), 0,
-					   symbol.end - symbol.start);
-	return !psym_may_make_tail_call(psym_cfi_abi(cfi)->instructions, code);
+	const struct psym_instruction_set *instructions;
+	struct psym_span code = psym_function_code(start.object, &symbol, &instructions);
+	return code.size && !psym_may_make_tail_call(instructions, code);
 }
 
 static enum psym_call_site examine(struct psym_frame *caller)
@@ -83,12 +90,17 @@ enum psym_call_site psym_call_site(struct psym_frame *caller)
 	return site;
 }
 
+bool psym_direct_call_target(const struct psym_frame *caller, uint64_t *ret)
+{
+	return decode_call(caller->place, ret) == PSYM_CALL_WITH_TARGET;
+}
+
 bool psym_calls_directly(const struct psym_frame *caller, const struct psym_frame *callee)
 {
 	uint64_t target;
 	struct psym_symbol symbol;
 	return caller->place.object == callee->place.object &&
-	       decode_call(caller->place, &target) == PSYM_CALL_WITH_TARGET &&
+	       psym_direct_call_target(caller, &target) &&
 	       (target == callee->place.offset ||
 		(place_symbol(callee->place, &symbol) && target == symbol.start));
 }

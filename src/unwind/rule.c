@@ -28,11 +28,11 @@ static const char *const stack_switchers[] = {
 	NULL,
 };
 
-// Asks the object, since frames may have been made without names.
-static const char *name_at(struct psym_place place)
+const char *psym_place_name(struct psym_place place)
 {
 	struct psym_symbol symbol;
-	return status_has_name(place.object->ops->symbol(place.object, place.offset, &symbol)) ?
+	return place.object && status_has_name(place.object->ops->symbol(place.object, place.offset,
+									 &symbol)) ?
 		       symbol.name :
 		       "";
 }
@@ -51,17 +51,20 @@ static struct psym_rule find_rule(struct psym_place place)
 	// Go writes no .eh_frame, and a planted return address is a function's first byte.
 	bool needs_name = !has_row || row.source != PSYM_FROM_EH_FRAME ||
 			  row.function_start == elf_addr;
-	const char *name = needs_name ? name_at(place) : "";
+	const char *name = needs_name ? psym_place_name(place) : "";
 	if ((has_row && row.slots[row.return_slot].kind == PSYM_RECOVER_UNDEFINED) ||
 	    psym_name_is_listed(roots, name) || psym_cfi_is_entry_code(cfi, elf_addr))
 		return (struct psym_rule){ .kind = PSYM_RULE_ROOT };
-	if (psym_name_is_listed(stack_switchers, name))
-		return (struct psym_rule){ .kind = PSYM_RULE_OTHER_STACK };
 	if (!has_row)
 		return (struct psym_rule){ .kind = PSYM_RULE_NO_TABLE,
 					   .starts_threads =
 						   psym_name_is_listed(thread_starters, name) };
-	return psym_rule_of_row(psym_cfi_abi(cfi), &row);
+	struct psym_rule rule = psym_rule_of_row(psym_cfi_abi(cfi), &row);
+	if (row.source == PSYM_FROM_GO)
+		rule.keeps_record = rule.has_frame && rule.return_is_saved;
+	if (psym_name_is_listed(stack_switchers, name))
+		rule.kind = PSYM_RULE_OTHER_STACK;
+	return rule;
 }
 
 void psym_compile_rule(struct psym_frame *frame)

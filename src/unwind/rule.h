@@ -27,6 +27,9 @@ static inline bool place_symbol(struct psym_place place, struct psym_symbol *ret
 	return place.object->ops->symbol(place.object, place.offset, ret) == PSYM_NAMED;
 }
 
+// "" if it has none.
+const char *psym_place_name(struct psym_place place);
+
 static inline bool place_is_generated(struct psym_place place)
 {
 	return place.object && place.object->kind == PSYM_OBJECT_JIT;

@@ -58,8 +58,10 @@ bool psym_step_by_row(struct psym_stopped_task *task, const struct psym_cfi_row 
 	    !recover(task, &row->slots[row->return_slot], row->return_slot, cfa, &pc))
 		return false;
 	sp = task_wrap(task, cfa - abi->cfa_bias);
-	if (row->slots[abi->sp].kind != PSYM_RECOVER_SAME &&
-	    !recover(task, &row->slots[abi->sp], abi->sp, cfa, &sp))
+	// A leaf may park it in a register that was not sampled, but then the CFA tells it too.
+	const struct psym_recovery *saved_sp = &row->slots[abi->sp];
+	if (saved_sp->kind != PSYM_RECOVER_SAME && !recover(task, saved_sp, abi->sp, cfa, &sp) &&
+	    (saved_sp->kind != PSYM_RECOVER_REGISTER || row->is_signal_frame))
 		return false;
 
 	struct psym_registers caller = task->registers;

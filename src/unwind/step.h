@@ -11,6 +11,7 @@ struct psym_activation {
 	uint64_t pc;
 	struct psym_frame *frame; // of `pc` if it was interrupted, else of the byte before
 	bool interrupted;
+	bool is_thumb; // as a return address tells
 	bool called_generated_code;
 };
 

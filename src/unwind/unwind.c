@@ -1,11 +1,10 @@
 // Turns a sample's call chain into frames, and hands its copy of the stack to the walk.
 #include "unwind/unwind.h"
 
+#include "unwind/join.h"
 #include "unwind/link.h"
 #include "unwind/traits.h"
 #include "unwind/walk.h"
-
-enum { DEFAULT_CHAIN_LIMIT = 127 }; // of kernel.perf_event_max_stack
 
 // An entry that is not a return address.
 static struct psym_stack_entry exact_entry(struct psym_resolver *resolver, enum psym_cpumode mode,
@@ -180,21 +179,6 @@ static void add_chain(struct psym_resolver *resolver, const struct psym_header *
 	}
 }
 
-// The kernel counts addresses, not markers. A whole chain of just that length looks the same.
-static bool is_at_chain_limit(const struct psym_sample *sample)
-{
-	uint32_t limit = sample->event->sample_max_stack ?: DEFAULT_CHAIN_LIMIT;
-	if (likely(sample->chain.count < limit) || has_branch_calls(sample))
-		return false;
-	uint32_t in_all = 0, in_last_context = 0; // a deferred user chain is counted apart
-	for (size_t i = 0; i < sample->chain.count; i++) {
-		bool is_address = word_at(&sample->chain, i) < PERF_CONTEXT_MAX;
-		in_all += is_address;
-		in_last_context = is_address ? in_last_context + 1 : 0;
-	}
-	return in_all == limit || in_last_context == limit;
-}
-
 // A chain's own user entries, if it has any, say more than a stack that cannot be unwound.
 static void add_unwound(struct psym_resolver *resolver, const struct psym_sample *sample,
 			struct psym_stack *stack)
@@ -219,7 +203,7 @@ void psym_unwind_sample(struct psym_resolver *resolver, const struct psym_header
 	add_chain(resolver, header, sample, stack);
 	if (sample->stack_limit && sample->user_regs.mask)
 		add_unwound(resolver, sample, stack);
-	else if (is_at_chain_limit(sample))
+	else if (psym_chain_is_at_limit(sample) && !has_branch_calls(sample))
 		stack->end = PSYM_STACK_CHAIN_LIMIT;
 	if (!stack->count)
 		stack_push(stack, exact_entry(resolver, sample->cpumode, sample->ip));

@@ -1,5 +1,5 @@
 // From a sample to its stack: the kernel's call chain, branch call stacks, and the registers and
-// stack copy of `--call-graph dwarf`. It allocates nothing.
+// stack copy of `--call-graph dwarf`. It allocates only when it first meets a frame.
 #pragma once
 
 #include "machine/resolver.h"

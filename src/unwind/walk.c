@@ -5,11 +5,13 @@
 //	row	the table's whole row, which keeps every register
 //	code	a row inferred from the instructions, checked against the caller's call
 //	record	the frame pointer, checked likewise, and only if it is the function's own
+//	live	a row inferred from generated code in the process itself, while it is being recorded
 #include "unwind/walk.h"
 
 #include "unwind/call_site.h"
 #include "unwind/frame_pointer.h"
 #include "unwind/inferred.h"
+#include "unwind/join.h"
 #include "unwind/traits.h"
 
 // A frame pointer that leads further than this is taken for some other value.
@@ -17,6 +19,9 @@ enum { LARGEST_FRAME = 1 << 20 };
 
 // The kernel's signal frame, with the largest vector registers, is smaller than this.
 enum { LARGEST_SIGNAL_FRAME = 1 << 16 };
+
+// For one sample, as each takes a system call and some tens of microseconds.
+enum { MOST_LIVE_READS = 32 };
 
 enum { MOST_FRAMELESS = 4 };
 enum { PREFETCH_DISTANCE = 768 };
@@ -26,6 +31,9 @@ struct walk {
 	const struct psym_arch *arch; // of the task
 	struct psym_stack *stack;
 	struct psym_stopped_task task;
+	struct psym_walk_stop stop;
+	int32_t pid;
+	uint32_t live_reads;
 	uint64_t prefetched; // how much of the stack copy
 	uint32_t plain_until; // the steps from entries before this one keep every register
 	uint32_t frameless; // how many steps in a row have not moved the stack pointer
@@ -52,19 +60,14 @@ uint64_t psym_strip_address(const struct psym_resolver *resolver, const struct p
 static inline struct psym_activation locate(struct walk *walk, bool interrupted)
 {
 	uint64_t pc = walk->task.registers.values[PSYM_SLOT_PC];
-	if (walk->arch->thumb_bit)
-		pc &= ~1ULL;
+	bool is_thumb = walk->arch->thumb_bit && (pc & 1);
+	pc -= is_thumb;
 	struct psym_frame *frame = psym_resolve_user(walk->resolver, pc - !interrupted);
 	if (unlikely(!frame->place.object) && walk->task.abi->signs_returns) {
 		pc = psym_strip_address(walk->resolver, walk->arch, pc);
 		frame = psym_resolve_user(walk->resolver, pc - !interrupted);
 	}
-	return (struct psym_activation){ pc, frame, interrupted };
-}
-
-static enum psym_call_site find_call_site(struct walk *walk)
-{
-	return psym_call_site(locate(walk, false).frame);
+	return (struct psym_activation){ pc, frame, interrupted, is_thumb };
 }
 
 static NOINLINE bool step_by_table(struct walk *walk, const struct psym_frame *frame)
@@ -96,13 +99,14 @@ static bool step_by_inference(struct walk *walk, const struct psym_activation *a
 	struct psym_rule rule = psym_inferred_rule(frames, walk->arch, at);
 	if (rule.kind == PSYM_RULE_NO_TABLE)
 		return false;
-	if (rule.kind == PSYM_RULE_SIMPLE && may_forget_registers(walk)) {
-		walk->forgot_registers = true;
-		return step_by_rule(&walk->task, rule);
-	}
+	bool stepped = rule.kind == PSYM_RULE_SIMPLE && may_forget_registers(walk) &&
+		       step_by_rule(&walk->task, rule);
+	walk->forgot_registers |= stepped;
 	struct psym_cfi_row row;
-	return psym_infer_activation(frames, walk->arch, at, &row) &&
-	       psym_step_by_row(&walk->task, &row);
+	if (!stepped && !walk->task.lacked_stack)
+		stepped = psym_infer_activation(frames, walk->arch, at, &row) &&
+			  psym_step_by_row(&walk->task, &row);
+	return stepped && returns_after_fitting_call(walk, at);
 }
 
 // Tries the return address as it is when a function has just been called.
@@ -132,32 +136,68 @@ static bool step_by_checked_record(struct walk *walk, const struct psym_activati
 	return false;
 }
 
-static NOINLINE bool step_without_table(struct walk *walk, const struct psym_activation *at)
+static bool step_by_own_record(struct walk *walk, const struct psym_activation *at)
 {
-	struct psym_stopped_task *task = &walk->task, callee = *task;
-	if (step_by_inference(walk, at) && returns_after_fitting_call(walk, at))
-		return true;
-	if (task->lacked_stack ||
-	    (task->lacked_register && walk->forgot_registers && may_forget_registers(walk)))
-		return false;
-	*task = callee;
-	if (step_without_frame(walk, at))
-		return true;
-	*task = callee;
-	walk->by_record = true;
+	struct psym_stopped_task callee = walk->task;
 	if (!step_by_checked_record(walk, at))
 		return false;
 	struct psym_activation caller = locate(walk, false);
-	return psym_owns_frame_pointer(walk->resolver, walk->arch, &callee, at, &caller);
+	walk->by_record = psym_owns_frame_pointer(walk->resolver, walk->arch, &callee, at, &caller);
+	return walk->by_record;
+}
+
+static bool step_by_live_code(struct walk *walk, const struct psym_activation *at)
+{
+	if (!walk->resolver->reads_processes || !place_is_generated(at->frame->place) ||
+	    walk->live_reads++ >= MOST_LIVE_READS)
+		return false;
+	struct psym_cfi_row row;
+	return psym_infer_in_process(walk->resolver, walk->arch, walk->pid, at, &row) &&
+	       psym_step_by_row(&walk->task, &row) && returns_after_fitting_call(walk, at);
+}
+
+static bool step_by_checked_table(struct walk *walk, const struct psym_activation *at)
+{
+	return step_by_table(walk, at->frame) &&
+	       site_is_call(psym_call_site(locate(walk, false).frame));
+}
+
+// A leaf may have saved the frame pointer below the copy. The back chain does without.
+static bool step_by_back_chain(struct walk *walk, const struct psym_activation *at)
+{
+	return walk->task.abi->saves_below_sp && frame_rule(at->frame).return_is_saved &&
+	       step_by_checked_record(walk, at);
+}
+
+typedef bool way_fn(struct walk *walk, const struct psym_activation *at);
+
+// Tries the ways of a list that ends in NULL, until one leads to a caller or off the copy.
+static NOINLINE bool try_ways(struct walk *walk, const struct psym_activation *at,
+			      way_fn *const *ways)
+{
+	struct psym_stopped_task *task = &walk->task;
+	const struct psym_registers before = task->registers;
+	for (; *ways && !task->lacked_stack; ways++) {
+		if ((*ways)(walk, at))
+			return true;
+		task->registers = before;
+	}
+	return false;
 }
 
 static inline bool step(struct walk *walk, const struct psym_activation *at, struct psym_rule rule)
 {
+	static way_fn *const without_table[] = { step_by_inference, step_without_frame,
+						 step_by_own_record, step_by_live_code, NULL };
+	// ARM's tables describe only a function's body.
+	static way_fn *const in_doubt[] = { step_by_inference, step_by_checked_table, NULL };
+	static way_fn *const without_frame_pointer[] = { step_by_back_chain, step_by_inference,
+							 NULL };
 	walk->by_record = false;
 	if (unlikely(rule.kind == PSYM_RULE_NO_TABLE))
-		return step_without_table(walk, at);
+		return try_ways(walk, at, without_table);
 	if (unlikely(rule.is_doubtful))
-		return step_by_table(walk, at->frame) && site_is_call(find_call_site(walk));
+		return try_ways(walk, at, in_doubt + !at->interrupted);
 	if (likely(rule.kind == PSYM_RULE_SIMPLE && may_forget_registers(walk)) &&
 	    step_by_rule(&walk->task, rule)) {
 		walk->forgot_registers = true;
@@ -165,9 +205,19 @@ static inline bool step(struct walk *walk, const struct psym_activation *at, str
 	}
 	if (step_by_table(walk, at->frame))
 		return true;
-	// A leaf may have saved the frame pointer below the copy. The back chain does without.
-	return walk->task.abi->saves_below_sp && rule.cfa_from_fp && rule.return_is_saved &&
-	       step_by_checked_record(walk, at);
+	if (!rule.cfa_from_fp || register_is_known(&walk->task.registers, walk->task.abi->fp))
+		return false;
+	walk->task.lacked_stack = 0;
+	return try_ways(walk, at, without_frame_pointer);
+}
+
+// Go's functions that switch stacks are like any other before they do, and after they are back.
+static bool is_on_other_stack(struct walk *walk, const struct psym_activation *at)
+{
+	if (!at->interrupted)
+		return true;
+	struct psym_rule rule = psym_inferred_rule(walk->resolver->frames, walk->arch, at);
+	return rule.kind != PSYM_RULE_SIMPLE || rule.cfa_from_fp;
 }
 
 // perf prints a caller as its return address minus one, unless no call was made from there.
@@ -233,6 +283,18 @@ static enum psym_stack_end end_without_rules(const struct psym_activation *at)
 						      PSYM_STACK_NO_UNWIND_DATA;
 }
 
+// For an end beyond which the kernel's chain may lead.
+static enum psym_stack_end stop_at(struct walk *walk, const struct psym_activation *at,
+				   enum psym_stack_end end)
+{
+	const struct psym_registers *registers = &walk->task.registers;
+	const struct psym_abi *abi = walk->task.abi;
+	walk->stop = (struct psym_walk_stop){ *at, registers->values[abi->sp],
+					      registers->values[abi->fp],
+					      register_is_known(registers, abi->fp) };
+	return end;
+}
+
 static enum psym_stack_end walk_frames(struct walk *walk)
 {
 	struct psym_stopped_task *task = &walk->task;
@@ -247,15 +309,15 @@ static enum psym_stack_end walk_frames(struct walk *walk)
 				       PSYM_STACK_NO_UNWIND_DATA;
 		if (walk->stack->count == walk->stack->limit || is_root(walk, &at, rule))
 			return PSYM_STACK_WHOLE;
-		if (rule.kind == PSYM_RULE_OTHER_STACK)
-			return PSYM_STACK_GOROUTINE;
+		if (unlikely(rule.kind == PSYM_RULE_OTHER_STACK) && is_on_other_stack(walk, &at))
+			return stop_at(walk, &at, PSYM_STACK_GOROUTINE);
 		if (rule.kind == PSYM_RULE_NO_OBJECT)
 			return end_without_object(at.frame->place);
 
 		uint64_t callee_sp = *sp;
 		prefetch_stack(walk, callee_sp);
 		if (!step(walk, &at, rule))
-			return task->lacked_stack ? PSYM_STACK_COPY_EXHAUSTED :
+			return task->lacked_stack ? stop_at(walk, &at, PSYM_STACK_COPY_EXHAUSTED) :
 						    end_without_rules(&at);
 		if (unlikely(rule.is_signal_frame))
 			walk->left_signal_stack |= *sp - callee_sp > LARGEST_SIGNAL_FRAME;
@@ -300,7 +362,7 @@ static bool start_task(struct walk *walk, const struct psym_sample *sample)
 	walk->forgot_registers = !walk->plain_until;
 	walk->by_record = false;
 	walk->left_signal_stack = false;
-	walk->frameless = 0;
+	walk->frameless = walk->live_reads = 0;
 	load_registers(task, abi, &sample->user_regs, walk->plain_until ? UINT64_MAX : wanted);
 	// Older arm64 kernels give a 32-bit task's program counter only under their own number.
 	if (walk->arch != walk->resolver->arch)
@@ -332,6 +394,7 @@ bool psym_walk_stack(struct psym_resolver *resolver, const struct psym_sample *s
 	walk.resolver = resolver;
 	walk.arch = resolver->arch;
 	walk.stack = stack;
+	walk.pid = sample->pid;
 	walk.prefetched = 0;
 	if (sample->user_regs.abi == PERF_REGS_ABI_32 && walk.arch->word_size == 8)
 		walk.arch = walk.arch->compat;
@@ -352,9 +415,13 @@ bool psym_walk_stack(struct psym_resolver *resolver, const struct psym_sample *s
 		walk.plain_until = walk.plain_until ? UINT32_MAX : stack->count;
 		stack->count = first;
 	}
+	bool has_stop = stack->end == PSYM_STACK_COPY_EXHAUSTED ||
+			stack->end == PSYM_STACK_GOROUTINE;
 	if (stack->end == PSYM_STACK_COPY_EXHAUSTED)
 		stack->end = explain_short_copy(&walk, sample);
 	if (stack->end == PSYM_STACK_COPY_EXHAUSTED)
 		stack->copy_needed = walk.task.lacked_stack;
+	if (has_stop && start_task(&walk, sample))
+		psym_join_chain(resolver, walk.arch, sample, &walk.task, &walk.stop, stack);
 	return true;
 }

@@ -1,7 +1,7 @@
-// compare_inferred FILE bounds|stripped STRIDE: in every STRIDEth function of a file, holds the
-// rows that are inferred from the code against those of its table, at each instruction and return
-// address. With `bounds`, the inference knows where the function is. Prints how often each outcome
-// came up.
+// compare_inferred FILE bounds|stripped STRIDE [DEBUG_FILE]: in every STRIDEth function of a file,
+// holds the rows that are inferred from the code against those of its table, at each instruction
+// and return address. With `bounds`, the inference knows where the function is. Prints how often
+// each outcome came up.
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -9,6 +9,7 @@
 #include "cfi/infer.h"
 #include "cfi/program.h"
 #include "cfi/trace.h"
+#include "disasm/regions.h"
 
 enum outcome { AGREE, OTHER_BASE, DECLINED, DIFFER, OUTCOME_COUNT };
 
@@ -20,6 +21,8 @@ struct comparison {
 	struct psym_fde fde;
 	struct psym_code_site site;
 	uint64_t code_addr;
+	struct psym_regions regions;
+	const struct psym_instruction_set *instructions; // of the last that was decoded
 	size_t counts[OUTCOME_COUNT];
 };
 
@@ -56,9 +59,11 @@ static void compare_at(struct comparison *comparison, uint64_t position, bool is
 	struct psym_cfi_row ours, table;
 	if (!find_row(comparison, position - is_return_address, &table))
 		return;
-	comparison->site.position = position;
-	comparison->site.is_return_address = is_return_address;
-	enum outcome outcome = psym_infer_row(&comparison->site, &ours) == PSYM_INFERRED ?
+	struct psym_code_site *site = &comparison->site;
+	site->position = position;
+	site->is_return_address = is_return_address;
+	site->is_thumb = is_return_address && comparison->instructions != site->abi->instructions;
+	enum outcome outcome = psym_infer_row(site, &ours) == PSYM_INFERRED ?
 				       compare_rows(comparison, &ours, &table) :
 				       DECLINED;
 	comparison->counts[outcome]++;
@@ -78,20 +83,39 @@ static bool has_no_frame_at(struct comparison *comparison, uint64_t position)
 		       (abi->link == PSYM_NO_SLOT ? comparison->site.word_size : abi->cfa_bias);
 }
 
+// Decodes the first instruction from `*position` on, as the mapping symbols say. False at `end`.
+static bool next_instruction(struct comparison *comparison, uint64_t *position, uint64_t end,
+			     struct psym_effect *ret)
+{
+	const struct psym_instruction_set *instructions = comparison->site.abi->instructions;
+	for (uint64_t size; *position < end; *position += min_u64(size, end)) {
+		enum psym_region_kind kind = psym_regions_find(
+			&comparison->regions, comparison->code_addr + *position, &size);
+		if (kind == PSYM_REGION_DATA)
+			continue;
+		comparison->instructions = kind == PSYM_REGION_THUMB ? instructions->thumb :
+								       instructions;
+		psym_decode_effect(comparison->instructions, comparison->site.code, *position, ret);
+		return ret->size;
+	}
+	return false;
+}
+
 // Some hand-written functions have an entry that says nothing of what they push, and setcontext()
 // returns into another frame than the one that its entry describes.
 static bool table_can_judge(struct comparison *comparison, uint64_t start, uint64_t end)
 {
-	const struct psym_code_site *site = &comparison->site;
+	const struct psym_abi *abi = comparison->site.abi;
 	bool moves_sp = false, has_frame = false;
-	struct psym_effect effect = { .size = 1 };
-	for (uint64_t position = start; position < end && effect.size; position += effect.size) {
-		psym_decode_effect(site->instructions, site->code, position, &effect);
+	struct psym_effect effect;
+	for (uint64_t position = start; next_instruction(comparison, &position, end, &effect);
+	     position += effect.size) {
 		for (size_t i = 0; effect.flow == PSYM_FLOW_NEXT && i < effect.move_count; i++) {
 			const struct psym_move *move = &effect.moves[i];
-			if (move->slot != site->abi->sp || move->kind == PSYM_MOVE_STORE)
+			if (move->slot != abi->sp || move->kind == PSYM_MOVE_STORE)
 				continue;
-			if (move->kind == PSYM_MOVE_LOAD && move->base != site->abi->sp)
+			if (move->kind == PSYM_MOVE_LOAD && move->base != abi->sp &&
+			    move->base != abi->fp)
 				return false;
 			moves_sp = true;
 		}
@@ -114,10 +138,8 @@ static void compare_function(struct comparison *comparison, bool has_bounds)
 		site->start_is_entry = has_no_frame_at(comparison, start);
 	}
 	struct psym_effect effect;
-	for (uint64_t position = start; position < end; position += effect.size) {
-		psym_decode_effect(site->instructions, site->code, position, &effect);
-		if (!effect.size)
-			return;
+	for (uint64_t position = start; next_instruction(comparison, &position, end, &effect);
+	     position += effect.size) {
 		if (!effect.is_padding)
 			compare_at(comparison, position, false);
 		if (effect.flow == PSYM_FLOW_CALL)
@@ -128,18 +150,23 @@ static void compare_function(struct comparison *comparison, bool has_bounds)
 int main(int argc, char **argv)
 {
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	if (argc != 4 || psym_elf_open(argv[1], NULL, &elf))
+	CLEANUP(psym_elf_close_guard) struct psym_elf *debug = NULL;
+	if (argc < 4 || psym_elf_open(argv[1], NULL, &elf))
 		return 2;
 	const struct psym_abi *abi = psym_arch_by_elf(elf->machine, elf->word_size)->abi;
 	struct psym_section *text = psym_elf_section(elf, ".text");
 	struct comparison comparison = {
 		.site = { .abi = abi,
-			  .instructions = abi->instructions,
 			  .word_size = elf->word_size,
 			  .code = psym_elf_section_data(elf, text) },
 		.code_addr = text->elf_addr,
 	};
-	psym_cfi_table_open(&comparison.table, elf, PSYM_FROM_EH_FRAME);
+	if (argc == 5 && psym_elf_open(argv[4], NULL, &debug))
+		return 2;
+	if (!psym_regions_load(&comparison.regions, debug ?: elf))
+		return 2;
+	psym_cfi_table_open(&comparison.table, debug ?: elf,
+			    elf->machine == EM_ARM ? PSYM_FROM_DEBUG_FRAME : PSYM_FROM_EH_FRAME);
 	size_t stride = strtoul(argv[3], NULL, 10), function_count = 0;
 	for (uint64_t addr = text->elf_addr; addr < text->elf_addr + text->size; addr++) {
 		if (!psym_cfi_table_find(&comparison.table, addr, &comparison.fde))
@@ -150,6 +177,7 @@ int main(int argc, char **argv)
 	}
 	for (size_t i = 0; i < OUTCOME_COUNT; i++)
 		printf("%s %zu\n", outcome_names[i], comparison.counts[i]);
+	vector_free(&comparison.regions.starts);
 	psym_cfi_table_close(&comparison.table);
 	return 0;
 }
