@@ -46,7 +46,7 @@ static struct psym_error *refill(struct perfsym_recording *recording)
 	struct psym_reader *reader = recording->session->reader;
 	psym_reader_release(reader, recording->records_done);
 	struct psym_error *err =
-		psym_batch_fill(&recording->batch, recording->session, RECORDS_AT_A_TIME, 0);
+		psym_batch_fill(&recording->batch, recording->session, RECORDS_AT_A_TIME, 0, NULL);
 	recording->ended = err || psym_reader_finished(reader);
 	if (recording->ended)
 		psym_run_counts_warn(&recording->sampler->counts, recording->session->header->path,

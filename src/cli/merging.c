@@ -39,9 +39,11 @@ static struct psym_error *load(struct cli_context *cli, const struct psym_profil
 			       const char *output, bool keep_open, struct psym_profile **ret)
 {
 	cli->options.frames.lines = options->grain != PSYM_GRAIN_FUNCTION;
+	struct psym_profile_options kept = *options;
+	kept.thread_times = true;
 	AUTO_PROFILE *profile = NULL;
 	struct psym_error *err;
-	if ((err = psym_profile_create(options, &profile)) ||
+	if ((err = psym_profile_create(&kept, &profile)) ||
 	    (err = add_inputs(cli, output, keep_open, profile)))
 		return err;
 	if (!psym_profile_has_samples(profile))

@@ -3,7 +3,7 @@
 // context that it has not met.
 #include "model/loader.h"
 
-enum { HAND_OVER_BYTES = 1 << 20, RECENT_ADDRS = 1 << 13 };
+enum { HAND_OVER_BYTES = 1 << 20, RECENT_ADDRS = 1 << 13, MOST_PARTS_OF_A_WAIT = 1 << 12 };
 
 // Ids by some other dense id, each plus one, with 0 for those not yet known.
 typedef VECTOR(uint32_t) id_cache;
@@ -126,14 +126,8 @@ static struct psym_context_key context_key(struct counter *counter,
 {
 	const struct psym_profile_options *options = &counter->options;
 	const struct psym_sample *sample = &resolved->sample;
-	enum psym_filter_result result = PSYM_SELECTED;
-	if (resolved->filtered_out)
-		result = psym_filter_takes_thread(&counter->loader->filter, sample->pid,
-						  sample->tid, resolved->comm) ?
-				 PSYM_OTHER_CODE :
-				 PSYM_OTHER_THREAD;
 	return (struct psym_context_key){
-		.event = sample->event,
+		.event = counter->loader->events[sample->event->index],
 		.comm = options->threads || options->comms ? resolved->comm : NULL,
 		.pid = options->threads ? sample->pid : -1,
 		.tid = options->threads ? sample->tid : -1,
@@ -141,7 +135,8 @@ static struct psym_context_key context_key(struct counter *counter,
 		.text = counter->loader->text.write ? text_of_sample(counter, resolved) : 0,
 		.cpumode = (uint8_t)sample->cpumode,
 		.end = (uint8_t)resolved->stack.end,
-		.filter_result = (uint8_t)result,
+		.filter_result = (uint8_t)resolved->filter_result,
+		.has_stack = event_has_stacks(sample->event),
 	};
 }
 
@@ -228,26 +223,80 @@ static uint32_t write_sites(struct counter *counter, const struct psym_stack_ent
 	return (uint32_t)(hash >> 32);
 }
 
+// A span's stack ends in its state, which then also stands for its own address.
 static bool count_row(struct counter *counter, const struct psym_resolved *resolved,
-		      const struct psym_context_key *key, uint64_t period)
+		      const struct psym_context_key *key, uint64_t time, uint64_t period)
 {
 	const struct psym_stack *stack = &resolved->stack;
+	const struct psym_thread_span *span = resolved->span;
 	const struct psym_stack_entry *entries = stack->count ? stack->entries : &resolved->own;
-	uint32_t entry_count = stack->count ? stack->count : 1;
+	uint32_t entry_count = stack->count || span ? stack->count : 1;
 	uint32_t depth = entry_count + is_cut(counter, stack);
-	struct psym_count *count = (void *)buf_reserve(&counter->counts, count_size(depth));
+	struct psym_count *count = (void *)buf_reserve(&counter->counts, count_size(depth + 1));
 	if (!count)
 		return false;
 	count->frames[0] = PSYM_TRUNCATED_SITE;
 	count->stack_hash = write_sites(counter, entries, entry_count, count->frames + depth);
+	if (unlikely(span)) {
+		count->own = count->frames[depth++] = counter->loader->state_sites[span->state];
+		count->stack_hash += span->state;
+	} else {
+		count->own = own_site_of(counter, &resolved->own);
+	}
 	uint64_t quantum = counter->options.time_quantum;
-	count->time = quantum ? resolved->sample.time - resolved->sample.time % quantum : 0;
-	count->own = own_site_of(counter, &resolved->own);
+	count->time = quantum ? time - time % quantum : 0;
 	count->context = context_of(counter, key);
-
 	count->depth = depth;
 	count->weight = (struct psym_weight){ 1, period };
 	return add_count(counter, count);
+}
+
+// Counts the time from `start` up to `end` in each quantum that it spans. A damaged time can make
+// that very many, so a long one goes in wider steps.
+static bool count_time(struct counter *counter, const struct psym_resolved *resolved,
+		       const struct psym_context_key *key, uint64_t start, uint64_t end)
+{
+	uint64_t step = counter->options.whole_waits ? 0 : counter->options.time_quantum;
+	if (step && start < end)
+		step *= (end - start) / step / MOST_PARTS_OF_A_WAIT + 1;
+	for (uint64_t next; start < end; start = next) {
+		next = step ? min_u64(end, add_saturated(start - start % step, step)) : end;
+		if (!count_row(counter, resolved, key, start, next - start))
+			return false;
+	}
+	return true;
+}
+
+// Counts the parts of a span that --time selects.
+static bool count_span(struct counter *counter, const struct psym_resolved *resolved,
+		       const struct psym_context_key *key)
+{
+	const struct psym_time_ranges *times = &counter->loader->filter.times;
+	const struct psym_thread_span *span = resolved->span;
+	vector_for_each(item, &times->items) {
+		struct psym_range range = time_range_from(item, resolved->first_sample_time);
+		if (!count_time(counter, resolved, key, max_u64(span->start, range.first),
+				min_u64(span->end, range.last)))
+			return false;
+	}
+	return times->items.count || count_time(counter, resolved, key, span->start, span->end);
+}
+
+// Waits are off-CPU time, and wall time is those and all running time.
+static bool count_derived(struct counter *counter, const struct psym_resolved *resolved,
+			  struct psym_context_key key)
+{
+	const uint32_t *events = counter->loader->derived_events;
+	key.event = events[PSYM_DERIVED_OFF_CPU];
+	if (key.event != PSYM_NO_ID && resolved->span && resolved->span->state != PSYM_RUNNING &&
+	    !count_span(counter, resolved, &key))
+		return false;
+	key.event = events[PSYM_DERIVED_WALL];
+	if (key.event == PSYM_NO_ID)
+		return true;
+	return resolved->span ?
+		       count_span(counter, resolved, &key) :
+		       count_row(counter, resolved, &key, resolved->sample.time, resolved->run_ns);
 }
 
 static struct psym_stack_entry branch_end(const struct psym_resolved *resolved, uint64_t addr)
@@ -276,7 +325,7 @@ static bool count_branches(struct counter *counter, const struct psym_resolved *
 		key.branch_cycles = branch.cycles;
 		key.branch_predicted = branch.predicted;
 		key.branch_mispredicted = branch.mispredicted;
-		if (!count_row(counter, resolved, &key, 1))
+		if (!count_row(counter, resolved, &key, resolved->sample.time, 1))
 			return false;
 		key.branch_starts_sample = false;
 	}
@@ -287,12 +336,15 @@ static bool count_sample(void *state, const struct psym_resolved *resolved, stru
 {
 	(void)out;
 	struct counter *counter = state;
-	if (counter->loader->events[resolved->sample.event->index] == PSYM_NO_ID)
-		return true;
+	const struct psym_sample *sample = &resolved->sample;
 	struct psym_context_key key = context_key(counter, resolved);
+	if (unlikely(resolved->span || resolved->run_ns) && !count_derived(counter, resolved, key))
+		return false;
+	if (resolved->span || key.event == PSYM_NO_ID)
+		return true;
 	return counter->options.branches ?
 		       count_branches(counter, resolved, key) :
-		       count_row(counter, resolved, &key, resolved->sample.period);
+		       count_row(counter, resolved, &key, sample->time, sample->period);
 }
 
 static void *start_worker(void *context)
@@ -328,6 +380,7 @@ struct psym_view psym_counter_view(struct psym_loader *loader)
 		.context = loader,
 		.wants_stacks = loader->profile->options.stacks,
 		.wants_filtered = loader->profile->options.filtered,
+		.wants_thread_times = loader_derives_events(loader),
 		.start_worker = start_worker,
 		.sample = count_sample,
 		.hand_over = hand_over,

@@ -90,6 +90,34 @@ static bool add_event(struct psym_profile *profile, struct event_index *index,
 	return name && vector_push(&profile->events, added) && index_event(index, profile, id);
 }
 
+// PSYM_NO_ID without memory.
+static uint32_t take_in(struct psym_profile *profile, struct event_index *index,
+			const struct psym_event *event, uint32_t leader)
+{
+	const char *signature = signature_of(profile, event, &index->seen);
+	if (!signature || (!table_number(&index->by_signature, (uintptr_t)signature) &&
+			   !add_event(profile, index, event, signature, leader)))
+		return PSYM_NO_ID;
+	uint32_t id = (uint32_t)table_number(&index->by_signature, (uintptr_t)signature) - 1;
+	struct psym_profile_event *known = &profile->events.data[id];
+	if (!known->input_count++)
+		known->wanted = is_wanted(profile->options.event, event, known->name);
+	known->last_input = (uint32_t)profile->inputs.count - 1;
+	return id;
+}
+
+static bool take_in_derived(struct psym_profile *profile, struct event_index *index, uint32_t *ids)
+{
+	static const struct psym_event derived[PSYM_DERIVED_COUNT] = {
+		[PSYM_DERIVED_OFF_CPU] = { .name = PSYM_OFF_CPU_EVENT, .type = PERF_TYPE_SOFTWARE },
+		[PSYM_DERIVED_WALL] = { .name = PSYM_WALL_EVENT, .type = PERF_TYPE_SOFTWARE },
+	};
+	for (size_t i = 0; i < PSYM_DERIVED_COUNT; i++)
+		if ((ids[i] = take_in(profile, index, &derived[i], PSYM_NO_ID)) == PSYM_NO_ID)
+			return false;
+	return true;
+}
+
 bool psym_profile_add_events(struct psym_profile *profile, const struct psym_header *header,
 			     uint32_t *ids)
 {
@@ -97,21 +125,25 @@ bool psym_profile_add_events(struct psym_profile *profile, const struct psym_hea
 	for (size_t id = 0; id < profile->events.count; id++)
 		if (!index_event(&index, profile, id))
 			return false;
-	for (size_t i = 0; i < header->events.count; i++) {
+	size_t count = header->events.count;
+	memset(ids, 0xff, (count + PSYM_DERIVED_COUNT) * sizeof(*ids));
+	const struct psym_event *switches =
+		profile->options.thread_times ? psym_switch_event(header) : NULL;
+	for (size_t i = 0; i < count; i++) {
 		const struct psym_event *event = header->events.data[i];
-		const char *signature = signature_of(profile, event, &index.seen);
-		uint32_t leader = event->leader < i ? ids[event->leader] : PSYM_NO_ID;
-		if (!signature || (!table_number(&index.by_signature, (uintptr_t)signature) &&
-				   !add_event(profile, &index, event, signature, leader)))
+		// Time says more than a count of switches, so it comes before their group. Our
+		// recorder samples switches for nothing else.
+		if (switches && event->index == switches->leader &&
+		    !take_in_derived(profile, &index, ids + count))
 			return false;
-		ids[i] = (uint32_t)table_number(&index.by_signature, (uintptr_t)signature) - 1;
-		struct psym_profile_event *known = &profile->events.data[ids[i]];
-		if (!known->input_count++)
-			known->wanted = is_wanted(profile->options.event, event, known->name);
-		known->last_input = (uint32_t)profile->inputs.count - 1;
+		if (event == switches && strcmp(event->name, PSYM_SWITCH_EVENT_NAME) == 0)
+			continue;
+		uint32_t leader = event->leader < i ? ids[event->leader] : PSYM_NO_ID;
+		if ((ids[i] = take_in(profile, &index, event, leader)) == PSYM_NO_ID)
+			return false;
 	}
-	for (size_t i = 0; i < header->events.count; i++)
-		if (!profile->events.data[ids[i]].wanted)
+	for (size_t i = 0; i < count + PSYM_DERIVED_COUNT; i++)
+		if (ids[i] != PSYM_NO_ID && !profile->events.data[ids[i]].wanted)
 			ids[i] = PSYM_NO_ID;
 	return true;
 }

@@ -3,8 +3,14 @@
 
 #include "model/profile.h"
 
+// The events that are derived from a recording's switch records.
+#define PSYM_OFF_CPU_EVENT "offcpu-time"
+#define PSYM_WALL_EVENT "wall-time"
+enum { PSYM_DERIVED_OFF_CPU, PSYM_DERIVED_WALL, PSYM_DERIVED_COUNT };
+
 // Takes in the events of the newest input. `ids` gets each one's place in `profile->events`, or
-// PSYM_NO_ID if it is not wanted. False without memory.
+// PSYM_NO_ID if it is not wanted; and after those, the same for the derived events. False without
+// memory.
 MUST_CHECK bool psym_profile_add_events(struct psym_profile *profile,
 					const struct psym_header *header, uint32_t *ids);
 

@@ -40,7 +40,7 @@ static bool tag_path(void *context, const struct psym_profile_row *row, struct p
 	struct psym_hist *hist = context;
 	const struct psym_profile_context *sampled = row_context(hist->columns->profile, row);
 	// A sample that fell outside the selected code still counts for its selected callers.
-	if (sampled->filter_result == PSYM_OTHER_THREAD ||
+	if (sampled->filter_result == PSYM_OTHER_SAMPLE ||
 	    (sampled->filter_result == PSYM_OTHER_CODE && !hist->options.children) ||
 	    !counts_in_total(hist->columns, row))
 		return false;

@@ -1,5 +1,4 @@
 // The profile's side of loading: runs a session, and takes in its workers' contexts and counts.
-#include "model/events.h"
 #include "model/loader.h"
 
 uint32_t psym_loader_context(struct psym_loader *loader, const struct psym_context_key *key)
@@ -14,7 +13,7 @@ uint32_t psym_loader_context(struct psym_loader *loader, const struct psym_conte
 	const char *comm = psym_intern_string(&profile->strings, key->comm ? key->comm : "");
 	struct psym_profile_context context = {
 		.input = loader->input,
-		.event = loader->events[key->event->index],
+		.event = key->event,
 		.pid = key->pid,
 		.tid = key->tid,
 		.cpu = key->cpu,
@@ -25,7 +24,7 @@ uint32_t psym_loader_context(struct psym_loader *loader, const struct psym_conte
 		.cpumode = key->cpumode,
 		.end = key->end,
 		.filter_result = key->filter_result,
-		.has_stack = event_has_stacks(key->event),
+		.has_stack = key->has_stack,
 		.branch = { key->branch_from, key->branch_to, key->branch_cycles,
 			    key->branch_predicted, key->branch_mispredicted,
 			    key->branch_starts_sample },
@@ -189,10 +188,14 @@ static bool start_input(struct psym_loader *loader)
 	const struct psym_header *header = loader->session->header;
 	loader->input = (uint32_t)profile->inputs.count;
 	loader->first_context = (uint32_t)profile->contexts.count;
-	loader->events = calloc(header->events.count + 1, sizeof(*loader->events));
-	return loader->events && add_input(profile, loader->session) &&
-	       psym_profile_add_events(profile, header, loader->events) &&
-	       (loader->rows = calloc(profile->events.count + 1, sizeof(*loader->rows)));
+	loader->events = calloc(header->events.count + PSYM_DERIVED_COUNT, sizeof(*loader->events));
+	if (!loader->events || !add_input(profile, loader->session) ||
+	    !psym_profile_add_events(profile, header, loader->events))
+		return false;
+	loader->derived_events = loader->events + header->events.count;
+	loader->rows = calloc(profile->events.count + 1, sizeof(*loader->rows));
+	return loader->rows &&
+	       (!loader_derives_events(loader) || psym_loader_add_state_sites(loader));
 }
 
 // As in perf, a thread goes by the last name that it had. NULL without memory.
@@ -251,10 +254,11 @@ struct psym_error *psym_profile_add(struct psym_profile *profile, struct psym_se
 	CLEANUP(free_loader) struct psym_loader loader = { profile, session };
 	if (text)
 		loader.text = *text;
-	const struct psym_view view = psym_counter_view(&loader);
 	struct psym_error *err;
 	if ((err = psym_filter_init(&loader.filter, &session->options.filter, session->header)) ||
-	    (err = locked(&loader, start_input)) || (err = psym_session_run(session, &view)))
+	    (err = locked(&loader, start_input)))
 		return err;
-	return locked(&loader, finish_input);
+	const struct psym_view view = psym_counter_view(&loader);
+	err = psym_session_run(session, &view);
+	return err ? err : locked(&loader, finish_input);
 }

@@ -8,19 +8,20 @@
 
 #include "base/hash_index.h"
 #include "base/table.h"
-#include "model/profile.h"
+#include "model/events.h"
 #include "pipeline/filter.h"
 
 // What tells contexts apart, in the session's terms. It is compared as bytes, and has no padding.
 struct psym_context_key {
-	const struct psym_event *event;
 	const char *comm;
+	uint32_t event; // the profile's
 	int32_t pid, tid, cpu;
 	uint32_t text; // an id among the profile's strings
 	uint32_t branch_from, branch_to;
 	uint16_t branch_cycles;
 	bool branch_predicted, branch_mispredicted, branch_starts_sample;
 	uint8_t cpumode, end, filter_result;
+	uint32_t has_stack;
 };
 
 // The samples that a worker has seen of one row.
@@ -51,7 +52,9 @@ struct psym_loader {
 	struct psym_profile_text text;
 	struct psym_filter filter;
 	uint32_t input;
-	uint32_t *events; // the profile's ids, by index in the header
+	uint32_t *events; // see psym_profile_add_events()
+	const uint32_t *derived_events; // the end of `events`
+	uint32_t state_sites[PSYM_THREAD_STATE_COUNT]; // what the stack of a span ends in
 
 	struct psym_table objects; // from the session's object to the profile's id
 	struct psym_table functions; // see function_key()
@@ -67,8 +70,15 @@ struct psym_loader {
 // For the holder of the lock. Each gives PSYM_NO_ID or false without memory.
 uint32_t psym_loader_site(struct psym_loader *loader, const struct psym_stack_entry *entry,
 			  enum psym_grain grain);
+MUST_CHECK bool psym_loader_add_state_sites(struct psym_loader *loader);
 uint32_t psym_loader_context(struct psym_loader *loader, const struct psym_context_key *key);
 MUST_CHECK bool psym_loader_add_counts(struct psym_loader *loader, struct psym_span counts);
+
+static inline bool loader_derives_events(const struct psym_loader *loader)
+{
+	return loader->derived_events[PSYM_DERIVED_OFF_CPU] != PSYM_NO_ID ||
+	       loader->derived_events[PSYM_DERIVED_WALL] != PSYM_NO_ID;
+}
 
 // A view that counts samples for `loader`.
 struct psym_view psym_counter_view(struct psym_loader *loader);

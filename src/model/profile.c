@@ -55,6 +55,7 @@ const char *psym_function_kind_name(enum psym_function_kind kind)
 		[PSYM_FUNCTION_KERNEL] = "kernel",     [PSYM_FUNCTION_MODULE] = "module",
 		[PSYM_FUNCTION_BPF] = "bpf",	       [PSYM_FUNCTION_INLINED] = "inlined",
 		[PSYM_FUNCTION_UNMAPPED] = "unmapped", [PSYM_FUNCTION_TRUNCATED] = "truncated",
+		[PSYM_FUNCTION_BLOCKED] = "blocked",   [PSYM_FUNCTION_PREEMPTED] = "preempted",
 	};
 	return names[kind];
 }

@@ -43,6 +43,10 @@ struct psym_profile_options {
 	uint64_t time_quantum; // in nanoseconds; 0 leaves out the time
 	uint32_t quantum_limit; // if not 0, the quantum grows until the first input has no more
 	bool filtered; // also the samples that the session's thread and code filters reject
+	bool thread_times; // derive the events offcpu-time and wall-time where a recording allows
+			   // it
+	bool whole_waits; // a wait is one row, at its start, and not one in each quantum that it
+			  // spans
 	bool branches; // each branch counts as one, in place of its sample
 	bool named_branches; // only those with a name at both ends
 };
@@ -80,6 +84,8 @@ enum psym_function_kind {
 	PSYM_FUNCTION_INLINED,
 	PSYM_FUNCTION_UNMAPPED,
 	PSYM_FUNCTION_TRUNCATED, // stands for the callers that a cut stack has lost
+	PSYM_FUNCTION_BLOCKED, // these two end the stack of a thread that is off the CPU
+	PSYM_FUNCTION_PREEMPTED,
 	PSYM_FUNCTION_KIND_COUNT,
 };
 
@@ -111,8 +117,6 @@ struct psym_profile_site {
 
 // Object 0 is nothing, and has empty names. Site 0, of function 0, starts each stack that is cut.
 enum { PSYM_NO_OBJECT = 0, PSYM_TRUNCATED_SITE = 0 };
-
-enum psym_filter_result { PSYM_SELECTED, PSYM_OTHER_CODE, PSYM_OTHER_THREAD };
 
 struct psym_profile_branch {
 	uint32_t from, to; // sites

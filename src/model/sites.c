@@ -166,3 +166,26 @@ uint32_t psym_loader_site(struct psym_loader *loader, const struct psym_stack_en
 	}
 	return site.caller;
 }
+
+bool psym_loader_add_state_sites(struct psym_loader *loader)
+{
+	static const struct psym_profile_function states[PSYM_THREAD_STATE_COUNT] = {
+		[PSYM_RUNNING] = { "[running]", .kind = PSYM_FUNCTION_UNMAPPED },
+		[PSYM_BLOCKED] = { "[blocked]", .kind = PSYM_FUNCTION_BLOCKED },
+		[PSYM_PREEMPTED] = { "[preempted]", .kind = PSYM_FUNCTION_PREEMPTED },
+	};
+	struct psym_profile *profile = loader->profile;
+	for (size_t state = 0; state < PSYM_THREAD_STATE_COUNT; state++) {
+		struct psym_profile_function function = states[state];
+		function.name = keep(loader, function.name);
+		function.linkage_name = keep(loader, "");
+		struct psym_profile_site site = { .function = (uint32_t)profile->functions.count,
+						  .caller = PSYM_NO_ID };
+		loader->state_sites[state] = (uint32_t)profile->sites.count;
+		if (!function.name || !function.linkage_name ||
+		    !vector_push(&profile->functions, function) ||
+		    !vector_push(&profile->sites, site))
+			return false;
+	}
+	return true;
+}

@@ -1,6 +1,8 @@
 // Parses and applies perf's flags that choose samples.
 #include "pipeline/filter.h"
 
+#include "pipeline/stack_filter.h"
+
 #define FILE_PREFIX "file://"
 
 static bool add_name(struct psym_intern *set, struct psym_text name)
@@ -106,10 +108,16 @@ struct psym_error *psym_filter_init(struct psym_filter *filter,
 {
 	*filter = (struct psym_filter){
 		.active = options->comms || options->pids || options->tids || options->cpus ||
-			  options->dsos || options->symbols || options->time,
+			  options->dsos || options->symbols || options->time || options->focus ||
+			  options->ignore || options->weight,
 	};
+	// Workers compile the patterns for themselves; this is to check them.
+	CLEANUP(psym_stack_filter_free) struct psym_stack_filter patterns;
 	struct psym_error *err;
-	if ((err = parse_names("--comms", options->comms, &filter->comms)) ||
+	if ((err = psym_stack_filter_init(&patterns, options->focus, options->ignore)) ||
+	    (options->weight &&
+	     (err = psym_field_weight_init(&filter->weight, options->weight, header))) ||
+	    (err = parse_names("--comms", options->comms, &filter->comms)) ||
 	    (err = parse_names("--dsos", options->dsos, &filter->dsos)) ||
 	    (err = parse_names("--symbols", options->symbols, &filter->symbols)) ||
 	    (err = parse_numbers("--pid", options->pids, &filter->pids)) ||
@@ -136,6 +144,7 @@ void psym_filter_free(struct psym_filter *filter)
 	vector_free(&filter->cpus.items);
 	vector_free(&filter->symbol_addrs.items);
 	vector_free(&filter->times.items);
+	psym_field_weight_free(&filter->weight);
 }
 
 static bool has_number(const struct psym_ranges *set, uint64_t number)
@@ -161,9 +170,14 @@ bool psym_filter_takes_cpu(const struct psym_filter *filter, int32_t cpu)
 	return cpu < 0 || takes_number(&filter->cpus, (uint64_t)cpu);
 }
 
-bool psym_filter_takes_time(const struct psym_filter *filter, uint64_t time)
+bool psym_filter_takes_time(const struct psym_filter *filter, uint64_t origin, uint64_t time)
 {
-	return !time || takes_number(&filter->times, time);
+	vector_for_each(item, &filter->times.items) {
+		struct psym_range range = time_range_from(item, origin);
+		if (range.first <= time && time <= range.last)
+			return true;
+	}
+	return !time || !filter->times.items.count;
 }
 
 bool psym_filter_takes_thread(const struct psym_filter *filter, int32_t pid, int32_t tid,

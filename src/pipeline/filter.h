@@ -2,14 +2,17 @@
 #pragma once
 
 #include "base/intern.h"
+#include "pipeline/field_weight.h"
 #include "pipeline/session.h"
 #include "pipeline/time_range.h"
 
 // An empty set lets everything pass.
 struct psym_filter {
 	struct psym_intern comms, dsos, symbols;
-	struct psym_ranges pids, tids, cpus, symbol_addrs, times;
-	bool active; // some set is not empty
+	struct psym_ranges pids, tids, cpus, symbol_addrs;
+	struct psym_time_ranges times;
+	struct psym_field_weight weight;
+	bool active; // some option was given
 };
 
 // `filter` must be freed also after a failure.
@@ -19,7 +22,8 @@ struct psym_error *psym_filter_init(struct psym_filter *filter,
 void psym_filter_free(struct psym_filter *filter);
 
 bool psym_filter_takes_cpu(const struct psym_filter *filter, int32_t cpu);
-bool psym_filter_takes_time(const struct psym_filter *filter, uint64_t time);
+// `origin` is the time of the recording's first sample.
+bool psym_filter_takes_time(const struct psym_filter *filter, uint64_t origin, uint64_t time);
 bool psym_filter_takes_thread(const struct psym_filter *filter, int32_t pid, int32_t tid,
 			      const char *comm);
 // By names alone, for a caller or an inlined call. `object` and `function` may be NULL.

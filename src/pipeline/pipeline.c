@@ -47,6 +47,7 @@ struct pipeline {
 	struct psym_session *session;
 	const struct psym_view *view;
 	struct psym_filter filter;
+	struct psym_thread_times *times; // NULL unless they are followed; under `input_lock`
 	atomic_bool shared; // a second worker has started
 
 	pthread_mutex_t input_lock; // taken before output_lock
@@ -123,8 +124,8 @@ static struct task *fill(struct pipeline *pipeline)
 	if (!task)
 		return NULL;
 	struct psym_batch *batch = &task->batch;
-	struct psym_error *err =
-		psym_batch_fill(batch, session, pipeline->batch_size, pipeline->view->record_types);
+	struct psym_error *err = psym_batch_fill(batch, session, pipeline->batch_size,
+						 pipeline->view->record_types, pipeline->times);
 	task->records_end = pipeline->records_read += batch->count;
 	if (err || psym_reader_finished(session->reader) ||
 	    (pipeline->view->forget_frames && psym_machine_has_garbage(session->machine))) {
@@ -183,8 +184,14 @@ static bool process(struct worker *worker, struct task *task)
 			return false;
 		}
 	}
+	vector_for_each(span, &batch->spans) {
+		const struct psym_resolved *resolved =
+			psym_sample_resolver_resolve_span(worker->resolver, batch, span);
+		if (resolved && !view->sample(worker->state, resolved, &task->out))
+			return false;
+	}
 	struct psym_session *session = worker->pipeline->session;
-	if (psym_session_check(session))
+	if (worker->resolver->stack_filter.failed || psym_session_check(session))
 		return false;
 	if (!session->options.live || !batch->count)
 		return true;
@@ -379,6 +386,18 @@ static struct psym_error *collect(struct psym_session *session, const struct psy
 	return psym_machine_collect(session->machine) ? NULL : psym_out_of_memory();
 }
 
+static void warn_of_empty_time(const struct psym_session *session)
+{
+	double first = (double)session->first_sample_time / 1e9,
+	       last = (double)session->last_sample_time / 1e9;
+	if (session->options.filter.time && session->first_sample_time && !session->stats.samples)
+		psym_warn(
+			&session->options.diag,
+			"%s: --time %s selects no samples; they run from %.6f to %.6f, or +0 to +%.6f",
+			session->header->path, session->options.filter.time, first, last,
+			last - first);
+}
+
 struct psym_error *psym_session_run(struct psym_session *session, const struct psym_view *view)
 {
 	struct pipeline pipeline = {
@@ -389,6 +408,10 @@ struct psym_error *psym_session_run(struct psym_session *session, const struct p
 		.output_lock = PTHREAD_MUTEX_INITIALIZER,
 		.task_freed = PTHREAD_COND_INITIALIZER,
 	};
+	CLEANUP(psym_thread_times_free) struct psym_thread_times times;
+	psym_thread_times_init(&times, session->header);
+	if (view->wants_thread_times && times.switch_event)
+		pipeline.times = &times;
 	psym_machine_free_exited(session->machine,
 				 view->forget_frames ? PSYM_KEEP_NOTHING : PSYM_KEEP_NAME);
 	pipeline.err =
@@ -404,6 +427,7 @@ struct psym_error *psym_session_run(struct psym_session *session, const struct p
 		session->options.progress(psym_reader_stats(session->reader), true);
 	if (pipeline.err)
 		return pipeline.err;
+	warn_of_empty_time(session);
 	psym_run_counts_warn(&session->counts, session->header->path, &session->options.diag);
 	return psym_session_check(session);
 }

@@ -7,8 +7,12 @@
 
 #include "base/sink.h"
 #include "machine/resolver.h"
+#include "machine/thread_times.h"
 #include "perfdata/format/sample.h"
 #include "pipeline/session.h"
+
+// PSYM_OTHER_CODE says that only the sample's own address was rejected, by --dsos or --symbols.
+enum psym_filter_result { PSYM_SELECTED, PSYM_OTHER_CODE, PSYM_OTHER_SAMPLE };
 
 // Valid during the call to the view. `comm` and frames last as long as the session, or until the
 // view's `forget_frames` is called.
@@ -18,14 +22,26 @@ struct psym_resolved {
 	const char *comm; // equal names are equal pointers
 	struct psym_stack_entry own; // the sample's own address
 	struct psym_stack stack; // only `own` if the view wants no stacks
-	bool filtered_out; // by thread, dso or symbol; see psym_view.wants_filtered
+	enum psym_filter_result filter_result; // see psym_view.wants_filtered
+	uint64_t first_sample_time; // the recording's
+
+	// See psym_view.wants_thread_times.
+	uint64_t run_ns; // the running time that a sample stands for
+	const struct psym_thread_span
+		*span; // if set, this is no sample, and its stack may be empty
+
 	struct psym_resolver *resolver; // for further addresses at the sample's moment
 };
 
 struct psym_view {
 	void *context;
 	bool wants_stacks;
-	bool wants_filtered; // also the samples that thread, dso and symbol filters reject
+	bool wants_filtered; // also the samples that filters of threads, code and stacks reject
+
+	// If the recording has a psym_switch_event(), `sample` is also called for each wait, with
+	// the stack of the switch that began it. --time is left for the view to apply to those.
+	bool wants_thread_times;
+
 	uint32_t record_types; // bit N asks for records of type N
 
 	// Makes one worker's state, or NULL without memory. Called one at a time.

@@ -17,6 +17,15 @@ struct psym_sample_resolver *psym_sample_resolver_create(struct psym_session *se
 		calloc(1, sizeof(*self) + limit * sizeof(*self->entries));
 	if (!self || !psym_run_counts_init(&self->counts, session->header->events.count))
 		return NULL;
+	// psym_filter_init() has checked the patterns, so only memory can fail.
+	const struct psym_filter_options *options = &session->options.filter;
+	CLEANUP(psym_error_free_guard)
+	struct psym_error *err =
+		psym_stack_filter_init(&self->stack_filter, options->focus, options->ignore);
+	if (err) {
+		psym_sample_resolver_destroy(take_ptr(self));
+		return NULL;
+	}
 	self->session = session;
 	self->filter = filter;
 	self->wants_stacks = wants_stacks;
@@ -30,8 +39,10 @@ struct psym_sample_resolver *psym_sample_resolver_create(struct psym_session *se
 
 void psym_sample_resolver_destroy(struct psym_sample_resolver *self)
 {
-	if (self)
+	if (self) {
+		psym_stack_filter_free(&self->stack_filter);
 		psym_run_counts_free(&self->counts);
+	}
 	free(self);
 }
 
@@ -86,50 +97,117 @@ size_t psym_sample_resolver_peek(const struct psym_sample_resolver *self,
 	return count;
 }
 
+// Whether a sample with this result goes to the view. The result only ever gets worse.
+static bool judge(struct psym_sample_resolver *self, bool taken, enum psym_filter_result otherwise)
+{
+	if (!taken && self->resolved.filter_result < otherwise)
+		self->resolved.filter_result = otherwise;
+	return taken || self->wants_filtered;
+}
+
+static void find_stack(struct psym_sample_resolver *self, bool whole)
+{
+	struct psym_resolved *resolved = &self->resolved;
+	if (whole) {
+		psym_unwind_sample(&self->addresses, self->session->header, &resolved->sample,
+				   &resolved->stack);
+	} else {
+		self->entries[0] = resolved->own;
+		resolved->stack.count = 1;
+		resolved->stack.end = PSYM_STACK_WHOLE;
+	}
+}
+
+// Each step is taken only if the filters have let the sample through so far.
+static bool resolve_filtered(struct psym_sample_resolver *self)
+{
+	const struct psym_filter *filter = self->filter;
+	struct psym_resolved *resolved = &self->resolved;
+	struct psym_sample *sample = &resolved->sample;
+	resolved->filter_result = PSYM_SELECTED;
+	if (!(resolved->span ||
+	      psym_filter_takes_time(filter, resolved->first_sample_time, sample->time)) ||
+	    !psym_filter_takes_cpu(filter, sample->cpu) ||
+	    !psym_field_weight_apply(&filter->weight, sample) ||
+	    !judge(self, psym_filter_takes_thread(filter, sample->pid, sample->tid, resolved->comm),
+		   PSYM_OTHER_SAMPLE))
+		return false;
+	resolved->own = own_entry(&self->addresses, sample);
+	if (!judge(self, psym_filter_takes_code(filter, &resolved->own), PSYM_OTHER_CODE))
+		return false;
+	bool by_stack = stack_filter_is_active(&self->stack_filter);
+	find_stack(self, by_stack || self->wants_stacks);
+	if (by_stack && !judge(self, psym_stack_filter_takes(&self->stack_filter, &resolved->stack),
+			       PSYM_OTHER_SAMPLE))
+		return false;
+	if (by_stack && !self->wants_stacks)
+		find_stack(self, false);
+	return true;
+}
+
+// Finishes `resolved`, which has its sample. False if that does not go to the view.
+static inline bool resolve(struct psym_sample_resolver *self, const struct psym_batch *batch,
+			   const struct psym_thread_snapshot *snapshot)
+{
+	struct psym_resolved *resolved = &self->resolved;
+	resolved->comm = snapshot->comm;
+	resolved->first_sample_time = batch->first_sample_time;
+	self->addresses.arch = batch->arch;
+	self->addresses.moment =
+		(struct psym_moment){ snapshot->user, snapshot->kernel, resolved->sample.time };
+	if (unlikely(self->filter->active))
+		return resolve_filtered(self);
+	resolved->own = own_entry(&self->addresses, &resolved->sample);
+	find_stack(self, self->wants_stacks);
+	return true;
+}
+
 const struct psym_resolved *psym_sample_resolver_resolve(struct psym_sample_resolver *self,
 							 const struct psym_batch *batch,
 							 size_t index)
 {
-	const struct psym_header *header = self->session->header;
-	const struct psym_filter *filter = self->filter;
 	struct psym_resolved *resolved = &self->resolved;
 	struct psym_sample *sample = &resolved->sample;
-	if (unlikely(!psym_decode_sample(header, &batch->records[index], sample))) {
+	if (unlikely(!psym_decode_sample(self->session->header, &batch->records[index], sample))) {
 		self->counts.damaged_samples++;
 		return NULL;
 	}
 	self->counts.unknown_abi_samples += regs_are_of_unknown_abi(&sample->user_regs) ||
 					    regs_are_of_unknown_abi(&sample->interrupt_regs);
-	const struct psym_thread_snapshot *snapshot =
-		&batch->snapshots.data[batch->snapshot_of[index]];
 	resolved->record = &batch->records[index];
-	resolved->comm = snapshot->comm;
-	if (filter->active) {
-		if (!psym_filter_takes_time(filter, sample->time) ||
-		    !psym_filter_takes_cpu(filter, sample->cpu))
-			return NULL;
-		resolved->filtered_out =
-			!psym_filter_takes_thread(filter, sample->pid, sample->tid, snapshot->comm);
-		if (resolved->filtered_out && !self->wants_filtered)
-			return NULL;
-	}
-	self->addresses.arch = batch->arch;
-	self->addresses.moment =
-		(struct psym_moment){ snapshot->user, snapshot->kernel, sample->time };
-	resolved->own = own_entry(&self->addresses, sample);
-	if (filter->active) {
-		resolved->filtered_out |= !psym_filter_takes_code(filter, &resolved->own);
-		if (resolved->filtered_out && !self->wants_filtered)
-			return NULL;
-	}
-	if (self->wants_stacks) {
-		psym_unwind_sample(&self->addresses, header, sample, &resolved->stack);
-	} else {
-		self->entries[0] = resolved->own;
-		resolved->stack.count = 1;
-	}
-	if (!resolved->filtered_out)
+	resolved->run_ns = batch->run_ns.count ? batch->run_ns.data[index] : 0;
+	resolved->span = NULL;
+	if (!resolve(self, batch, &batch->snapshots.data[batch->snapshot_of[index]]))
+		return NULL;
+	if (resolved->filter_result == PSYM_SELECTED)
 		count(self);
+	return resolved;
+}
+
+const struct psym_resolved *psym_sample_resolver_resolve_span(struct psym_sample_resolver *self,
+							      const struct psym_batch *batch,
+							      const struct psym_batch_span *span)
+{
+	struct psym_resolved *resolved = &self->resolved;
+	struct psym_record record = span->sample;
+	if (record.size)
+		record.data = (const uint8_t *)batch->span_bytes.data + span->sample_offset;
+	bool sampled = record.size &&
+		       psym_decode_sample(self->session->header, &record, &resolved->sample);
+	if (!sampled)
+		resolved->sample = (struct psym_sample){ .event = record.event,
+							 .cpumode = PERF_CPUMODE_USER,
+							 .pid = record.pid,
+							 .tid = record.tid,
+							 .cpu = -1,
+							 .time = span->span.start };
+	resolved->record = NULL;
+	resolved->run_ns = 0;
+	resolved->span = &span->span;
+	if (!resolve(self, batch, &batch->snapshots.data[span->snapshot]))
+		return NULL;
+	if (!sampled)
+		resolved->stack.count = 0;
 	return resolved;
 }
 

@@ -5,11 +5,13 @@
 #include "pipeline/batch.h"
 #include "pipeline/filter.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/stack_filter.h"
 
 struct psym_sample_resolver {
 	struct psym_session *session;
 	const struct psym_filter *filter;
 	bool wants_stacks, wants_filtered;
+	struct psym_stack_filter stack_filter;
 	struct psym_run_counts counts;
 	struct psym_resolved resolved;
 	struct psym_resolver addresses;
@@ -33,6 +35,11 @@ size_t psym_sample_resolver_peek(const struct psym_sample_resolver *self,
 const struct psym_resolved *psym_sample_resolver_resolve(struct psym_sample_resolver *self,
 							 const struct psym_batch *batch,
 							 size_t index);
+
+// The same for one of the batch's spans.
+const struct psym_resolved *psym_sample_resolver_resolve_span(struct psym_sample_resolver *self,
+							      const struct psym_batch *batch,
+							      const struct psym_batch_span *span);
 
 // Moves its counts into the session's. Thread-safe.
 void psym_sample_resolver_hand_over(struct psym_sample_resolver *self);

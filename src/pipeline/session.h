@@ -12,6 +12,8 @@
 // Which samples count, in the syntax of perf's flags of the same names. Each may be NULL.
 struct psym_filter_options {
 	const char *comms, *pids, *tids, *cpus, *dsos, *symbols, *time;
+	const char *focus, *ignore; // see stack_filter.h
+	const char *weight; // see field_weight.h
 };
 
 // Strings are borrowed, and must outlive the session.
@@ -42,6 +44,7 @@ struct psym_session {
 	struct psym_machine *machine;
 	struct psym_frames *frames;
 	struct psym_run_stats stats; // while it runs, see psym_session_stats()
+	uint64_t first_sample_time, last_sample_time; // so far, filtered or not
 	struct psym_run_counts counts; // that workers have handed over
 	pthread_mutex_t stats_lock;
 	atomic_bool out_of_memory; // for `options.diag`, if that came without such a flag

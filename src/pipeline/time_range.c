@@ -30,17 +30,24 @@ bool psym_parse_time(struct psym_text text, uint64_t *ret)
 	return true;
 }
 
-static bool parse_pair(struct psym_text text, struct psym_range *range)
+static bool parse_end(struct psym_text text, uint64_t *ret, bool *ret_relative)
+{
+	*ret_relative = text_length(text) && *text.pos == '+';
+	text.pos += *ret_relative;
+	return (!text_length(text) && !*ret_relative) || psym_parse_time(text, ret);
+}
+
+static bool parse_pair(struct psym_text text, struct psym_time_range *time)
 {
 	bool has_comma;
-	struct psym_text start = take_until(&text, ',', &has_comma);
-	*range = (struct psym_range){ 0 };
-	if ((text_length(start) && !psym_parse_time(start, &range->first)) ||
-	    (text_length(text) && !psym_parse_time(text, &range->last)))
+	struct psym_range *range = &time->range;
+	if (!parse_end(take_until(&text, ',', &has_comma), &range->first,
+		       &time->first_is_relative) ||
+	    !parse_end(text, &range->last, &time->last_is_relative))
 		return false;
-	if (!range->last)
+	if (!range->last && !time->last_is_relative)
 		range->last = UINT64_MAX;
-	return range->first <= range->last;
+	return range->first <= range->last || time->first_is_relative != time->last_is_relative;
 }
 
 static bool take_share(struct psym_text *text, double *ret)
@@ -83,7 +90,7 @@ static bool parse_share(struct psym_text text, const struct psym_header *header,
 }
 
 struct psym_error *psym_time_ranges_parse(const char *text, const struct psym_header *header,
-					  struct psym_ranges *ranges)
+					  struct psym_time_ranges *ranges)
 {
 	bool shares = strchr(text, '%'), more = true;
 	if (shares && !header->last_sample_time)
@@ -95,11 +102,11 @@ struct psym_error *psym_time_ranges_parse(const char *text, const struct psym_he
 		text_skip_blanks(&rest);
 		struct psym_text part = take_until(&rest, shares ? ',' : ' ', &more);
 		more &= text_length(rest) > 0;
-		struct psym_range range;
-		if (!(shares ? parse_share(part, header, &range) : parse_pair(part, &range)))
+		struct psym_time_range range = { 0 };
+		if (!(shares ? parse_share(part, header, &range.range) : parse_pair(part, &range)))
 			return psym_errorf(
 				PSYM_ERROR_USAGE,
-				"--time: '%s' is not START,STOP in seconds, or a share such as 10%%/2 or 0%%-10%%",
+				"--time: '%s' is not START,STOP in seconds, +START,+STOP from the first sample, or a share such as 10%%/2 or 0%%-10%%",
 				text);
 		if (!vector_push(&ranges->items, range))
 			return psym_out_of_memory();

@@ -20,6 +20,7 @@ static const char *const colors[PSYM_FUNCTION_KIND_COUNT] = {
 	[PSYM_FUNCTION_KERNEL] = "#8ebff1",   [PSYM_FUNCTION_MODULE] = "#c3a9ef",
 	[PSYM_FUNCTION_BPF] = "#61d1c8",      [PSYM_FUNCTION_INLINED] = "#f8e596",
 	[PSYM_FUNCTION_UNMAPPED] = "#cdc7c1", [PSYM_FUNCTION_TRUNCATED] = "#f49aa0",
+	[PSYM_FUNCTION_BLOCKED] = "#b9d3ee",  [PSYM_FUNCTION_PREEMPTED] = "#e9c7e0",
 };
 static const char root_color[] = "#dce0e5";
 

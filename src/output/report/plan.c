@@ -42,6 +42,9 @@ static struct contents contents_of(struct psym_sessions sessions)
 				(event->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
 			contents.only_tracepoints &= event->type == PERF_TYPE_TRACEPOINT;
 		}
+		// Switches alone are recorded for the waits.
+		const struct psym_header *header = sessions.data[i]->header;
+		contents.only_tracepoints &= header->events.count > 2 || !psym_switch_event(header);
 	}
 	return contents;
 }
@@ -200,6 +203,7 @@ static struct psym_error *fit_contents(struct report_plan *plan, const struct co
 				contents->branches && !contents->branches_are_stacks :
 				options->branches == PSYM_CHOICE_YES;
 	plan->profile.branches = branches;
+	plan->profile.thread_times = !branches;
 	plan->hist.children = options->children && contents->stacks && !branches;
 	plan->profile.stacks = plan->hist.children;
 	if (!contents->stacks || branches)

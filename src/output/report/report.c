@@ -17,7 +17,8 @@ static struct psym_error *load_session(struct psym_profile *profile, const struc
 {
 	struct psym_frame_options frames = session->options.frames;
 	frames.lines = profile->options.grain != PSYM_GRAIN_FUNCTION;
-	frames.inlines &= profile->options.stacks;
+	const struct psym_filter_options *filter = &session->options.filter;
+	frames.inlines &= profile->options.stacks || filter->focus || filter->ignore;
 	psym_frames_configure(session->frames, &frames);
 	if (!keys_have(&plan->columns.keys, PSYM_KEY_TRACE))
 		return psym_profile_add(profile, session, NULL);

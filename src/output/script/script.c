@@ -73,8 +73,10 @@ static bool configure_frames(const struct psym_script *script)
 	struct psym_frame_options *frames = &session->options.frames;
 	bool json = script->options->json;
 	frames->lines = fields & FIELD_SRCLINE;
+	const struct psym_filter_options *filter = &session->options.filter;
 	frames->inlines &= stacks || json;
-	frames->no_names = !json && !stacks && !session->options.filter.symbols &&
+	frames->no_names = !json && !stacks && !filter->symbols && !filter->focus &&
+			   !filter->ignore &&
 			   !(fields & (FIELD_SYM | FIELD_SRCLINE | FIELD_BRSTACKSYM | FIELD_TRACE));
 	psym_frames_configure(session->frames, frames);
 	return stacks;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "output/trace/fields.h"
+#include "perfdata/format/trace_fields.h"
 
 enum psym_expr_kind {
 	EXPR_NUMBER,

@@ -81,6 +81,7 @@ void psym_attr_parse(const struct psym_header *header, struct psym_event *event)
 	event->sample_id_all = psym_attr_flag(header, attr, PERF_FLAG_SAMPLE_ID_ALL, 1);
 	event->exclude_callchain_user =
 		psym_attr_flag(header, attr, PERF_FLAG_EXCLUDE_CALLCHAIN_USER, 1);
+	event->context_switch = psym_attr_flag(header, attr, PERF_FLAG_CONTEXT_SWITCH, 1);
 	event->use_clockid = psym_attr_flag(header, attr, PERF_FLAG_USE_CLOCKID, 1);
 	event->defer_callchain = psym_attr_flag(header, attr, PERF_FLAG_DEFER_CALLCHAIN, 1);
 

@@ -37,6 +37,7 @@ struct psym_event {
 	const char *group_name; // of a leader, or NULL
 
 	bool inherit, defer_callchain;
+	bool context_switch; // it writes switch records
 	bool off_cpu; // its thread, period and chain are stored in the raw payload
 	struct psym_record_layout layout;
 	struct psym_span attr, ids; // as stored

@@ -1,5 +1,5 @@
 // Parses the field lists of a tracepoint's `format` file.
-#include "output/trace/fields.h"
+#include "perfdata/format/trace_fields.h"
 
 enum { FORMAT_LIMIT = 256 << 10, FIELD_LIMIT = 1024 };
 
