@@ -81,8 +81,9 @@ def test_a_caller_is_looked_up_at_its_call(perfsym, tree, prefix, margin):
                                   " {} (P)", "WARNING: CPU: 0 PID: 1 at a.c:1 {}"])
 def test_a_program_counter_is_looked_up_where_it_is(perfsym, tree, form):
     counter = after_first_call(tree)
-    text = "\n".join(decode(perfsym, tree, form.format(counter), counter))
-    assert "main.c:4" not in text and text.count(f"{counter} at init/main.c:") == 2
+    lines = [form.format(counter), *[counter] * ("RIP" not in form)]
+    text = "\n".join(decode(perfsym, tree, *lines))
+    assert "main.c:4" not in text and text.count(f"{counter} at init/main.c:") == len(lines)
 
 
 def test_other_lines_are_copied(perfsym, tree):

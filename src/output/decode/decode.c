@@ -113,12 +113,13 @@ static void print_position(struct decoder *decoder, const struct psym_position *
 	psym_buf_unsigned(out, position->line, 0);
 }
 
-// A return address follows its call, and may be on another line or past the function's end. Older
-// kernels repeat the program counter as the first of the callers, without a mark.
+// A return address follows its call, and may be on another line or past the function's end. Except
+// on x86, a trace may start with the program counter again, without a mark.
 static uint64_t offset_to_look_up(struct decoder *decoder, const struct psym_log_place *place)
 {
 	struct psym_buf *last = &decoder->last_counter;
-	bool repeats = text_equals(place->whole, psym_buf_text(last));
+	bool repeats = decoder->machine != EM_X86_64 && decoder->machine != EM_386 &&
+		       text_equals(place->whole, psym_buf_text(last));
 	if (place->interrupted) {
 		last->size = 0;
 		buf_bytes(last, place->whole.pos, text_length(place->whole));
