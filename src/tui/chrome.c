@@ -70,7 +70,7 @@ static void draw_title(struct tui_browser *browser)
 		tui_printf(&pen, TUI_BAR, " (%" PRIu32 " of %zu)", view->zoom.event + 1,
 			   profile->events.count);
 	tui_put(&pen, TUI_BAR, " · ");
-	put_count(&pen, view->hist.members.data->total.samples);
+	put_count(&pen, view->hist->members.data->total.samples);
 	put_zoom(&pen, view);
 }
 

@@ -17,7 +17,6 @@ enum { SIGN_WIDTH = 2, COUNT_WIDTH = 10, PERIOD_WIDTH = 14, GAP = 2, ROWS_MEASUR
 
 struct row {
 	uint64_t key; // for sorting
-	uint64_t id;
 	const struct psym_hist_row *counted;
 	unsigned int level; // in a hierarchy
 	bool deep; // what lies below it is open, unless the user has closed it
@@ -62,7 +61,7 @@ static bool shows_children(const struct functions *self)
 // The first of the row's labels that is of `key`, or 0.
 static uint32_t row_label(const struct functions *self, const struct row *row, enum psym_key key)
 {
-	for (unsigned int i = 0; i < view_of(self)->hist.levels[row->level].key_count; i++)
+	for (unsigned int i = 0; i < view_of(self)->hist->levels[row->level].key_count; i++)
 		if (keys_of(self)->items[i] == key)
 			return row->counted->labels[i];
 	return 0;
@@ -77,26 +76,29 @@ static uint32_t row_function(const struct functions *self, const struct row *row
 
 static bool is_last_level(const struct functions *self, const struct row *row)
 {
-	return row->level + 1 == view_of(self)->hist.level_count;
+	return row->level + 1 == view_of(self)->hist->level_count;
 }
 
 // The rows
 
+static bool is_in_object(const struct functions *self, const struct row *row)
+{
+	const struct tui_view *view = view_of(self);
+	uint32_t label = row_function(self, row)   ?:
+				 view->zoom.object ? row_label(self, row, PSYM_KEY_DSO) :
+						     0;
+	return !label || view->in_object.data[label];
+}
+
 static bool passes_filters(const struct functions *self, const struct row *row)
 {
 	const struct tui_view *view = view_of(self);
-	uint32_t function = row_function(self, row), object = row_label(self, row, PSYM_KEY_DSO);
-	if (!shows_children(self) && !row->counted->shares->self.samples)
-		return false;
-	if (view->selection.focus && function &&
-	    !view->selection.focus[view_label(view, function)->function])
-		return false;
-	if (view->zoom.object && object &&
-	    strcmp(view_label(view, object)->text, view->zoom.object) != 0)
+	if ((!shows_children(self) && !row->counted->shares->self.samples) ||
+	    (view->in_object.count && !is_in_object(self, row)))
 		return false;
 	if (!self->filter || !is_last_level(self, row))
 		return true;
-	uint32_t named = function ?: row->counted->labels[keys_of(self)->count - 1];
+	uint32_t named = row_function(self, row) ?: row->counted->labels[keys_of(self)->count - 1];
 	return strcasestr(view_label(view, named)->text, self->filter);
 }
 
@@ -120,7 +122,7 @@ static bool sort_rows(struct functions *self, struct row *rows, size_t count)
 			rows[i].key = ~rows[i].counted->shares->self.period;
 		return psym_sort_by_key(rows, count, sizeof(*rows));
 	}
-	if (self->order - ORDER_COLUMN < view_of(self)->hist.levels[rows->level].key_count)
+	if (self->order - ORDER_COLUMN < view_of(self)->hist->levels[rows->level].key_count)
 		qsort_r(rows, count, sizeof(*rows), compare_columns, self);
 	return true;
 }
@@ -128,7 +130,7 @@ static bool sort_rows(struct functions *self, struct row *rows, size_t count)
 static uint64_t id_of_row(const struct functions *self, const struct row *row)
 {
 	uint64_t id = 0;
-	for (unsigned int i = 0; i < view_of(self)->hist.levels[row->level].key_count; i++)
+	for (unsigned int i = 0; i < view_of(self)->hist->levels[row->level].key_count; i++)
 		id = hash_add(id, view_label_id(view_of(self), row->counted->labels[i]));
 	return id;
 }
@@ -139,7 +141,7 @@ static bool add_rows(struct functions *self, unsigned int level, size_t first, s
 {
 	AUTO_VECTOR(struct row) rows = { 0 };
 	for (size_t i = first; i < first + count; i++) {
-		struct row row = { i, 0, level_row(&view_of(self)->hist.levels[level], i), level,
+		struct row row = { i, level_row(&view_of(self)->hist->levels[level], i), level,
 				   deep };
 		if (passes_filters(self, &row) && !vector_push(&rows, row))
 			return false;
@@ -147,9 +149,8 @@ static bool add_rows(struct functions *self, unsigned int level, size_t first, s
 	if (!sort_rows(self, rows.data, rows.count))
 		return false;
 	vector_for_each(row, &rows) {
-		row->id = id_of_row(self, row);
 		bool opens = !is_last_level(self, row) &&
-			     tui_fold_is_open(&self->folds, row->id, &row->deep);
+			     tui_fold_is_open(&self->folds, id_of_row(self, row), &row->deep);
 		if (!vector_push(&self->rows, *row) ||
 		    (opens && !add_rows(self, level + 1, row->counted->first_child,
 					row->counted->child_count, row->deep)))
@@ -161,12 +162,15 @@ static bool add_rows(struct functions *self, unsigned int level, size_t first, s
 // As in perf, relative shares are of the Self of all rows that the filters leave.
 static void apply_limit(struct functions *self)
 {
+	self->whole = view_whole(view_of(self));
+	if (!view_of(self)->zoom.relative && !(self->percent_limit > 0))
+		return;
 	uint64_t self_shown = 0;
 	vector_for_each(row, &self->rows)
 		if (!row->level)
 			self_shown = add_saturated(self_shown, row->counted->shares->self.period);
-	self->whole = view_of(self)->zoom.relative && self_shown ? self_shown :
-								   view_whole(view_of(self));
+	if (view_of(self)->zoom.relative && self_shown)
+		self->whole = self_shown;
 	size_t kept = 0;
 	vector_for_each(row, &self->rows) {
 		const struct psym_shares *shares = row->counted->shares;
@@ -223,7 +227,7 @@ static const struct tui_tree *tree_of(struct functions *self, size_t place)
 	struct tui_tree *tree = table_pointer(&self->trees, place);
 	bool deep = row->deep;
 	if (tree || !is_last_level(self, row) || !can_open(self, row) ||
-	    !tui_fold_is_open(&self->folds, row->id, &deep))
+	    !tui_fold_is_open(&self->folds, id_of_row(self, row), &deep))
 		return tree;
 	const struct tui_view *view = view_of(self);
 	tree = tui_tree_create(
@@ -231,7 +235,7 @@ static const struct tui_tree *tree_of(struct functions *self, size_t place)
 		&(struct tui_tree_root){
 			.query = { row->counted,
 				   .only_self = !shows_children(self) && view->zoom.callers },
-			.id = row->id,
+			.id = id_of_row(self, row),
 			.deep = deep,
 			.is_shown = row_function(self, row),
 		});
@@ -296,7 +300,7 @@ static void set_cursor(struct functions *self, struct position at)
 	self->following = self->rows.count;
 	if (!self->following)
 		return;
-	self->row_id = self->rows.data[at.row].id;
+	self->row_id = id_of_row(self, &self->rows.data[at.row]);
 	self->line_id = at.line ? line_at(self, at)->id : 0;
 }
 
@@ -307,11 +311,12 @@ static struct position clamped(struct functions *self, struct position at)
 	return (struct position){ at.row, min_u64(at.line, line_count(self, at.row)) };
 }
 
-static void find_cursor(struct functions *self)
+// It looks from the row at `first` on.
+static void find_cursor(struct functions *self, size_t first)
 {
-	struct position at = { 0 };
+	struct position at = { first };
 	while (self->following && at.row < self->rows.count &&
-	       self->rows.data[at.row].id != self->row_id)
+	       id_of_row(self, &self->rows.data[at.row]) != self->row_id)
 		at.row++;
 	if (at.row == self->rows.count)
 		at.row = 0;
@@ -340,11 +345,11 @@ static void update(struct tui_screen *screen)
 	struct functions *self = (struct functions *)screen;
 	forget_trees(self);
 	self->rows.count = 0;
-	screen->browser->failed |= !add_rows(self, 0, 0, view_of(self)->hist.levels[0].rows.count,
+	screen->browser->failed |= !add_rows(self, 0, 0, view_of(self)->hist->levels[0].rows.count,
 					     self->folds.all_open);
 	apply_limit(self);
 	measure_columns(self);
-	find_cursor(self);
+	find_cursor(self, 0);
 }
 
 // Drawing
@@ -425,7 +430,7 @@ static void draw_row(struct functions *self, const struct row *row, int y)
 	const struct psym_report_options *options = &view_of(self)->plan->options;
 	const struct psym_shares *shares = row->counted->shares;
 	struct tui_pen pen = tui_line(y);
-	bool deep = row->deep, open = tui_fold_is_open(&self->folds, row->id, &deep);
+	bool deep = row->deep, open = tui_fold_is_open(&self->folds, id_of_row(self, row), &deep);
 	tui_put(&pen, TUI_DIM, !can_open(self, row) ? "  " : open ? "- " : "+ ");
 	if (shows_children(self))
 		tui_put_percent(&pen, shares->children.period, self->whole);
@@ -484,6 +489,19 @@ static void draw(struct tui_screen *screen, struct tui_area area)
 
 // Keys
 
+// Only in a hierarchy do the rows themselves come and go.
+static void refold(struct functions *self)
+{
+	if (view_of(self)->hist->level_count > 1) {
+		update(&self->screen);
+		return;
+	}
+	forget_trees(self);
+	vector_for_each(row, &self->rows)
+		row->deep = self->folds.all_open;
+	find_cursor(self, self->cursor.row);
+}
+
 static void toggle(struct functions *self, bool deep)
 {
 	if (!self->rows.count)
@@ -492,13 +510,14 @@ static void toggle(struct functions *self, bool deep)
 	const struct row *row = &self->rows.data[self->cursor.row];
 	const struct tui_tree_line *line = line_at(self, self->cursor);
 	bool inherited = row->deep;
-	bool open = line ? line->is_open : tui_fold_is_open(&self->folds, row->id, &inherited);
+	bool open = line ? line->is_open :
+			   tui_fold_is_open(&self->folds, id_of_row(self, row), &inherited);
 	if (line ? !line->fold_id : !can_open(self, row))
 		return;
 	self->line_id = line ? line->fold_id : 0;
-	self->screen.browser->failed |=
-		!tui_fold_set(&self->folds, line ? line->fold_id : row->id, !open, deep);
-	update(&self->screen);
+	self->screen.browser->failed |= !tui_fold_set(
+		&self->folds, line ? line->fold_id : id_of_row(self, row), !open, deep);
+	refold(self);
 }
 
 static void set_order(struct functions *self, unsigned int order)
@@ -572,7 +591,7 @@ static bool on_key(struct tui_screen *screen, struct tui_key key, struct tui_are
 	case 'E':
 	case 'C':
 		tui_folds_reset(&self->folds, key.code == 'E');
-		update(screen);
+		refold(self);
 		return true;
 	case KEY_LEFT:
 		self->hidden_columns -= self->hidden_columns > 0;

@@ -183,7 +183,6 @@ void tui_open_threads(struct tui_browser *browser)
 	struct psym_selection all = view->selection;
 	all.tid = PSYM_ANY;
 	all.comm = NULL;
-	all.focus = NULL;
 	AUTO_VECTOR(struct thread_weight) threads = { 0 };
 	CLEANUP(psym_table_free) struct psym_table places = { 0 }; // from a tid, plus one
 	selection_for_each(row, view->profile, &all)

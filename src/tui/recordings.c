@@ -122,6 +122,7 @@ static struct psym_error *browse(const struct psym_profile *profile, const struc
 	if (browser.failed)
 		return psym_out_of_memory();
 	tui_draw(&browser);
+	tui_view_prepare_other_inlines(&browser.view);
 	if (!browser.disassembler)
 		tui_preload_disassembler(&browser);
 	while (tui_take_key(&browser, tui_read_key(-1)))

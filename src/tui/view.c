@@ -15,14 +15,27 @@ void tui_view_init(struct tui_view *view, const struct report_plan *plan, bool i
 	};
 }
 
+// False if the thread ran out of memory.
+static bool finish_preparing(struct tui_view *view)
+{
+	void *result = view;
+	if (view->preparing)
+		pthread_join(view->preparer, &result);
+	view->preparing = NULL;
+	return result;
+}
+
 void tui_view_set_profile(struct tui_view *view, const struct psym_profile *profile)
 {
-	psym_hist_free(&view->hist);
+	finish_preparing(view);
+	psym_hist_free(&view->narrowed);
 	for (struct tui_labels *labels = view->labels; labels < view->labels + 2; labels++) {
+		psym_hist_free(&labels->whole);
 		psym_columns_free(&labels->columns);
 		vector_free(&labels->ids);
 		*labels = (struct tui_labels){ 0 };
 	}
+	view->timeline.count = 0;
 	view->profile = profile;
 }
 
@@ -32,28 +45,33 @@ void tui_view_free(struct tui_view *view)
 	free(view->zoom.comm);
 	free(view->zoom.object);
 	vector_free(&view->timeline);
-	vector_free(&view->focus);
+	vector_free(&view->in_object);
 }
 
-bool tui_view_takes_function(const struct tui_view *view,
-			     const struct psym_profile_function *function)
+// A live profile's selections move on with each refresh, so equal ones have equal answers.
+static bool same_selection(const struct psym_selection *a, const struct psym_selection *b)
 {
-	const char *wanted = view->zoom.object;
-	return (!view->zoom.kernel || function->in_kernel) &&
-	       (!wanted ||
-		strcmp(function_object(view->profile, function)->short_name, wanted) == 0);
+	return a->event == b->event && a->tid == b->tid && a->comm == b->comm &&
+	       a->from == b->from && a->until == b->until && a->half_life == b->half_life;
 }
 
-// The stacks in view are those that hold code of the object, so its rows keep their numbers.
+// As in perf, this zoom leaves rows out and changes no number, so it needs no new query.
 static bool select_object(struct tui_view *view)
 {
-	if (!view->zoom.object && !view->zoom.kernel)
+	const struct tui_zoom *zoom = &view->zoom;
+	view->in_object.count = 0;
+	if (!zoom->object && !zoom->kernel)
 		return true;
-	view->focus.count = 0;
-	vector_for_each(function, &view->profile->functions)
-		if (!vector_push(&view->focus, tui_view_takes_function(view, function)))
+	vector_for_each(label, &view_columns(view)->labels.items) {
+		const struct psym_profile_function *function =
+			&view->profile->functions.data[label->function];
+		const char *name = label->mode ?
+					   function_object(view->profile, function)->short_name :
+					   label->text;
+		if (!vector_push(&view->in_object, zoom->kernel ? label->mode == 'k' :
+								  strcmp(name, zoom->object) == 0))
 			return false;
-	view->selection.focus = view->focus.data;
+	}
 	return true;
 }
 
@@ -87,34 +105,29 @@ static void select_time(struct psym_selection *selection, const struct tui_view 
 static bool sum_timeline(struct tui_view *view)
 {
 	const struct tui_span *span = &view->span;
-	uint64_t quantum = view->profile->options.time_quantum;
-	size_t count = quantum ? (span->end - span->start) / quantum : 0;
-	view->timeline.count = 0;
-	if (count > MOST_QUANTA) // the samples' times are nonsense
+	struct psym_selection all_time = view->selection;
+	select_time(&all_time, view, span->start, span->end);
+	all_time.half_life = 0;
+	if (view->timeline.count && same_selection(&all_time, &view->of_timeline))
 		return true;
-	if (!count || !vector_reserve(&view->timeline, count))
-		return !count;
+	view->of_timeline = all_time;
+	uint64_t quantum = view->profile->options.time_quantum;
+	size_t count = (span->end - span->start) / quantum;
+	view->timeline.count = 0;
+	if (!count || count > MOST_QUANTA) // the samples' times are nonsense
+		return true;
+	if (!vector_reserve(&view->timeline, count))
+		return false;
 	view->timeline.count = count;
 	memset(view->timeline.data, 0, count * sizeof(*view->timeline.data));
-	struct psym_selection all_time = view->selection;
-	all_time.focus = NULL; // reading each row's stack would take too long
-	select_time(&all_time, view, span->start, span->end);
+	uint64_t shift = origin_of(view) - span->start;
 	selection_for_each(row, view->profile, &all_time)
 	{
-		uint64_t elapsed = row_elapsed(view->profile, row) + origin_of(view) - span->start;
-		weight_add(&view->timeline.data[elapsed / quantum], row->weight);
+		uint64_t place = (row_elapsed(view->profile, row) + shift) / quantum;
+		if (place < count)
+			weight_add(&view->timeline.data[place], row->weight);
 	}
 	return true;
-}
-
-static bool prepare_labels(struct tui_view *view, struct tui_labels *labels)
-{
-	if (labels->ready)
-		return true;
-	struct psym_column_options options = view->plan->columns;
-	options.hide_inlines = !view->zoom.inlines;
-	labels->ready = true;
-	return psym_columns_init(&labels->columns, view->profile, &options);
 }
 
 static bool identify_labels(struct tui_labels *labels)
@@ -128,31 +141,74 @@ static bool identify_labels(struct tui_labels *labels)
 	return true;
 }
 
-bool tui_view_update(struct tui_view *view)
+// Makes `hist` that of the selection, unless `*of_hist` shows that it is.
+static bool ask(const struct tui_view *view, struct tui_labels *labels,
+		const struct psym_selection *selection, struct psym_hist *hist,
+		struct psym_selection *of_hist)
 {
-	const struct tui_zoom *zoom = &view->zoom;
-	struct tui_labels *labels = &view->labels[zoom->inlines];
-	view->version++;
-	view->selection = psym_selection_of(zoom->event);
-	select_time(&view->selection, view, max_u64(zoom->from, view->span.start),
-		    zoom->until ? zoom->until : view->span.end);
-	const struct psym_selection in_time = view->selection;
-	select_thread(view);
-
+	if (hist->columns == &labels->columns && same_selection(selection, of_hist))
+		return true;
+	if (!labels->ready) {
+		struct psym_column_options options = view->plan->columns;
+		options.hide_inlines = labels == &view->labels[0];
+		labels->ready = true;
+		if (!psym_columns_init(&labels->columns, view->profile, &options))
+			return false;
+	}
 	// The paths are always sorted from the callers down: trees in either direction come of
 	// them.
 	const struct psym_hist_options options = { .children = view_has_stacks(view),
 						   .hierarchy = view->plan->hist.hierarchy,
 						   .callers_first = true,
 						   .no_graphs = true };
-	psym_hist_free(&view->hist);
-	if (!select_object(view) || !prepare_labels(view, labels) ||
-	    !psym_hist_init(&view->hist, &labels->columns, &options, &view->selection, 1))
+	psym_hist_free(hist);
+	*of_hist = *selection;
+	return psym_hist_init(hist, &labels->columns, &options, selection, 1) &&
+	       identify_labels(labels);
+}
+
+static void *prepare(void *context)
+{
+	struct tui_view *view = context;
+	struct tui_labels *labels = view->preparing;
+	return ask(view, labels, &view->of_prepared, &labels->whole, &labels->of_whole) ? view :
+											  NULL;
+}
+
+void tui_view_prepare_other_inlines(struct tui_view *view)
+{
+	view->of_prepared = view->selection;
+	view->preparing = &view->labels[!view->zoom.inlines];
+	if (pthread_create(&view->preparer, NULL, prepare, view) != 0)
+		view->preparing = NULL;
+}
+
+bool tui_view_update(struct tui_view *view)
+{
+	const struct tui_zoom *zoom = &view->zoom;
+	struct tui_labels *labels = &view->labels[zoom->inlines];
+	if (view->preparing == labels && !finish_preparing(view))
 		return false;
-	bool narrowed = view->selection.focus || zoom->comm;
-	view->total = narrowed ? psym_hist_total(&labels->columns, &in_time) :
-				 view->hist.members.data->total;
-	return identify_labels(labels) && sum_timeline(view);
+	view->version++;
+	view->selection = psym_selection_of(zoom->event);
+	select_time(&view->selection, view, max_u64(zoom->from, view->span.start),
+		    zoom->until ? zoom->until : view->span.end);
+	const struct psym_selection all_threads = view->selection;
+	select_thread(view);
+
+	bool is_whole = !zoom->comm && !zoom->until;
+	struct psym_hist *hist = is_whole ? &labels->whole : &view->narrowed;
+	view->hist = hist;
+	if (!ask(view, labels, &view->selection, hist,
+		 is_whole ? &labels->of_whole : &view->of_narrowed))
+		return false;
+	if (!zoom->comm)
+		view->total = hist->members.data->total;
+	else if (labels->whole.columns && same_selection(&all_threads, &labels->of_whole))
+		view->total = labels->whole.members.data->total;
+	else
+		view->total = psym_hist_total(&labels->columns, &all_threads);
+	return select_object(view) && sum_timeline(view);
 }
 
 uint32_t tui_view_find_label(const struct tui_view *view, uint64_t id)
@@ -211,6 +267,14 @@ static bool find_starts(struct seeder *seeder, const struct psym_path *path)
 	return true;
 }
 
+static bool holds_object(const struct tui_view *view, const struct psym_path *path)
+{
+	for (uint32_t depth = 0; depth < path->length; depth++)
+		if (view->in_object.data[view_link(view, path, depth)])
+			return true;
+	return false;
+}
+
 // Where the tree starts in this path, or PSYM_NO_ID. A recursive function counts once: from its
 // outermost call towards callees, and from its innermost towards callers.
 static uint32_t start_depth(const struct seeder *seeder, const struct psym_path *path)
@@ -218,6 +282,9 @@ static uint32_t start_depth(const struct seeder *seeder, const struct psym_path 
 	const struct tui_tree_query *query = seeder->query;
 	bool callers = seeder->view->zoom.callers;
 	if (!seeder->found.count || (query->only_self && !seeder->starts[path->leaf]))
+		return PSYM_NO_ID;
+	if (!query->row && !query->label && seeder->view->in_object.count &&
+	    !holds_object(seeder->view, path))
 		return PSYM_NO_ID;
 	uint32_t depth = callers ? *vector_last(&seeder->found) : seeder->found.data[0];
 	for (size_t i = 0; i < query->through_count; i++) {

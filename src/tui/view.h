@@ -28,10 +28,14 @@ struct tui_span {
 	uint64_t half_life; // of a sample's weight, or 0
 };
 
+// The labels with inlines or without, and the histogram that nothing narrows. That takes longest,
+// and is the one that the user keeps coming back to.
 struct tui_labels {
 	bool ready;
 	struct psym_columns columns;
 	VECTOR(uint64_t) ids; // by label
+	struct psym_hist whole;
+	struct psym_selection of_whole;
 };
 
 struct tui_view {
@@ -40,14 +44,20 @@ struct tui_view {
 	struct tui_zoom zoom;
 	struct tui_span span;
 
-	uint64_t version; // counts the updates
+	uint64_t version; // counts the changes
 	struct psym_selection selection;
-	struct psym_hist hist;
+	const struct psym_hist *hist;
 	struct psym_weight total; // of the event in the range of time
 	VECTOR(struct psym_weight) timeline; // for each quantum of `span`, whatever the range is
+	VECTOR(bool) in_object; // by label: what the zoom to an object takes; empty without one
 
+	// Private.
 	struct tui_labels labels[2]; // without inlines and with
-	VECTOR(bool) focus; // by function
+	struct psym_hist narrowed;
+	struct psym_selection of_narrowed, of_timeline;
+	pthread_t preparer;
+	struct tui_labels *preparing; // what that thread works on, or NULL
+	struct psym_selection of_prepared;
 };
 
 void tui_view_init(struct tui_view *view, const struct report_plan *plan, bool inlines);
@@ -58,6 +68,9 @@ void tui_view_set_profile(struct tui_view *view, const struct psym_profile *prof
 
 // False without memory.
 MUST_CHECK bool tui_view_update(struct tui_view *view);
+
+// Has another thread work out what switching inlines will need. The profile must be complete.
+void tui_view_prepare_other_inlines(struct tui_view *view);
 
 static inline const struct psym_columns *view_columns(const struct tui_view *view)
 {
@@ -94,7 +107,7 @@ static inline bool view_has_stacks(const struct tui_view *view)
 
 static inline const struct psym_paths *view_paths(const struct tui_view *view)
 {
-	return &view->hist.members.data->paths;
+	return &view->hist->members.data->paths;
 }
 
 // The label of the function at `depth` in a path.
@@ -107,15 +120,11 @@ static inline uint32_t view_link(const struct tui_view *view, const struct psym_
 // What the screens' percentages are of.
 static inline uint64_t view_whole(const struct tui_view *view)
 {
-	return view->zoom.relative ? view->hist.members.data->total.period : view->total.period;
+	return view->zoom.relative ? view->hist->members.data->total.period : view->total.period;
 }
 
-// Whether the zoom to an object or to the kernel takes this function.
-bool tui_view_takes_function(const struct tui_view *view,
-			     const struct psym_profile_function *function);
-
 // Where a call tree starts. With neither a row nor a label, that is at the stacks' roots, or with
-// `zoom.callers` at their leaves.
+// `zoom.callers` at their leaves, and only of the stacks that hold some of the zoom's object.
 struct tui_tree_query {
 	const struct psym_hist_row *row;
 	uint32_t label;
