@@ -229,6 +229,7 @@ def test_a_search_brings_each_match_into_view(show, deep):
     field = page.find("#search").rect
     assert page.press("/", "needle") == "needle · 13.04%" and in_sight(page)
     assert page.press(Keys.ENTER) == "needle · 0.04%" and in_sight(page)
+    assert page.table()[0][1].endswith("13.08%")  # the table stays with the user's zoom
     assert page.find("#search").rect == field and page.browser.switch_to.active_element == page.find("#search")
     assert page.press(Keys.ENTER) == "needle · 13.04%" and in_sight(page)
     page.press("(")

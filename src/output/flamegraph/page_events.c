@@ -4,7 +4,7 @@
 // time with samples. The series come in the call tree's preorder, as numbers:
 //
 //	series  shared, added, that many sites, thread or side, count of cells, the cells
-//	cell    4 * (strides since the last cell) + 2 * (weight follows) + (samples follow),
+//	cell    4 * (steps since the last cell) + 2 * (weight follows) + (samples follow),
 //	        [samples], [weight]
 //
 // `shared` is how many sites the stack has in common with the one before. Unless they follow, a
@@ -12,23 +12,19 @@
 // A cell without samples, in which a wait goes on, weighs like one.
 // A number is a run of Base64 digits with five bits each, lowest first, and a sixth that says that
 // more follow. So most cells take two or three bytes.
+#include "base/hash.h"
 #include "base/sort.h"
 #include "model/events.h"
 #include "output/flamegraph/page.h"
 
-enum {
-	FLUSH_SIZE = 1 << 18,
-	STEP_LIMIT = 1 << 17,
-	CELL_LIMIT = 2 << 20, // beyond this, an event's cells are a stride of several steps long
-	LEAST_STRIDES = 256, // but the time never has fewer strides than this
-};
+enum { FLUSH_SIZE = 1 << 18, STEP_LIMIT = 1 << 17, CELL_LIMIT = 4000000 };
 
 struct timescale {
 	uint64_t step_ns, count;
 };
 
 struct cell {
-	uint64_t stride; // counted from the start
+	uint64_t step; // counted from the start
 	struct psym_weight weight;
 };
 
@@ -36,7 +32,8 @@ struct event_writer {
 	struct psym_page *page;
 	const struct psym_profile_event *event;
 	struct psym_paths paths;
-	uint64_t stride_ns; // 0 if the samples have no time
+	uint64_t step_ns; // 0 if the samples have no time
+	uint64_t least_weight, draws; // for thin_cells()
 	VECTOR(struct cell) cells; // of one series
 	uint64_t period, node_count, cell_count;
 };
@@ -77,16 +74,22 @@ static const char *measures(const struct psym_profile_event *event)
 							 "running";
 }
 
+// Whether a sample's weight is a length of time that starts with it.
+static bool lasts(const struct psym_profile_event *event)
+{
+	return strcmp(measures(event), "running") != 0;
+}
+
 // When the event's last sample or wait ends, or 0 if its samples have no true time: perf stamps the
 // sums of its off-CPU program with a time that comes after all others.
 static uint64_t end_of(const struct psym_profile *profile, const struct psym_profile_event *event)
 {
 	uint64_t end = 0;
-	bool has_time = false, lasts = strcmp(measures(event), "running") != 0;
+	bool has_time = false, has_lengths = lasts(event);
 	vector_for_each(row, &event->rows) {
 		if (row->time > INT64_MAX)
 			return 0;
-		uint64_t length = lasts ? row->weight.period : 0;
+		uint64_t length = has_lengths ? row->weight.period : 0;
 		end = max_u64(end, add_saturated(row_elapsed(profile, row), max_u64(length, 1)));
 		has_time |= row->time != 0;
 	}
@@ -101,8 +104,7 @@ static bool gather_cells(struct event_writer *writer, const struct psym_path *pa
 	do {
 		const struct psym_profile_row *row = &writer->event->rows.data[id];
 		uint64_t elapsed = row_elapsed(writer->page->profile, row);
-		struct cell cell = { writer->stride_ns ? elapsed / writer->stride_ns : 0,
-				     row->weight };
+		struct cell cell = { writer->step_ns ? elapsed / writer->step_ns : 0, row->weight };
 		if (!vector_push(&writer->cells, cell))
 			return false;
 		id = writer->paths.next_rows[id];
@@ -113,7 +115,7 @@ static bool gather_cells(struct event_writer *writer, const struct psym_path *pa
 	    !psym_sort_by_key(cells, writer->cells.count, sizeof(*cells)))
 		return false;
 	for (const struct cell *cell = cells + 1; cell < cells + writer->cells.count; cell++)
-		if (cell->stride == last->stride)
+		if (cell->step == last->step)
 			weight_add(&last->weight, cell->weight);
 		else
 			*++last = *cell;
@@ -121,24 +123,31 @@ static bool gather_cells(struct event_writer *writer, const struct psym_path *pa
 	return true;
 }
 
-// Lengthens the stride until the cells are few enough for a page that opens quickly.
-static bool choose_stride(struct event_writer *writer, uint64_t span_ns)
+// An event with too many samples for a page that opens quickly is thinned to about half the limit.
+static uint64_t least_weight_of(const struct psym_profile_event *event, uint64_t step_ns)
 {
-	uint64_t limit = CELL_LIMIT + writer->paths.items.count;
-	while (writer->stride_ns && writer->event->rows.count > limit &&
-	       span_ns / writer->stride_ns >= 2 * (uint64_t)LEAST_STRIDES) {
-		uint64_t count = 0;
-		vector_for_each(path, &writer->paths.items) {
-			if (!gather_cells(writer, path))
-				return false;
-			if ((count += writer->cells.count) > limit)
-				break;
+	uint64_t whole = drawn_weight(event, event->total);
+	uint64_t most_cells = event->total.samples + (lasts(event) ? whole / step_ns : 0);
+	return most_cells > CELL_LIMIT ? whole / (CELL_LIMIT / 2) : 0;
+}
+
+// Joins each run of light cells into one, at the time of a member that is drawn by weight. That
+// keeps the series' sum, and is right on average in any range; longer steps would hide a burst.
+static void thin_cells(struct event_writer *writer)
+{
+	struct cell *last = writer->cells.data;
+	for (const struct cell *cell = last + 1; cell <= vector_last(&writer->cells); cell++) {
+		uint64_t before = drawn_weight(writer->event, last->weight);
+		uint64_t more = drawn_weight(writer->event, cell->weight);
+		if (before >= writer->least_weight || more >= writer->least_weight) {
+			*++last = *cell;
+			continue;
 		}
-		if (count <= limit)
-			break;
-		writer->stride_ns *= 2;
+		if (more && hash_u64(++writer->draws) % (before + more) < more)
+			last->step = cell->step;
+		weight_add(&last->weight, cell->weight);
 	}
-	return true;
+	writer->cells.count = (size_t)(last + 1 - writer->cells.data);
 }
 
 static void write_cells(struct event_writer *writer)
@@ -151,14 +160,14 @@ static void write_cells(struct event_writer *writer)
 			 weight = drawn_weight(writer->event, cell->weight);
 		bool is_unusual = weight != max_u64(samples, 1) * writer->period;
 		write_number(out,
-			     4 * (cell->stride - last) + 2 * (uint64_t)is_unusual + (samples != 1));
+			     4 * (cell->step - last) + 2 * (uint64_t)is_unusual + (samples != 1));
 		if (samples != 1)
 			write_number(out, samples);
 		if (is_unusual)
 			write_number(out, weight);
 		if (is_unusual)
 			writer->period = weight / max_u64(samples, 1);
-		last = cell->stride;
+		last = cell->step;
 	}
 	writer->cell_count += writer->cells.count;
 }
@@ -195,6 +204,8 @@ static bool write_series(struct event_writer *writer)
 		}
 		if (!gather_cells(writer, path))
 			return false;
+		if (writer->least_weight)
+			thin_cells(writer);
 		write_stack(writer, path);
 		write_cells(writer);
 		if (page->out.size >= FLUSH_SIZE)
@@ -217,7 +228,9 @@ static bool write_event(struct psym_page *page, uint32_t id, struct timescale ti
 {
 	const struct psym_profile_event *event = &page->profile->events.data[id];
 	CLEANUP(free_writer)
-	struct event_writer writer = { page, event, .stride_ns = timed ? time.step_ns : 0 };
+	struct event_writer writer = { page, event, .step_ns = timed ? time.step_ns : 0,
+				       .least_weight =
+					       timed ? least_weight_of(event, time.step_ns) : 0 };
 	struct psym_selection selection = psym_selection_of(id);
 	struct psym_path_query query = { &selection, page->site_keys, psym_merged_threads_tag,
 					 &page->threads, .with_rows = true };
@@ -225,15 +238,15 @@ static bool write_event(struct psym_page *page, uint32_t id, struct timescale ti
 		query.tag = tag_side;
 		query.context = page;
 	}
-	if (!psym_paths_init(&writer.paths, page->profile, &query) ||
-	    !choose_stride(&writer, time.step_ns * time.count))
+	if (!psym_paths_init(&writer.paths, page->profile, &query))
 		return false;
 	json_line(&page->out);
 	json_open(&page->out, NULL, '{');
 	psym_page_string(page, "name", event->name);
 	json_bool(&page->out, "isTime", event->is_time && event->total.period);
 	json_string(&page->out, "measures", measures(event));
-	json_unsigned(&page->out, "stride", writer.stride_ns / time.step_ns);
+	json_bool(&page->out, "timed", timed);
+	json_bool(&page->out, "thinned", writer.least_weight);
 	bool written = write_series(&writer);
 	json_close(&page->out, '}');
 	return written;

@@ -25,12 +25,16 @@ function findLabels(labels, query) {
 }
 
 const pathOf = frame => frame.path().map(({ label }) => label.id).join(".");
+const frameAt = (tree, path) => tree.frameAt(path.split(".").filter(Boolean).map(Number));
+
+const NO_ZOOM = { zoom: "", callers: "", match: "" };
 
 class App {
   constructor(profile) {
     this.profile = profile;
     this.view = readView();
     this.shown = {}; // the view that was last rendered
+    this.zoomed = null; // the frame that the user zoomed the main graph to
     this.tour = null; // the matches that Enter has gone through
     this.typing = false; // the search's text is one entry in the history, however it was typed
     this.tooltip = new Tooltip(byId("tooltip"));
@@ -68,13 +72,14 @@ class App {
     if (changed("search")) this.found = view.search && findLabels(this.profile.labels, view.search);
     const matches = changed("search", "mark");
     if (matches) this.makeMatches();
-    for (const [graph, path] of [[this.graph, view.zoom], [this.callers, view.callers]]) {
-      if (!graph.tree) continue;
+    for (const graph of [this.graph, this.callers].filter(({ tree }) => tree)) {
+      const path = graph === this.graph ? view.match || view.zoom : view.callers;
       if (trees || matches) graph.tree.search(this.matches);
-      graph.zoom(graph.tree.frameAt(path ? path.split(".").map(Number) : []));
+      graph.zoom(frameAt(graph.tree, path));
       graph.redraw();
     }
-    if (trees || matches) this.tour = null;
+    this.zoomed = frameAt(this.graph.tree, view.zoom);
+    if (trees || matches || changed("zoom")) this.tour = null;
     if (trees || changed("zoom", "search", "sort")) this.showTable();
     this.table.mark(choices.function || choices.marked);
     if (choices.timed) this.showTimeline();
@@ -112,9 +117,9 @@ class App {
     const slice = this.slice = new Slice(this.profile, event, this.choices);
     const [old, now] = ["old", "now"].map(side => slice.whole(side));
     this.functions = slice.functions();
-    byId("summary").textContent = slice.compares ?
+    byId("summary").textContent = (range && event.thinned ? "about " : "") + (slice.compares ?
       `${formatWeight(old, event)} → ${formatWeight(now, event)} · ${formatChange(old, now)}` :
-      `${formatCount(slice.now.sampleCount, "sample")} · ${formatWeight(now, event)}`;
+      `${formatCount(slice.now.sampleCount, "sample")} · ${formatWeight(now, event)}`);
     byId("range").textContent = !range ? "Drag to choose a range" :
       `${range.map(steps => formatMoment(steps, time)).join(" – ")} s ` +
       `(${formatWeight((range[1] - range[0]) * time.step, { isTime: true })})`;
@@ -147,7 +152,7 @@ class App {
 
   // In the function view the table stays whole, so that another function can be picked from it.
   showTable() {
-    const { slice, graph: { tree, zoomed }, found } = this;
+    const { slice, graph: { tree }, zoomed, found } = this;
     const follows = Boolean(zoomed.parent) && !this.choices.function;
     const rows = follows ? slice.functions(tree, zoomed) : this.functions;
     this.table.show(rows.filter(row => !found || found.error || found.flags[row.label.id]), slice,
@@ -194,7 +199,7 @@ class App {
 
   // A stack counts once, however many of its frames match.
   showMatched() {
-    const { tree, zoomed } = this.graph, error = this.found && this.found.error;
+    const { graph: { tree }, zoomed } = this, error = this.found && this.found.error;
     const share = (frame, side) => formatShare(tree.matchedWeight(frame, side), frame[side]);
     const shares = frame => (this.slice.compares ? `${share(frame, "old")} → ` : "") +
       share(frame, "now");
@@ -209,7 +214,7 @@ class App {
       (slice.compares ? formatChange(old, now) : formatShare(now, slice.whole("now")));
     byId("status").textContent = cursor ? describe(cursor) :
       zoomed.parent ? `Zoomed to ${describe(zoomed)}` : "";
-    byId("reset").disabled = !this.view.zoom && !this.view.callers;
+    byId("reset").disabled = Object.keys(NO_ZOOM).every(key => !this.view[key]);
     byId("copy").disabled = !this.subject();
   }
 
@@ -224,10 +229,10 @@ class App {
 
   // What the parts call.
 
-  zoom(graph, frame, history = "push") {
+  zoom(graph, frame) {
+    const path = pathOf(frame);
     this.active = graph;
-    this.tour = null;
-    this.update({ [graph === this.graph ? "zoom" : "callers"]: pathOf(frame) }, history);
+    this.update(graph === this.graph ? { zoom: path, match: "" } : { callers: path });
   }
 
   // Without a position there is no tooltip.
@@ -267,7 +272,7 @@ class App {
       this.openFunction(label);
       return;
     }
-    this.update({ mark: label === this.choices.marked ? "" : String(label.id) });
+    this.update({ mark: label === this.choices.marked ? "" : String(label.id), match: "" });
     this.goToMatch(1);
   }
 
@@ -277,7 +282,7 @@ class App {
 
   openFunction(label) {
     if (!label || label.kind === "thread") return;
-    this.update({ view: "function", function: String(label.id), zoom: "", callers: "", mark: "" });
+    this.update({ view: "function", function: String(label.id), mark: "", ...NO_ZOOM });
   }
 
   // What the controls and keys do.
@@ -309,7 +314,7 @@ class App {
   goToMatch(direction) {
     const { graph } = this, { tree } = graph;
     if (!tree.matches) return;
-    const start = tree.matchedWidth(graph.zoomed) ? graph.zoomed : tree.root;
+    const start = tree.matchedWidth(this.zoomed) ? this.zoomed : tree.root;
     const tour = this.tour || { start, source: tree.matchesFrom(start), frames: [], index: -1 };
     const { frames } = tour;
     if (direction > 0 && tour.index + 1 === frames.length) {
@@ -318,17 +323,15 @@ class App {
     }
     if (!frames.length) return;
     tour.index = direction > 0 ? (tour.index + 1) % frames.length : Math.max(0, tour.index - 1);
-    const frame = frames[tour.index];
-    this.zoom(graph, graph.zoomFor(frame, tour.start), "replace");
+    const frame = frames[tour.index], zoom = graph.zoomFor(frame, tour.start);
+    this.update({ match: zoom === this.zoomed ? "" : pathOf(zoom) || "-" }, "replace");
     this.tour = tour;
     graph.reveal(frame, 4);
     graph.point(frame);
   }
 
-  // Each new text starts again from the zoom that the user chose.
   search(text) {
-    const zoom = this.tour ? pathOf(this.tour.start) : this.view.zoom;
-    this.update({ search: text, mark: "", zoom }, this.typing ? "replace" : "push");
+    this.update({ search: text, mark: "", match: "" }, this.typing ? "replace" : "push");
     this.goToMatch(1);
     this.typing = true;
   }
@@ -346,7 +349,7 @@ class App {
   }
 
   setDirection(view) {
-    if (view !== this.view.view) this.update({ view, function: "", zoom: "", callers: "" });
+    if (view !== this.view.view) this.update({ view, function: "", ...NO_ZOOM });
   }
 
   showFunction() {
@@ -367,7 +370,7 @@ class App {
   // Undoes one choice at a time, the narrowest first.
   escape() {
     const { view } = this;
-    const keys = [["search", "mark"], ["zoom", "callers"], ["range", "compare", "window"]]
+    const keys = [["search", "mark", "match"], ["zoom", "callers"], ["range", "compare", "window"]]
       .find(group => group.some(key => view[key])) || [];
     this.active.point(null);
     this.update(Object.fromEntries(keys.map(key => [key, ""])));
@@ -379,7 +382,7 @@ class App {
       "top-down": () => this.setDirection(""),
       "bottom-up": () => this.setDirection("up"),
       function: () => this.showFunction(),
-      reset: () => this.update({ zoom: "", callers: "" }),
+      reset: () => this.update(NO_ZOOM),
       copy: () => this.copyName(),
       compare: () => this.toggle("compare", "1"),
       "zoom-time": () => this.zoomTime(),

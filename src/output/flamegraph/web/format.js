@@ -53,6 +53,7 @@ function formatDelta(old, now, event) {
 function formatChange(old, now) {
   if (old === now) return "same";
   if (!old || !now) return old ? "gone" : "new";
+  if (now >= 11 * old) return `×${Math.round(now / old)}`;
   return `${now > old ? "+" : "−"}${(100 * Math.abs(now - old) / old).toFixed(1)}%`;
 }
 

@@ -14,21 +14,21 @@ function numbersAround(sampled, text) {
   return [...numbers].sort((a, b) => a - b);
 }
 
-function lineRow(number, weights, text, whole) {
+function lineRow(number, weights, text, { whole, most }) {
   const share = field =>
     element("td", "number", weights && weights[field] ? formatShare(weights[field], whole) : "");
   const row = element("tr", "", share("self"), share("total"),
     element("td", "number faint", number || "?"), element("td", "code", text || ""));
-  if (weights) row.style.setProperty("--heat", `${Math.ceil(50 * weights.total / whole)}%`);
+  if (weights) row.style.setProperty("--heat", `${Math.ceil(45 * weights.total / most)}%`);
   return row;
 }
 
-function fileRows(file, sampled, text, whole) {
+function fileRows(file, sampled, text, scale) {
   const heading = element("td", "file", shortPath(file));
   heading.colSpan = 4;
   heading.title = file;
   return [element("tr", "", heading), ...numbersAround(sampled, text).map((number, i, all) => {
-    const row = lineRow(number, sampled.get(number), text.get(number), whole);
+    const row = lineRow(number, sampled.get(number), text.get(number), scale);
     row.classList.toggle("after-gap", text.size > 0 && i > 0 && number > all[i - 1] + 1);
     return row;
   })];
@@ -44,8 +44,10 @@ function showLines(section, slice, label, whole) {
   }
   const textOf = file => (sources && sources.get(file)) || new Map();
   const body = section.querySelector("tbody");
+  const scale = { whole, most: lines.length && lines[0].total };
   body.replaceChildren(
-    ...[...files].flatMap(([file, sampled]) => fileRows(file, sampled, textOf(file), whole)));
+    ...[...files].flatMap(([file, sampled]) => fileRows(file, sampled, textOf(file), scale)));
+  section.classList.toggle("bare", !sources);
   section.querySelector("th").textContent = label.kind === "inlined" ? "Innermost" : "Self";
   section.querySelector("table").hidden = !lines.length;
   section.querySelector("p").textContent =

@@ -55,9 +55,9 @@ class Nodes {
 }
 
 // Series i is the stack that ends in node[i], in thread[i]. Its cells are from first[i] up to
-// first[i + 1]. Each starts at its `step` and is `stride` steps long, which is 0 without times.
+// first[i + 1]. Each starts at its `step`.
 function readEvent(data, sites, rootLabel) {
-  const { name, isTime, measures, stride, seriesCount: count, cellCount } = data;
+  const { name, isTime, measures, timed, thinned, seriesCount: count, cellCount } = data;
   const input = new Numbers(data.numbers), nodes = new Nodes(data.nodeCount + 1, rootLabel);
   const node = new Int32Array(count), thread = new Int32Array(count);
   const first = new Int32Array(count + 1), step = new Int32Array(cellCount);
@@ -68,7 +68,7 @@ function readEvent(data, sites, rootLabel) {
     first[i + 1] = cell + input.next();
     for (let lastStep = 0; cell < first[i + 1]; cell++) {
       const head = input.next();
-      step[cell] = lastStep += (head >>> 2) * stride;
+      step[cell] = lastStep += head >>> 2;
       samples[cell] = head & 1 ? input.next() : 1;
       const periods = Math.max(samples[cell], 1);
       weight[cell] = head & 2 ? input.next() : periods * period;
@@ -76,7 +76,8 @@ function readEvent(data, sites, rootLabel) {
     }
   }
   return {
-    name, isTime, measures, stride, nodes,
+    name, isTime, measures, timed, thinned, nodes,
+    lasts: measures !== "running",
     series: { count, node, thread, first },
     cells: { step, samples, weight },
   };

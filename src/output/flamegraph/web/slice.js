@@ -4,8 +4,7 @@
 
 // How many steps a cell lasts. A wait is sampled as it starts, and its weight is its length.
 function stepsOf(event, cell, time) {
-  const wait = event.measures === "running" ? 0 : event.cells.weight[cell] / time.step;
-  return Math.max(1, event.stride, wait);
+  return event.lasts ? Math.max(1, event.cells.weight[cell] / time.step) : 1;
 }
 
 // Adds each node's weight to its callers', in place.
@@ -60,13 +59,18 @@ class Slice {
     const { step, samples, weight } = event.cells;
     const from = range ? range[0] : 0, to = range ? range[1] : Infinity;
     const scale = outside ? (to - from) / (time.count - (to - from)) : 0;
+    let weightIn = 0, weightOut = 0, samplesIn = 0, samplesOut = 0;
     for (let cell = first[i]; cell < first[i + 1]; cell++) {
       const start = step[cell], end = start + stepsOf(event, cell, time);
-      const part = Math.max(0, Math.min(end, to) - Math.max(start, from)) / (end - start);
-      if (part > 0) inside.add(node[i], weight[cell] * part, samples[cell]);
-      if (outside && part < 1)
-        outside.add(node[i], weight[cell] * (1 - part) * scale, samples[cell]);
+      const part = end <= from || start >= to ? 0 : start >= from && end <= to ? 1 :
+        (Math.min(end, to) - Math.max(start, from)) / (end - start);
+      weightIn += weight[cell] * part;
+      weightOut += weight[cell] * (1 - part);
+      if (part > 0) samplesIn += samples[cell];
+      if (part < 1) samplesOut += samples[cell];
     }
+    inside.add(node[i], weightIn, samplesIn);
+    if (outside) outside.add(node[i], weightOut * scale, samplesOut);
   }
 
   // A row for each function in the stacks of a frame. As in perf, Self goes to the real function.

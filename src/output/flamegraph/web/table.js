@@ -3,8 +3,10 @@
 /* exported FunctionTable */
 "use strict";
 
-const ROWS_AT_ONCE = 50; // more follow as the table is scrolled
-const NAME_MARGIN = 76, INLINED_MARK_WIDTH = 56; // pixels of a cell that the name cannot have
+const ROWS_AT_ONCE = 24; // more follow as the table is scrolled
+
+// Pixels of a cell that the name cannot have. A narrow cell has less padding, and no button.
+const NAME_MARGIN = 76, NARROW_NAME_MARGIN = 32, INLINED_MARK_WIDTH = 56;
 
 // A narrow window leaves out the "optional" columns, and then each "amount" beside a share.
 function weightColumn(title, field, side, className = "") {
@@ -50,7 +52,7 @@ const NAME_COLUMNS = [{
     open.tabIndex = -1;
     cell.title = fullName(label);
     cell.append(open, palette.swatch(palette.of(label.kind)),
-      fittingName(label, nameWidth - NAME_MARGIN - inlined * INLINED_MARK_WIDTH));
+      fittingName(label, nameWidth - inlined * INLINED_MARK_WIDTH));
     if (inlined) cell.append(element("span", "faint", " (inlined)"));
   },
 }, {
@@ -110,7 +112,8 @@ class FunctionTable {
     const reversed = order.startsWith("-");
     const { key } = column, sign = column.className.includes("number") === reversed ? 1 : -1;
     this.nextOrder = clicked => (clicked === column && !reversed ? "-" : "") + clicked.id;
-    rows.sort((a, b) => sign * ((key(a) > key(b)) - (key(a) < key(b))) ||
+    for (const row of rows) row.key = key(row);
+    rows.sort((a, b) => sign * ((a.key > b.key) - (a.key < b.key)) ||
       b.total - a.total || a.label.id - b.label.id);
     for (const heading of this.head.cells) heading.removeAttribute("aria-sort");
     this.head.cells[this.columns.indexOf(column)]
@@ -132,7 +135,8 @@ class FunctionTable {
   // Returns whether the room for names has changed.
   measure() {
     const before = this.nameWidth;
-    this.nameWidth = this.head.querySelector(".function").clientWidth;
+    this.nameWidth = this.head.querySelector(".function").clientWidth -
+      (matchMedia("(max-width: 700px)").matches ? NARROW_NAME_MARGIN : NAME_MARGIN);
     return this.nameWidth !== before;
   }
 
@@ -141,7 +145,7 @@ class FunctionTable {
     const { focused } = this, hadFocus = this.body.contains(document.activeElement);
     this.body.replaceChildren();
     this.section.scrollTop = 0;
-    this.addRows();
+    this.addRows(Math.max(ROWS_AT_ONCE, innerHeight >> 6)); // enough to make it scroll
     if (hadFocus) this.focusRow(Math.max(0, this.rows.findIndex(row => row.label === focused)));
   }
 

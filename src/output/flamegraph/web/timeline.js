@@ -6,98 +6,13 @@
 //
 // Time is counted in the profile's steps. A column is a whole number of them.
 /* global element, fitCanvas, fittingName, formatMoment, formatWeight, formatShare, fullName */
-/* global stepsOf */
+/* global Track */
 /* exported Timeline */
 "use strict";
 
 const AXIS_HEIGHT = 16, ALL_HEIGHT = 52, LANE_HEIGHT = 22, LANES_IN_SIGHT = 6, WAIT_SHARE = 0.3;
 const COLUMN_WIDTH = 3, TICK_WIDTH = 80, DRAG_WIDTH = 4, HANDLE_WIDTH = 5;
-const COLOURED_FUNCTIONS = 6, WAIT_SHADES = 4, STACK_LINES = 8;
-const PEAK_NS = 50e6; // the shortest burst that stands out of a much longer column
-
-// One event's series by thread, each with its place among the colours.
-class Track {
-  constructor(profile, event) {
-    const waits = event.measures === "waiting";
-    const { nodes } = event, { count, node, thread, first } = event.series;
-    this.event = event;
-    this.all = Array.from(node.keys());
-    this.byThread = profile.threads.map(() => []);
-    this.threadWeights = new Float64Array(profile.threads.length);
-    const keyOf = i => waits ? node[i] : nodes.label[nodes.real[node[i]]];
-    const weights = new Map();
-    this.samples = this.weight = 0;
-    for (let i = 0; i < count; i++) {
-      let weight = 0;
-      for (let cell = first[i]; cell < first[i + 1]; cell++) {
-        weight += event.cells.weight[cell];
-        this.samples += event.cells.samples[cell];
-      }
-      this.weight += weight;
-      this.byThread[thread[i]].push(i);
-      this.threadWeights[thread[i]] += weight;
-      weights.set(keyOf(i), (weights.get(keyOf(i)) || 0) + weight);
-    }
-    const heaviest = [...weights].sort((a, b) => b[1] - a[1] || a[0] - b[0]).map(([key]) => key);
-    const ranks = new Map(heaviest.map((key, rank) => [key, rank]));
-    const waitShade = n => profile.labels[nodes.label[n]].kind === "preempted" ?
-      WAIT_SHADES : ranks.get(n) % WAIT_SHADES;
-    this.ranks = Uint8Array.from(this.all, i =>
-      waits ? waitShade(node[i]) : Math.min(ranks.get(keyOf(i)), COLOURED_FUNCTIONS));
-    this.functions = waits ? [] :
-      heaviest.slice(0, COLOURED_FUNCTIONS).map(id => profile.labels[id]);
-    this.colours = waits ?
-      [...Array.from({ length: WAIT_SHADES }, (_, i) => `wait-${i}`), "wait-preempted"] :
-      [...Array.from({ length: COLOURED_FUNCTIONS }, (_, i) => `series-${i}`), "series-other"];
-  }
-
-  seriesOf(thread) {
-    return thread ? this.byThread[thread.id] : this.all;
-  }
-
-  // Calls back with each series, column and the weight that it has there.
-  spread(thread, time, { from, size, count }, visit) {
-    const { event } = this, { first } = event.series, { step, weight } = event.cells;
-    for (const i of this.seriesOf(thread)) {
-      for (let cell = first[i]; cell < first[i + 1]; cell++) {
-        const start = (step[cell] - from) / size, length = stepsOf(event, cell, time) / size;
-        const end = Math.min(start + length, count);
-        for (let column = Math.max(0, Math.floor(start)); column < end - 1e-9; column++) {
-          const part = Math.min(end, column + 1) - Math.max(start, column);
-          visit(i, column, weight[cell] * part / length);
-        }
-      }
-    }
-  }
-
-  // For each colour, the weights by column; and each column's sum. With `matches`, the colours are
-  // of the stacks that have one and of the others.
-  bars(thread, time, columns, matches) {
-    const colours = matches ? ["match", "series-other"] : this.colours;
-    const layers = colours.map(() => new Float64Array(columns.count));
-    const sums = new Float64Array(columns.count), { node } = this.event.series;
-    const matched = matches && matches.onPath(this.event.nodes);
-    this.spread(thread, time, columns, (i, column, weight) => {
-      layers[matched ? 1 - matched[node[i]] : this.ranks[i]][column] += weight;
-      sums[column] += weight;
-    });
-    return { colours, layers, sums, peaks: this.peaks(thread, time, columns) };
-  }
-
-  // What each column would weigh if all of it were like its busiest part. Null for short columns.
-  peaks(thread, time, columns) {
-    const parts = Math.floor(columns.size / Math.max(PEAK_NS / time.step, this.event.stride));
-    if (parts < 2 || this.event.measures !== "running") return null;
-    const fine = { from: columns.from, size: columns.size / parts, count: columns.count * parts };
-    const sums = new Float64Array(fine.count), peaks = new Float64Array(columns.count);
-    this.spread(thread, time, fine, (i, part, weight) => sums[part] += weight);
-    sums.forEach((sum, part) => {
-      const column = Math.floor(part / parts);
-      peaks[column] = Math.max(peaks[column], sum * parts);
-    });
-    return peaks;
-  }
-}
+const STACK_LINES = 8;
 
 class Timeline {
   // `listener` has chooseRange(range, done), chooseLane(thread, event) and a `tooltip`.
@@ -130,7 +45,7 @@ class Timeline {
 
   // `state` has the event, wantsThread(), range, window, matches and palette.
   show(state) {
-    const before = this.state || {}, timed = this.profile.events.filter(event => event.stride);
+    const before = this.state || {}, timed = this.profile.events.filter(event => event.timed);
     this.state = state;
     if (state.event !== before.event) {
       [this.running, this.waiting] = ["running", "waiting"].map(measures =>
@@ -255,7 +170,9 @@ class Timeline {
     for (let tick = Math.ceil(plot.from / gap); tick * gap < plot.to; tick++) {
       const x = Math.round(plot.xOf(tick * gap));
       context.fillRect(x, 4, 1, AXIS_HEIGHT - 4);
-      context.fillText(`${formatMoment(tick * gap, time, gap)} s`, x + 4, AXIS_HEIGHT - 4);
+      const text = `${formatMoment(tick * gap, time, gap)} s`;
+      if (x + 4 + context.measureText(text).width < plot.left + plot.width)
+        context.fillText(text, x + 4, AXIS_HEIGHT - 4);
     }
   }
 

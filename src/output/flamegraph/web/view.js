@@ -13,6 +13,7 @@ const VIEW_KEYS = [
   "view", // "up" for bottom-up, or "function"
   "function", "mark", // label ids: of the function view, and of the table's marked row
   "zoom", "callers", // label ids from the root, parted by dots: in the main and the callers' graph
+  "match", // as "zoom", which it overrides in the graph to bring a match into view; "-" for all
   "search", "sort", "width", "colour",
   "table", "timeline", // "0" if it is hidden
 ];
@@ -38,7 +39,7 @@ class Choices {
     const { labels, events, time } = profile;
     this.profile = profile;
     this.event = events.find(event => event.name === view.event) || events[0];
-    this.timed = this.event.stride > 0 && time.count > 1;
+    this.timed = this.event.timed && time.count > 1;
     this.range = this.timed ? this.readRange(view.range) : null;
     this.window = this.readRange(view.window) || [0, time.count];
     this.compare = Boolean(view.compare && this.range);
