@@ -163,6 +163,7 @@ struct psym_profile_event {
 	bool wanted; // see psym_profile_options.event
 	uint32_t input_count, last_input; // of the recordings that have it
 	struct psym_weight total; // of all its rows
+	size_t stack_count; // the distinct stacks of its rows
 	VECTOR(struct psym_profile_row) rows;
 };
 
