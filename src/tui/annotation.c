@@ -602,7 +602,9 @@ void tui_open_annotation(struct tui_browser *browser, uint32_t label)
 	const struct psym_profile_function *function = view_label(&browser->view, label)->inlined ?
 							       host_of(browser, label) :
 							       view_function(&browser->view, label);
-	if (!function->code || function->code->inlined)
+	if (!function->code && function_has_name(function))
+		tui_notify(browser, "%s stands for waiting, and has no code.", function->name);
+	else if (!function->code || function->code->inlined)
 		tui_notify(browser,
 			   "Code without a name cannot be annotated (w says why it has none).");
 	else

@@ -42,6 +42,9 @@ static const struct look {
 	[TUI_BOX_UNNAMED] = { 16, 248, BLACK, WHITE },
 	{ 16, 250, BLACK, WHITE },
 	{ 16, 246, BLACK, WHITE },
+	[TUI_BOX_WAITING] = { 231, 61, WHITE, BLUE },
+	{ 231, 62, WHITE, BLUE },
+	{ 231, 60, WHITE, BLUE },
 };
 
 static struct {

@@ -195,13 +195,19 @@ static enum tui_style style_of(const struct flame *self, const struct box *box)
 		return TUI_MATCH;
 	if (!box->label || box->depth < (int)self->zoomed.count)
 		return TUI_BAR;
+	static const enum tui_style kinds[PSYM_FUNCTION_KIND_COUNT] = {
+		[PSYM_FUNCTION_USER] = TUI_BOX_USER,
+		[PSYM_FUNCTION_JIT] = TUI_BOX_JIT,
+		[PSYM_FUNCTION_KERNEL] = TUI_BOX_KERNEL,
+		[PSYM_FUNCTION_MODULE] = TUI_BOX_KERNEL,
+		[PSYM_FUNCTION_BPF] = TUI_BOX_KERNEL,
+		[PSYM_FUNCTION_INLINED] = TUI_BOX_INLINED,
+		[PSYM_FUNCTION_BLOCKED] = TUI_BOX_WAITING,
+		[PSYM_FUNCTION_PREEMPTED] = TUI_BOX_WAITING,
+	};
 	const struct psym_profile_function *function = view_function(view, box->label);
-	enum tui_style kind = !function_has_name(function)	      ? TUI_BOX_UNNAMED :
-			      function->kind == PSYM_FUNCTION_INLINED ? TUI_BOX_INLINED :
-			      function->kind == PSYM_FUNCTION_JIT     ? TUI_BOX_JIT :
-			      function->in_kernel		      ? TUI_BOX_KERNEL :
-									TUI_BOX_USER;
-	return kind + view_label_id(view, box->label) % TUI_SHADES;
+	enum tui_style first = function_has_name(function) ? kinds[function->kind] : TUI_PLAIN;
+	return (first ?: TUI_BOX_UNNAMED) + view_label_id(view, box->label) % TUI_SHADES;
 }
 
 static void draw_box(struct flame *self, const struct box *box, int y)

@@ -238,6 +238,8 @@ static void explain_function(struct psym_buf *out, const struct tui_view *view, 
 	const struct psym_session *session = view->profile->inputs.data[object->input].session;
 	bool is_guest = !strchr(".k", view_label(view, label)->mode);
 	AUTO_ADVICE advice = { 0 };
+	if (function_has_name(function) && !function->code) // it stands for waiting
+		return;
 	if (!object->code)
 		psym_advise_unmapped(&advice, session,
 				     is_guest ? PSYM_UNMAPPED_GUEST :

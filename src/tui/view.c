@@ -25,17 +25,23 @@ static bool finish_preparing(struct tui_view *view)
 	return result;
 }
 
+static void forget_answers(struct tui_view *view)
+{
+	psym_hist_free(&view->narrowed);
+	psym_hist_free(&view->labels[0].whole);
+	psym_hist_free(&view->labels[1].whole);
+	view->timeline.count = 0;
+}
+
 void tui_view_set_profile(struct tui_view *view, const struct psym_profile *profile)
 {
 	finish_preparing(view);
-	psym_hist_free(&view->narrowed);
+	forget_answers(view);
 	for (struct tui_labels *labels = view->labels; labels < view->labels + 2; labels++) {
-		psym_hist_free(&labels->whole);
 		psym_columns_free(&labels->columns);
 		vector_free(&labels->ids);
 		*labels = (struct tui_labels){ 0 };
 	}
-	view->timeline.count = 0;
 	view->profile = profile;
 }
 
@@ -48,7 +54,15 @@ void tui_view_free(struct tui_view *view)
 	vector_free(&view->in_object);
 }
 
-// A live profile's selections move on with each refresh, so equal ones have equal answers.
+// It changes whenever a live profile grows.
+static uint64_t size_of(const struct psym_profile *profile)
+{
+	uint64_t size = profile->sites.count + profile->contexts.count;
+	vector_for_each(event, &profile->events)
+		size += event->total.samples;
+	return size;
+}
+
 static bool same_selection(const struct psym_selection *a, const struct psym_selection *b)
 {
 	return a->event == b->event && a->tid == b->tid && a->comm == b->comm &&
@@ -189,6 +203,9 @@ bool tui_view_update(struct tui_view *view)
 	struct tui_labels *labels = &view->labels[zoom->inlines];
 	if (view->preparing == labels && !finish_preparing(view))
 		return false;
+	if (view->profile_size != size_of(view->profile))
+		forget_answers(view);
+	view->profile_size = size_of(view->profile);
 	view->version++;
 	view->selection = psym_selection_of(zoom->event);
 	select_time(&view->selection, view, max_u64(zoom->from, view->span.start),

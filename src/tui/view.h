@@ -52,6 +52,7 @@ struct tui_view {
 	VECTOR(bool) in_object; // by label: what the zoom to an object takes; empty without one
 
 	// Private.
+	uint64_t profile_size; // when the answers were worked out
 	struct tui_labels labels[2]; // without inlines and with
 	struct psym_hist narrowed;
 	struct psym_selection of_narrowed, of_timeline;
