@@ -266,7 +266,8 @@ void psym_advise_object(struct psym_advice *advice, const struct psym_session *s
 	} else if (is_jit) {
 		advise_on_jit(advice, object, problem);
 	} else if (object->kind == PSYM_OBJECT_BPF && problem != PSYM_PROBLEM_UNCERTAIN) {
-		advice->why = "The kernel generated this code, and told only its name.";
+		advice->why =
+			"The kernel generated this code. Only a BPF program that was built with -g has lines, and only if the recorder had CAP_SYS_ADMIN.";
 	} else {
 		advise_on_kernel(advice, session, object, problem);
 	}
