@@ -6,12 +6,14 @@ Prints how often they agree, each kind of difference with an example, and the ra
 import argparse
 import collections
 import json
+import os
 import random
-import resource
 import statistics
 import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Iterator, NamedTuple
 
 
 class Run(NamedTuple):
@@ -20,15 +22,13 @@ class Run(NamedTuple):
     seconds: float
 
 
-def cpu_time() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def probe(program: str, vmlinux: Path, *flags: str) -> Run:
-    start = cpu_time()
-    done = subprocess.run([program, "probe", "-k", str(vmlinux), *flags], capture_output=True, text=True)
-    return Run([] if done.returncode else done.stdout.splitlines(), done.stderr, cpu_time() - start)
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as messages:
+        process = subprocess.Popen([program, "probe", "-k", str(vmlinux), *flags], stdout=output, stderr=messages)
+        _, status, usage = os.wait4(process.pid, 0)
+        output.seek(0)
+        messages.seek(0)
+        return Run([] if status else output.read().splitlines(), messages.read(), usage.ru_utime + usage.ru_stime)
 
 
 def read_symbols(vmlinux: Path) -> list[tuple[int, str, str]]:
@@ -36,18 +36,17 @@ def read_symbols(vmlinux: Path) -> list[tuple[int, str, str]]:
     return [(int(addr, 16), kind, name) for addr, kind, name in map(str.split, text.splitlines())]
 
 
-def draw_probes(perfsym: str, vmlinux: Path, names: list[str], count: int, seed: int) -> list[str]:
+def draw_probes(perfsym: str, vmlinux: Path, names: list[str], count: int, seed: int) -> Iterator[str]:
     """Two for each of `count` functions that have an inner line."""
     generator = random.Random(seed)
-    probes: list[str] = []
     for name in generator.sample(names, len(names)):
         listed = probe(perfsym, vmlinux, "--json", "--line", name).lines
         inner = json.loads("".join(listed))[0]["relative_lines"][2:] if listed else []
         if inner:
-            probes += [f"{name} $params", f"{name}:{generator.choice(inner)}"]
-        if len(probes) == 2 * count:
-            break
-    return probes
+            yield from (f"{name} $params", f"{name}:{generator.choice(inner)}")
+            count -= 1
+        if not count:
+            return
 
 
 def by_address(lines: list[str], addresses: dict[str, set[int]]) -> dict[int | str, list[str]]:
@@ -87,6 +86,7 @@ def main() -> None:
     parser.add_argument("vmlinux", type=Path)
     parser.add_argument("--count", type=int, default=300)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--keep", type=Path, help="a file that keeps perf's results for the next run")
     parser.add_argument("--all", action="store_true", help="show every difference")
     options = parser.parse_args()
@@ -98,14 +98,19 @@ def main() -> None:
     names = sorted({name for _, kind, name in symbols if kind in "tT" and name.isidentifier() and
                     not name.startswith("__pfx_")})
     kept = json.loads(options.keep.read_text()) if options.keep and options.keep.exists() else {}
-    kinds = collections.defaultdict(list)
-    for description in draw_probes(options.perfsym, options.vmlinux, names, options.count, options.seed):
+
+    def run_both(description: str) -> tuple[str, Run, Run]:
         if description not in kept:
             kept[description] = probe(options.perf, options.vmlinux, "-D", description)
-            if options.keep:
-                options.keep.write_text(json.dumps(kept))
-        ours, theirs = probe(options.perfsym, options.vmlinux, "-D", description), Run(*kept[description])
-        kinds[classify(description, ours, theirs, addresses)].append((description, ours, theirs))
+        return description, probe(options.perfsym, options.vmlinux, "-D", description), Run(*kept[description])
+
+    kinds = collections.defaultdict(list)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        drawn = draw_probes(options.perfsym, options.vmlinux, names, options.count, options.seed)
+        for case in pool.map(run_both, drawn):
+            kinds[classify(*case, addresses)].append(case)
+    if options.keep:
+        options.keep.write_text(json.dumps(kept))
 
     for kind, cases in sorted(kinds.items(), key=lambda item: -len(item[1])):
         print(f"{len(cases):4}  {kind}")
