@@ -28,13 +28,21 @@ static void touch(const char *text)
 	(void)length;
 }
 
-static bool check_statement(__attribute__((unused)) void *context,
-			    const struct psym_statement *statement)
+static void check_statement(const struct psym_statement *statement)
 {
 	touch(statement->function);
 	if (!ends_with(statement->path, statement->given_path) ||
 	    statement->line < statement->function_line)
 		abort();
+}
+
+static bool check_copy(__attribute__((unused)) void *context, const struct psym_function_copy *copy)
+{
+	check_statement(&copy->definition);
+	for (size_t i = 0; i < copy->statement_count; i++)
+		if (copy->statements[i].line < copy->definition.function_line ||
+		    (i && copy->statements[i].elf_addr < copy->statements[i - 1].elf_addr))
+			abort();
 	return true;
 }
 
@@ -49,7 +57,7 @@ static void look_up(struct psym_dwarf *dwarf, uint64_t elf_addr, bool with_state
 	}
 	struct psym_statement statement;
 	if (with_statement && psym_dwarf_statement_at(dwarf, elf_addr, &statement))
-		check_statement(NULL, &statement);
+		check_statement(&statement);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -73,8 +81,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			look_up(dwarf, start + section->size * step / LOOKUPS_IN_SECTION,
 				step % 4 == 0);
 	}
-	psym_dwarf_search(dwarf, &(struct psym_statement_search){ "middle", check_statement });
+	psym_dwarf_search(dwarf, &(struct psym_copy_search){ "middle", .visit = check_copy });
+	psym_dwarf_search(dwarf, &(struct psym_copy_search){ "store::help*", .visit = check_copy });
 	psym_dwarf_search(dwarf,
-			  &(struct psym_statement_search){ "store::helper", check_statement });
+			  &(struct psym_copy_search){ .file = "shapes.h", .visit = check_copy });
 	return 0;
 }
