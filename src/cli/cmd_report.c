@@ -17,7 +17,12 @@ struct options {
 
 static const struct cli_flag flags[] = {
 	{ 's', "sort", CLI_STRING, AT(sort), "KEY,...",
-	  "what makes a row: comm pid tgid cpu dso symbol srcline srcfile trace; for branches also dso_from dso_to symbol_from symbol_to mispredict cycles" },
+	  "what makes a row: comm pid tgid cpu time dso symbol srcline srcfile trace, or a tracepoint's [EVENT.]FIELD; for branches also dso_from dso_to symbol_from symbol_to mispredict cycles" },
+	{ 0, "time-quantum", CLI_STRING, AT(time_quantum), "TIME",
+	  "the span of a row of --sort time (default: 100ms)" },
+	{ 0, "ns", CLI_BOOL, AT(nanoseconds), NULL, "print times with nanoseconds" },
+	{ 0, "raw-trace", CLI_BOOL, AT(raw_trace), NULL,
+	  "show the fields of --sort as they are stored" },
 	{ 0, "children", CLI_BOOL, AT(children), NULL,
 	  "also count a sample for its callers; --no-children does not" },
 	{ 'g', "call-graph", CLI_OPTIONAL_STRING, AT(call_graph), "WORD,...",
@@ -143,8 +148,8 @@ const struct cli_command cmd_report = {
 		"--parallelism --source --asm-raw -M,--disassembler-style --prefix --prefix-strip "
 		"--group-sort-idx --branch-history --objdump --addr2line --addr2line-style "
 		"--unwind-style --demangle-kernel --mem-mode --samples --itrace "
-		"--show-ref-call-graph --stitch-lbr --socket-filter --raw-trace --percent-type --ns "
-		"--time-quantum --switch-on --switch-off --show-on-off-events --total-cycles "
+		"--show-ref-call-graph --stitch-lbr --socket-filter --percent-type "
+		"--switch-on --switch-off --show-on-off-events --total-cycles "
 		"--disable-order --skip-empty --latency",
 	.run = run,
 };

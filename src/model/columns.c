@@ -1,5 +1,9 @@
 #include "model/columns.h"
 
+#include <inttypes.h>
+
+#include "base/clock.h"
+
 void psym_columns_require(const struct psym_column_options *options,
 			  struct psym_profile_options *profile)
 {
@@ -13,6 +17,8 @@ void psym_columns_require(const struct psym_column_options *options,
 		grain = PSYM_GRAIN_LINE;
 	if (grain > profile->grain)
 		profile->grain = grain;
+	if (options->time_quantum)
+		profile->time_quantum = options->time_quantum;
 	profile->stacks |= options->links != PSYM_LINK_NONE;
 	profile->threads |= keys_have(keys, PSYM_KEY_PID) || keys_have(keys, PSYM_KEY_TGID);
 	profile->comms |= keys_have(keys, PSYM_KEY_COMM);
@@ -37,6 +43,8 @@ void psym_columns_free(struct psym_columns *columns)
 	psym_intern_free(&columns->key_ids);
 	psym_intern_free(&columns->group_ids);
 	vector_free(&columns->context_groups);
+	psym_intern_free(&columns->timed_ids);
+	vector_free(&columns->timed_groups);
 	vector_free(&columns->own_keys);
 	vector_free(&columns->function_labels);
 }
@@ -169,11 +177,22 @@ static uint32_t label_branch_end(struct psym_columns *columns, enum psym_key key
 	return label_point(columns, key, &point);
 }
 
+// The parts of a text each end in a NUL.
+static const char *text_part(struct psym_span text, unsigned int index)
+{
+	const char *part = (const char *)text.data, *end = part + text.size;
+	for (; index && part < end; index--)
+		part += strlen(part) + 1;
+	return part < end ? part : "";
+}
+
 static uint32_t label_context(struct psym_columns *columns, enum psym_key key,
 			      const struct psym_profile_context *context)
 {
 	struct psym_labels *labels = &columns->labels;
 	const struct psym_profile_branch *branch = &context->branch;
+	if (key == PSYM_KEY_TRACE || key_is_field(key))
+		return psym_label_text(labels, text_part(context->text, key - PSYM_KEY_TRACE));
 	switch (key) {
 	case PSYM_KEY_PID:
 		return psym_label_format(labels, "%7d:%s", context->tid, context->thread_name);
@@ -183,8 +202,6 @@ static uint32_t label_context(struct psym_columns *columns, enum psym_key key,
 		return psym_label_text(labels, context->comm);
 	case PSYM_KEY_CPU:
 		return psym_label_format(labels, "%.3d", context->cpu);
-	case PSYM_KEY_TRACE:
-		return psym_label_text(labels, (const char *)context->text.data);
 	case PSYM_KEY_DSO_FROM:
 		return label_branch_end(columns, PSYM_KEY_DSO, branch->from);
 	case PSYM_KEY_DSO_TO:
@@ -227,9 +244,36 @@ static uint32_t group_of_context(struct psym_columns *columns, uint32_t context)
 	return intern_group(columns, &group);
 }
 
+static uint32_t label_time(struct psym_columns *columns, uint64_t time)
+{
+	bool exact = columns->options.nanoseconds;
+	uint64_t fraction = time % NS_PER_SECOND;
+	return psym_label_format(&columns->labels, "%" PRIu64 ".%0*" PRIu64, time / NS_PER_SECOND,
+				 exact ? 9 : 6, exact ? fraction : fraction / 1000);
+}
+
+// Without memory it gives `untimed`.
+static uint32_t group_at_time(struct psym_columns *columns, uint32_t untimed, uint64_t time)
+{
+	const uint64_t key[] = { untimed, time };
+	uint32_t id = vector_reserve(&columns->timed_groups, 1) ?
+			      psym_intern(&columns->timed_ids, key, sizeof(key)) :
+			      PSYM_NO_ID;
+	if (id == columns->timed_groups.count) {
+		struct psym_group_labels group = columns->groups.data[untimed];
+		group.labels[PSYM_KEY_TIME] = label_time(columns, time);
+		columns->timed_groups.data[columns->timed_groups.count++] =
+			intern_group(columns, &group);
+	}
+	columns->labels.failed |= id == PSYM_NO_ID;
+	return id == PSYM_NO_ID ? untimed : columns->timed_groups.data[id];
+}
+
 uint32_t psym_columns_group(struct psym_columns *columns, const struct psym_profile_row *row)
 {
-	return columns->context_groups.data[row->context];
+	uint32_t group = columns->context_groups.data[row->context];
+	uint64_t quantum = columns->options.time_quantum;
+	return quantum ? group_at_time(columns, group, row->time - row->time % quantum) : group;
 }
 
 bool psym_columns_update(struct psym_columns *columns)

@@ -11,9 +11,11 @@
 struct psym_column_options {
 	struct psym_keys keys;
 	enum psym_link_grain links;
+	uint64_t time_quantum; // with PSYM_KEY_TIME, and else 0
 	bool full_paths;
 	bool hide_unnamed; // addresses without a name are left out, also from the totals
 	bool hide_inlines;
+	bool nanoseconds; // in times, which else end with microseconds
 };
 
 // What the columns say of a site. Sites that they do not tell apart have one key.
@@ -40,6 +42,8 @@ struct psym_columns {
 
 	struct psym_intern key_ids, group_ids;
 	VECTOR(uint32_t) context_groups;
+	struct psym_intern timed_ids; // with PSYM_KEY_TIME: pairs of a context's group and a time
+	VECTOR(uint32_t) timed_groups;
 	VECTOR(uint32_t) own_keys; // by site: the key plus one, or 0
 	VECTOR(uint32_t) function_labels; // two by function: its object's and its own, or 0
 };

@@ -150,6 +150,29 @@ static bool sort_by_weight(const struct psym_hist *hist, const struct psym_hiera
 	return true;
 }
 
+// Numbers in the labels count by their value, so that times are in order.
+static int compare_leading_keys(const void *left, const void *right, void *context)
+{
+	const struct ordering *ordering = context;
+	const struct psym_hist *hist = ordering->hist;
+	const struct ranked *a = left, *b = right;
+	int order = 0;
+	for (unsigned int i = 0;
+	     !order && i < hist->options.leading_keys && i < ordering->level->key_count; i++)
+		order = strverscmp(hist_label(hist, a->labels[i])->text,
+				   hist_label(hist, b->labels[i])->text);
+	return order ? order : compare_u64(a->key, b->key);
+}
+
+static void sort_by_leading_keys(const struct psym_hist *hist,
+				 const struct psym_hierarchy_level *level, struct ranked *ranked)
+{
+	for (size_t i = 0; i < level->rows.count; i++)
+		ranked[i].key = i;
+	qsort_r(ranked, level->rows.count, sizeof(*ranked), compare_leading_keys,
+		&(struct ordering){ hist, level });
+}
+
 // Brings the children of each row of `above` together, in the order that they have.
 static bool gather_children(struct psym_hierarchy_level *above, struct ranked *ranked, size_t count)
 {
@@ -172,8 +195,11 @@ static bool order_level(struct psym_hist *hist, struct psym_hierarchy_level *lev
 	size_t count = level->rows.count;
 	AUTO_FREE struct ranked *ranked = calloc(count + 1, sizeof(*ranked));
 	level->order = calloc(count + 1, sizeof(*level->order));
-	if (!ranked || !level->order || !sort_by_weight(hist, level, ranked) ||
-	    (level > hist->levels && !gather_children(level - 1, ranked, count)))
+	if (!ranked || !level->order || !sort_by_weight(hist, level, ranked))
+		return false;
+	if (hist->options.leading_keys)
+		sort_by_leading_keys(hist, level, ranked);
+	if (level > hist->levels && !gather_children(level - 1, ranked, count))
 		return false;
 	for (size_t i = 0; i < count; i++)
 		level->order[i] = ranked[i].row;

@@ -9,6 +9,7 @@
 struct psym_hist_options {
 	bool children; // needs a profile with stacks
 	bool hierarchy; // a level of rows for each key
+	unsigned int leading_keys; // this many of the keys order the rows before their weight does
 	double percent_limit; // lighter rows get no graph
 
 	// Of the graphs, which the columns must have links for.

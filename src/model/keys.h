@@ -3,13 +3,18 @@
 
 #include "model/profile.h"
 
+enum { PSYM_MAX_FIELD_KEYS = 16 };
+
 enum psym_key {
 	// Of the sample.
 	PSYM_KEY_PID,
 	PSYM_KEY_TGID,
 	PSYM_KEY_COMM,
 	PSYM_KEY_CPU,
-	PSYM_KEY_TRACE, // the context's text
+	PSYM_KEY_TIME, // its quantum
+	PSYM_KEY_TRACE, // the first part of the context's text
+	PSYM_KEY_FIELD, // each of the next parts, such as the fields of a tracepoint
+	PSYM_KEY_LAST_FIELD = PSYM_KEY_FIELD + PSYM_MAX_FIELD_KEYS - 1,
 	// Of each frame on its stack.
 	PSYM_KEY_DSO,
 	PSYM_KEY_SYMBOL,
@@ -39,6 +44,11 @@ enum psym_link_grain { PSYM_LINK_FUNCTION, PSYM_LINK_ADDRESS, PSYM_LINK_SRCLINE,
 static inline bool key_is_of_frame(enum psym_key key)
 {
 	return key >= PSYM_KEY_DSO && key <= PSYM_KEY_SRCFILE;
+}
+
+static inline bool key_is_field(enum psym_key key)
+{
+	return key >= PSYM_KEY_FIELD && key <= PSYM_KEY_LAST_FIELD;
 }
 
 static inline bool key_is_of_branch(enum psym_key key)

@@ -8,8 +8,8 @@ FUNCTION_SIZE, TEXT_SIZE = 0x40, 0x4000
 class Toy:
     """Process 10 is "app". `objects` maps the name of each file that it maps to that file's functions."""
 
-    def __init__(self, folder, events=({},), **objects):
-        self.folder, self.recording, self.addresses, self.maps = folder, Recording(), {}, []
+    def __init__(self, folder, events=({},), big_endian=False, **objects):
+        self.folder, self.recording, self.addresses, self.maps = folder, Recording(big_endian=big_endian), {}, []
         fields = "identifier ip tid time cpu period callchain"
         self.events = [self.recording.event(**{"fields": fields, **event}) for event in events]
         for number, (name, functions) in enumerate(objects.items(), 1):

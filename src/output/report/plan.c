@@ -1,27 +1,8 @@
-// Parses --sort, -g and the other flags of `report` that have a syntax of their own.
+// Parses -g and the percentages of `report`, and fits them to what the recordings hold.
 #include "output/report/plan.h"
 
-#include <strings.h>
-
-#include "base/text.h"
-
-const struct report_key_info psym_report_keys[PSYM_KEY_COUNT] = {
-	[PSYM_KEY_PID] = { "pid", "    Pid:Command", true },
-	[PSYM_KEY_TGID] = { "tgid", "   Tgid:Command", true },
-	[PSYM_KEY_COMM] = { "comm", "Command", true },
-	[PSYM_KEY_CPU] = { "cpu", "CPU", true },
-	[PSYM_KEY_TRACE] = { "trace", "Trace output", false },
-	[PSYM_KEY_DSO] = { "dso", "Shared Object", true },
-	[PSYM_KEY_SYMBOL] = { "symbol", "Symbol", false },
-	[PSYM_KEY_SRCLINE] = { "srcline", "Source:Line", false },
-	[PSYM_KEY_SRCFILE] = { "srcfile", "Source File", false },
-	[PSYM_KEY_DSO_FROM] = { "dso_from", "Source Shared Object", true },
-	[PSYM_KEY_DSO_TO] = { "dso_to", "Target Shared Object", true },
-	[PSYM_KEY_SYMBOL_FROM] = { "symbol_from", "Source Symbol", false },
-	[PSYM_KEY_SYMBOL_TO] = { "symbol_to", "Target Symbol", false },
-	[PSYM_KEY_MISPREDICT] = { "mispredict", "Branch Mispredicted", true },
-	[PSYM_KEY_CYCLES] = { "cycles", "Basic Block Cycles", true },
-};
+#include "output/report/sort_keys.h"
+#include "output/report/words.h"
 
 // What the recordings hold.
 struct contents {
@@ -49,20 +30,6 @@ static struct contents contents_of(struct psym_sessions sessions)
 	return contents;
 }
 
-// Takes the next word of a list that commas or spaces part. False at the end.
-static bool next_word(const char **list, struct psym_text *word)
-{
-	word->pos = *list + strspn(*list, ", ");
-	word->end = *list = word->pos + strcspn(word->pos, ", ");
-	return word->pos < word->end;
-}
-
-// perf takes any beginning of a name, such as "sym".
-static bool abbreviates(struct psym_text word, const char *name)
-{
-	return strncasecmp(word.pos, name, text_length(word)) == 0;
-}
-
 // The first of `names`, which end in NULL, that `word` abbreviates, or -1.
 static int find_name(struct psym_text word, const char *const *names)
 {
@@ -70,12 +37,6 @@ static int find_name(struct psym_text word, const char *const *names)
 		if (abbreviates(word, names[i]))
 			return i;
 	return -1;
-}
-
-static struct psym_error *bad_word(const char *problem, struct psym_text word, const char *advice)
-{
-	return psym_errorf(PSYM_ERROR_USAGE, "%s '%.*s'%s", problem, (int)text_length(word),
-			   word.pos, advice);
 }
 
 static bool parse_percent(struct psym_text word, double *ret)
@@ -88,44 +49,11 @@ static bool parse_percent(struct psym_text word, double *ret)
 	return true;
 }
 
-static struct psym_error *add_keys(struct report_plan *plan, const char *list)
-{
-	for (struct psym_text word; next_word(&list, &word);) {
-		enum psym_key key = 0;
-		while (key < PSYM_KEY_COUNT && !abbreviates(word, psym_report_keys[key].name))
-			key++;
-		if (key == PSYM_KEY_COUNT)
-			return bad_word(
-				"--sort: unsupported key", word,
-				"; use comm, pid, tgid, cpu, dso, symbol, srcline, srcfile or "
-				"trace, and for branches dso_from, dso_to, symbol_from, "
-				"symbol_to, mispredict or cycles");
-		if (key_is_of_branch(key) && !plan->profile.branches)
-			return bad_word("--sort: the key", word, " needs branch stacks (-b)");
-		if (key == PSYM_KEY_TRACE && plan->profile.branches)
-			return bad_word("--sort: the key", word, " does not apply to branches");
-		if (!keys_have(&plan->columns.keys, key))
-			plan->columns.keys.items[plan->columns.keys.count++] = key;
-	}
-	return NULL;
-}
-
 static const char *default_keys(const struct report_plan *plan, const struct contents *contents)
 {
 	if (plan->profile.branches)
 		return "comm,dso_from,symbol_from,symbol_to,cycles";
 	return contents->only_tracepoints ? "trace" : "comm,dso,symbol";
-}
-
-static struct psym_error *plan_keys(struct report_plan *plan, const struct contents *contents)
-{
-	const char *sort = plan->options.sort ? plan->options.sort : "+";
-	struct psym_error *err = *sort == '+' ? add_keys(plan, default_keys(plan, contents)) : NULL;
-	if (!err)
-		err = add_keys(plan, sort + (*sort == '+'));
-	if (!err && !plan->columns.keys.count)
-		err = psym_errorf(PSYM_ERROR_USAGE, "--sort needs at least one key");
-	return err;
 }
 
 static bool parse_graph_name(struct report_plan *plan, struct psym_text word)
@@ -232,13 +160,15 @@ struct psym_error *psym_report_plan(const struct psym_report_options *options,
 		.options = *options,
 		.profile = { .unnamed_addrs = true, .named_branches = options->hide_unresolved },
 		.columns = { .full_paths = options->full_source_path,
-			     .hide_unnamed = options->hide_unresolved },
+			     .hide_unnamed = options->hide_unresolved,
+			     .nanoseconds = options->nanoseconds },
 		.hist = { .hierarchy = options->hierarchy },
 	};
 	const struct contents contents = contents_of(sessions);
 	struct psym_error *err;
 	if ((err = plan_percentages(&plan)) || (err = plan_graph(&plan)) ||
-	    (err = fit_contents(&plan, &contents)) || (err = plan_keys(&plan, &contents)))
+	    (err = fit_contents(&plan, &contents)) ||
+	    (err = psym_report_plan_keys(&plan, default_keys(&plan, &contents), sessions)))
 		return err;
 	if (options->interactive)
 		widen_for_browser(&plan, &contents);

@@ -3,6 +3,7 @@
 
 #include "model/hist.h"
 #include "output/report/report.h"
+#include "perfdata/format/tracepoints.h"
 
 struct report_key_info {
 	const char *name, *heading;
@@ -10,6 +11,14 @@ struct report_key_info {
 };
 
 extern const struct report_key_info psym_report_keys[PSYM_KEY_COUNT];
+
+// A column that shows a field of tracepoints.
+struct report_field {
+	struct psym_text event; // as in psym_field_name
+	char name[64];
+	size_t width; // the least
+	bool raw; // as it is stored, and not as the tracepoint's format shows it
+};
 
 enum graph_mode { GRAPH_ABSOLUTE, GRAPH_FLAT, GRAPH_FRACTAL, GRAPH_FOLDED, GRAPH_NONE };
 enum graph_value { GRAPH_PERCENT, GRAPH_PERIOD, GRAPH_COUNT };
@@ -27,7 +36,20 @@ struct report_plan {
 	struct psym_column_options columns;
 	struct psym_hist_options hist;
 	struct graph_plan graph;
+	struct report_field fields[PSYM_MAX_FIELD_KEYS]; // from PSYM_KEY_FIELD on
+	unsigned int field_count;
 };
+
+// Of the column at `position`.
+static inline struct report_key_info plan_column(const struct report_plan *plan,
+						 unsigned int position)
+{
+	enum psym_key key = plan->columns.keys.items[position];
+	if (!key_is_field(key))
+		return psym_report_keys[key];
+	const char *name = plan->fields[key - PSYM_KEY_FIELD].name;
+	return (struct report_key_info){ name, name, true };
+}
 
 struct psym_error *psym_report_plan(const struct psym_report_options *options,
 				    struct psym_sessions sessions, struct report_plan *ret);

@@ -30,13 +30,21 @@ static void print_symbol_details(struct psym_buf *out, const struct psym_label *
 		print_flag(out, "uncertain", suffix, true);
 }
 
-static void print_cell(struct psym_buf *out, enum psym_key key, const struct psym_label *label)
+static void print_cell(struct printer *printer, unsigned int position,
+		       const struct psym_label *label)
 {
-	const char *name = psym_report_keys[key].name;
+	struct psym_buf *out = &printer->out;
+	enum psym_key key = printer->plan->columns.keys.items[position];
+	const char *name = plan_column(printer->plan, position).name;
+	uint64_t time;
+	if (key_is_field(key) && !*label->text)
+		return;
 	bool is_thread = key == PSYM_KEY_PID || key == PSYM_KEY_TGID;
 	char *after_number = NULL;
 	if (is_thread || key == PSYM_KEY_CPU || key == PSYM_KEY_CYCLES)
 		json_signed(out, name, strtoll(label->text, &after_number, 10));
+	else if (key == PSYM_KEY_TIME && psym_parse_time(text_of_string(label->text), &time))
+		json_unsigned(out, name, time);
 	else
 		json_string(out, name, label->text);
 	if (is_thread) {
@@ -90,21 +98,19 @@ static void print_rows(struct printer *printer, struct psym_hist *hist,
 		       const struct psym_hierarchy_level *level, size_t first, size_t count)
 {
 	struct psym_buf *out = &printer->out;
-
 	uint64_t total = hist->members.data->total.period;
 	json_open(out, "rows", '[');
 	for (size_t i = 0; i < count && !printer->err; i++) {
 		const struct psym_hist_row *row = level_row(level, first + i);
 		if (!hist_shows_row(hist, row))
-			break;
+			continue;
 		json_line(out);
 		json_open(out, NULL, '{');
 		print_weight(out, "self", row->shares->self, total);
 		if (printer->plan->hist.children)
 			print_weight(out, "children", row->shares->children, total);
 		for (unsigned int j = 0; j < level->key_count; j++)
-			print_cell(out, printer->plan->columns.keys.items[j],
-				   printer_label(printer, row->labels[j]));
+			print_cell(printer, j, printer_label(printer, row->labels[j]));
 		if (row->seed_count && !hist_build_graph(hist, row))
 			out->failed = true;
 		else if (row->seed_count)
@@ -125,7 +131,7 @@ void psym_report_json_begin(struct printer *printer)
 	json_unsigned(out, "version", JSON_VERSION);
 	json_open(out, "sort", '[');
 	for (unsigned int i = 0; i < plan->columns.keys.count; i++)
-		json_string(out, NULL, psym_report_keys[plan->columns.keys.items[i]].name);
+		json_string(out, NULL, plan_column(plan, i).name);
 	json_close(out, ']');
 	json_unsigned(out, "lost_samples", psym_report_lost_samples(printer));
 	json_open(out, "events", '[');

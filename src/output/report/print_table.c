@@ -8,6 +8,8 @@
 
 enum { PERCENT_WIDTH = 8, NUMBER_WIDTH = 12, NAMELESS_DSO_WIDTH = 16, LEVEL_INDENT = 3 };
 
+enum { TIME_WIDTH = 12, EXACT_TIME_WIDTH = 16 };
+
 enum measure { MEASURE_CHILDREN, MEASURE_SELF, MEASURE_SAMPLES, MEASURE_PERIOD, MEASURE_COUNT };
 
 struct layout {
@@ -133,14 +135,21 @@ static size_t column_width(const struct layout *layout, unsigned int position)
 {
 	const struct psym_hist *hist = layout->hist;
 	enum psym_key key = layout->plan->columns.keys.items[position];
-	size_t width = strlen(psym_report_keys[key].heading);
+	size_t width = strlen(plan_column(layout->plan, position).heading), longest = 0;
+	if (key_is_field(key))
+		width = max_u64(width, layout->plan->fields[key - PSYM_KEY_FIELD].width);
+	if (key == PSYM_KEY_TIME)
+		width = layout->plan->options.nanoseconds ? EXACT_TIME_WIDTH : TIME_WIDTH;
 	if (key == PSYM_KEY_DSO && hist->has_nameless && !layout->plan->options.separator &&
 	    !layout->printer->session->options.filter.dsos)
 		width = NAMELESS_DSO_WIDTH;
 
 	vector_for_each(row, &hist->levels[hist->level_count - 1].rows)
-		width = max_u64(width, label_width(hist_label(hist, row->labels[position])));
-	return width;
+		longest = max_u64(longest, label_width(hist_label(hist, row->labels[position])));
+	// As in perf, an event that lacks a field has no column for it.
+	return key_is_field(key) && !longest && !layout->plan->options.hierarchy ?
+		       0 :
+		       max_u64(width, longest);
 }
 
 static struct layout lay_out(struct printer *printer, struct psym_hist *hist)
@@ -198,6 +207,14 @@ static size_t print_measure_headings(const struct layout *layout, struct psym_bu
 	return out->size - start;
 }
 
+static void align_cell(const struct layout *layout, unsigned int position, size_t start,
+		       size_t width)
+{
+	bool right = key_is_field(layout->plan->columns.keys.items[position]) &&
+		     !layout->plan->options.hierarchy;
+	(right ? psym_buf_align_right : psym_buf_align_left)(&layout->printer->out, start, width);
+}
+
 static void print_heading_line(const struct layout *layout, bool dots)
 {
 	struct psym_buf *out = &layout->printer->out;
@@ -206,11 +223,13 @@ static void print_heading_line(const struct layout *layout, bool dots)
 	for (unsigned int i = 0; i < layout->plan->columns.keys.count; i++) {
 		if (!layout->widths[i])
 			continue;
-		const char *heading =
-			dots ? "" : psym_report_keys[layout->plan->columns.keys.items[i]].heading;
 		buf_string(out, layout->gap);
-		buf_string(out, heading);
-		psym_buf_fill(out, dots ? '.' : ' ', layout->widths[i] - strlen(heading));
+		size_t start = out->size;
+		if (dots)
+			psym_buf_fill(out, '.', layout->widths[i]);
+		else
+			buf_string(out, plan_column(layout->plan, i).heading);
+		align_cell(layout, i, start, layout->widths[i]);
 	}
 	buf_string(out, dots ? "\n#\n" : "\n");
 }
@@ -224,7 +243,7 @@ static void print_hierarchy_headings(const struct layout *layout)
 	buf_string(out, layout->gap);
 	size_t start = out->size, width = 0;
 	for (unsigned int i = 0; i < layout->plan->columns.keys.count; i++) {
-		const char *heading = psym_report_keys[layout->plan->columns.keys.items[i]].heading;
+		const char *heading = plan_column(layout->plan, i).heading;
 		buf_string(out, i ? " / " : "");
 		buf_string(out, heading + strspn(heading, " "));
 		width = max_u64(width,
@@ -296,8 +315,8 @@ static void print_cell(const struct layout *layout, const struct psym_hist_row *
 	if (plan->options.separator)
 		psym_report_finish_cell(out, start, plan->options.separator);
 	bool last = plan->options.hierarchy || position + 1 == plan->columns.keys.count;
-	if (!last || psym_report_keys[plan->columns.keys.items[position]].padded)
-		psym_buf_align_left(out, start, layout->widths[position] - indent);
+	if (!last || plan_column(plan, position).padded)
+		align_cell(layout, position, start, layout->widths[position] - indent);
 }
 
 static void print_row(const struct layout *layout, const struct psym_hist_row *row,
@@ -330,17 +349,18 @@ static void print_empty_level(const struct layout *layout, unsigned int level)
 static void print_rows(const struct layout *layout, unsigned int level, size_t first, size_t count)
 {
 	const struct psym_hist *hist = layout->hist;
+	bool empty = true;
 	for (size_t i = 0; i < count && !layout->printer->err; i++) {
 		const struct psym_hist_row *row = level_row(&hist->levels[level], first + i);
-		if (!hist_shows_row(hist, row)) {
-			if (level && !i)
-				print_empty_level(layout, level);
-			return;
-		}
+		if (!hist_shows_row(hist, row))
+			continue;
+		empty = false;
 		print_row(layout, row, level);
 		if (row->child_count)
 			print_rows(layout, level + 1, row->first_child, row->child_count);
 	}
+	if (level && empty)
+		print_empty_level(layout, level);
 }
 
 void psym_report_print_table(struct printer *printer, struct psym_hist *hist)

@@ -4,12 +4,30 @@
 #include "output/report/print.h"
 #include "output/trace/trace.h"
 
-static void write_payload(void *printer, const struct psym_resolved *resolved, struct psym_buf *out)
+// Makes the text that the keys `trace` and those of fields take their parts of.
+struct payload_columns {
+	const struct report_plan *plan;
+	struct psym_trace_printer *printer;
+};
+
+static void write_payload(void *context, const struct psym_resolved *resolved, struct psym_buf *out)
 {
-	if (resolved->sample.event->type == PERF_TYPE_TRACEPOINT)
-		psym_print_trace(out, printer, resolved);
-	else
+	const struct payload_columns *columns = context;
+	const struct report_plan *plan = columns->plan;
+	bool has_payload = resolved->sample.event->type == PERF_TYPE_TRACEPOINT &&
+			   (resolved->sample.raw.data || !resolved->span);
+	if (keys_have(&plan->columns.keys, PSYM_KEY_TRACE) && has_payload)
+		psym_print_trace(out, columns->printer, resolved);
+	else if (keys_have(&plan->columns.keys, PSYM_KEY_TRACE))
 		buf_string(out, "N/A");
+	for (unsigned int i = 0; has_payload && i < plan->field_count; i++) {
+		const struct report_field *field = &plan->fields[i];
+		buf_char(out, 0);
+		psym_print_trace_field(out, columns->printer, resolved,
+				       (struct psym_field_name){ field->event,
+								 text_of_string(field->name) },
+				       field->raw);
+	}
 }
 
 static struct psym_error *load_session(struct psym_profile *profile, const struct report_plan *plan,
@@ -20,15 +38,15 @@ static struct psym_error *load_session(struct psym_profile *profile, const struc
 	const struct psym_filter_options *filter = &session->options.filter;
 	frames.inlines &= profile->options.stacks || filter->focus || filter->ignore;
 	psym_frames_configure(session->frames, &frames);
-	if (!keys_have(&plan->columns.keys, PSYM_KEY_TRACE))
+	if (!keys_have(&plan->columns.keys, PSYM_KEY_TRACE) && !plan->field_count)
 		return psym_profile_add(profile, session, NULL);
 
-	struct psym_profile_text payloads = { write_payload,
-					      psym_trace_printer_create(session->header) };
-	if (!payloads.context)
+	struct payload_columns columns = { plan, psym_trace_printer_create(session->header) };
+	if (!columns.printer)
 		return psym_out_of_memory();
-	struct psym_error *err = psym_profile_add(profile, session, &payloads);
-	psym_trace_printer_destroy(payloads.context);
+	struct psym_error *err = psym_profile_add(
+		profile, session, &(struct psym_profile_text){ write_payload, &columns });
+	psym_trace_printer_destroy(columns.printer);
 	return err;
 }
 

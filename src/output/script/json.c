@@ -83,6 +83,7 @@ static void put_extras(struct psym_script_printer *printer, const struct psym_re
 		printer->scratch.size = 0;
 		psym_print_trace(&printer->scratch, printer->script->trace, resolved);
 		json_string(out, "trace", psym_buf_text(&printer->scratch));
+		psym_trace_fields_json(out, printer->script->trace, sample);
 	}
 }
 

@@ -2,16 +2,12 @@
 #include "output/trace/trace.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
-#include "base/escape.h"
+#include "base/json.h"
 #include "base/sort.h"
 #include "output/trace/printk.h"
 #include "perfdata/format/tracing.h"
-
-struct tracepoint {
-	struct psym_trace_fields fields; // none if the event has no usable format
-	const struct psym_expr *format; // NULL if it cannot be followed
-};
 
 struct constant_string {
 	uint64_t addr;
@@ -19,7 +15,8 @@ struct constant_string {
 };
 
 struct psym_trace_printer {
-	VECTOR(struct tracepoint) tracepoints; // by event
+	struct psym_tracepoints tracepoints;
+	VECTOR(const struct psym_expr *) formats; // by event; NULL if one cannot be followed
 	VECTOR(struct constant_string) strings; // sorted
 	struct psym_arena arena;
 };
@@ -28,9 +25,8 @@ void psym_trace_printer_destroy(struct psym_trace_printer *printer)
 {
 	if (!printer)
 		return;
-	vector_for_each(tracepoint, &printer->tracepoints)
-		vector_free(&tracepoint->fields.items);
-	vector_free(&printer->tracepoints);
+	psym_tracepoints_free(&printer->tracepoints);
+	vector_free(&printer->formats);
 	vector_free(&printer->strings);
 	psym_arena_free(&printer->arena);
 	free(printer);
@@ -55,31 +51,25 @@ static bool add_strings(struct psym_trace_printer *printer, struct psym_text str
 				sizeof(*printer->strings.data));
 }
 
-static bool add_tracepoint(struct psym_trace_printer *printer, const struct psym_tracing *tracing,
-			   const struct psym_event *event)
+static bool add_format(struct psym_trace_printer *printer, const struct psym_event *event)
 {
-	if (!vector_push(&printer->tracepoints, (struct tracepoint){ 0 }))
-		return false;
-	struct tracepoint *tracepoint = vector_last(&printer->tracepoints);
-	const struct psym_trace_format *format = psym_tracing_find(tracing, event->config);
-	if (!format || event->type != PERF_TYPE_TRACEPOINT)
-		return true;
-	if (!psym_trace_fields_parse(format->text, tracing->big_endian, tracing->long_size,
-				     &tracepoint->fields))
+	const struct psym_trace_fields *fields = &printer->tracepoints.by_event.data[event->index];
+	if (!vector_push(&printer->formats, NULL))
 		return false;
 	// bprint's true format and arguments are packed into its payload.
-	return text_equals(format->name, "bprint") ||
-	       psym_expr_parse(&tracepoint->fields, &printer->arena, &tracepoint->format);
+	return !fields->items.count || ends_with(event->name, ":bprint") ||
+	       psym_expr_parse(fields, &printer->arena, vector_last(&printer->formats));
 }
 
 struct psym_trace_printer *psym_trace_printer_create(const struct psym_header *header)
 {
 	struct psym_trace_printer *printer = calloc(1, sizeof(*printer));
 	AUTO_TRACING tracing = { 0 };
-	bool ok = printer && psym_tracing_parse(header->tracing_data, &tracing) &&
+	bool ok = printer && psym_tracepoints_init(&printer->tracepoints, header) &&
+		  psym_tracing_parse(header->tracing_data, &tracing) &&
 		  add_strings(printer, tracing.strings);
 	for (size_t i = 0; ok && i < header->events.count; i++)
-		ok = add_tracepoint(printer, &tracing, header->events.data[i]);
+		ok = add_format(printer, header->events.data[i]);
 	if (ok)
 		return printer;
 	psym_trace_printer_destroy(printer);
@@ -110,16 +100,11 @@ static const char *function_at(void *context, uint64_t addr, uint64_t *offset)
 	return frame->function->name;
 }
 
-static void list_field(struct psym_buf *out, const struct psym_trace_fields *fields,
-		       const struct psym_trace_field *field, struct psym_span payload)
+// For any field but text.
+static void print_stored(struct psym_buf *out, const struct psym_trace_fields *fields,
+			 const struct psym_trace_field *field, struct psym_span bytes)
 {
-	struct psym_span bytes = psym_trace_field_bytes(fields, field, payload);
-	buf_char(out, ' ');
-	buf_bytes(out, field->name.pos, text_length(field->name));
-	buf_char(out, '=');
-	if (field->is_text) {
-		psym_escape_bytes(out, bytes.data, strnlen((const char *)bytes.data, bytes.size));
-	} else if (field->kind != PSYM_FIELD_NUMBER) {
+	if (field->kind != PSYM_FIELD_NUMBER) {
 		buf_string(out, "ARRAY[");
 		for (size_t i = 0; i < bytes.size; i++)
 			psym_buf_printf(out, i ? ", %02x" : "%02x", bytes.data[i]);
@@ -131,6 +116,24 @@ static void list_field(struct psym_buf *out, const struct psym_trace_fields *fie
 							"%" PRIu64,
 				psym_trace_read(fields, bytes.data, field->type));
 	}
+}
+
+static size_t text_size(struct psym_span bytes)
+{
+	return strnlen((const char *)bytes.data, bytes.size);
+}
+
+static void list_field(struct psym_buf *out, const struct psym_trace_fields *fields,
+		       const struct psym_trace_field *field, struct psym_span payload)
+{
+	struct psym_span bytes = psym_trace_field_bytes(fields, field, payload);
+	buf_char(out, ' ');
+	buf_bytes(out, field->name.pos, text_length(field->name));
+	buf_char(out, '=');
+	if (field->is_text)
+		psym_escape_bytes(out, bytes.data, text_size(bytes));
+	else
+		print_stored(out, fields, field, bytes);
 }
 
 // Each payload starts with the number of its tracepoint.
@@ -160,12 +163,18 @@ static void escape_in_place(struct psym_buf *out, size_t start)
 	out->failed |= rest.failed;
 }
 
+static const struct psym_trace_fields *fields_of(const struct psym_trace_printer *printer,
+						 const struct psym_sample *sample)
+{
+	return &printer->tracepoints.by_event.data[sample->event->index];
+}
+
 void psym_print_trace(struct psym_buf *out, const struct psym_trace_printer *printer,
 		      const struct psym_resolved *resolved)
 {
 	const struct psym_sample *sample = &resolved->sample;
-	const struct tracepoint *tracepoint = &printer->tracepoints.data[sample->event->index];
-	const struct psym_trace_fields *fields = &tracepoint->fields;
+	const struct psym_expr *format = printer->formats.data[sample->event->index];
+	const struct psym_trace_fields *fields = fields_of(printer, sample);
 	if (!fields->items.count)
 		return;
 	if (!is_intact(fields, sample)) {
@@ -173,10 +182,10 @@ void psym_print_trace(struct psym_buf *out, const struct psym_trace_printer *pri
 		return;
 	}
 	size_t start = out->size;
-	struct psym_eval eval = { fields, sample->raw, .failed = !tracepoint->format };
+	struct psym_eval eval = { fields, sample->raw, .failed = !format };
 	struct lookup lookup = { printer, resolved->resolver };
-	if (tracepoint->format)
-		psym_printk(out, &eval, tracepoint->format,
+	if (format)
+		psym_printk(out, &eval, format,
 			    &(struct psym_printk_kernel){ string_at, function_at, &lookup });
 	if (!eval.failed) {
 		escape_in_place(out, start);
@@ -186,4 +195,98 @@ void psym_print_trace(struct psym_buf *out, const struct psym_trace_printer *pri
 	buf_string(out, "[FAILED TO PARSE]");
 	for (size_t i = fields->common_count; i < fields->items.count; i++)
 		list_field(out, fields, &fields->items.data[i], sample->raw);
+}
+
+// What follows "NAME=" up to the next space. No text unless just one word starts so, since a
+// string in the payload could pose as another.
+static struct psym_text shown_value(struct psym_text text, struct psym_text name)
+{
+	struct psym_text found = { 0 };
+	while (text_length(text)) {
+		struct psym_text word = text_field(&text);
+		if (text_length(word) <= text_length(name) ||
+		    memcmp(word.pos, name.pos, text_length(name)) != 0 ||
+		    word.pos[text_length(name)] != '=')
+			continue;
+		if (found.pos)
+			return (struct psym_text){ 0 };
+		found = (struct psym_text){ word.pos + text_length(name) + 1, word.end };
+	}
+	return found;
+}
+
+void psym_print_trace_field(struct psym_buf *out, const struct psym_trace_printer *printer,
+			    const struct psym_resolved *resolved, struct psym_field_name name,
+			    bool raw)
+{
+	const struct psym_sample *sample = &resolved->sample;
+	const struct psym_trace_fields *fields = fields_of(printer, sample);
+	const struct psym_trace_field *field =
+		psym_tracepoints_find(&printer->tracepoints, sample->event, name);
+	if (!field || !is_intact(fields, sample))
+		return;
+	struct psym_span bytes = psym_trace_field_bytes(fields, field, sample->raw);
+	if (field->is_text) {
+		buf_bytes(out, bytes.data, text_size(bytes));
+		return;
+	}
+	size_t start = out->size;
+	if (!raw)
+		psym_print_trace(out, printer, resolved);
+	struct psym_text shown = { 0 };
+	if (out->size > start)
+		shown = shown_value((struct psym_text){ out->data + start, out->data + out->size },
+				    field->name);
+	out->size = start + text_length(shown);
+	if (text_length(shown))
+		memmove(out->data + start, shown.pos, text_length(shown));
+	else
+		print_stored(out, fields, field, bytes);
+}
+
+static void put_json_number(struct psym_buf *out, const char *name,
+			    const struct psym_trace_fields *fields,
+			    const struct psym_trace_field *field, const uint8_t *bytes)
+{
+	struct psym_trace_type type = field->type.size ? field->type :
+							 (struct psym_trace_type){ 1 };
+	uint64_t value = psym_trace_read(fields, bytes, type);
+	if (type.is_signed)
+		json_signed(out, name, (int64_t)value);
+	else if (field->is_pointer)
+		json_address(out, name, value);
+	else
+		json_unsigned(out, name, value);
+}
+
+void psym_trace_fields_json(struct psym_buf *out, const struct psym_trace_printer *printer,
+			    const struct psym_sample *sample)
+{
+	const struct psym_trace_fields *fields = fields_of(printer, sample);
+	if (!fields->items.count || !is_intact(fields, sample))
+		return;
+	json_open(out, "fields", '{');
+	AUTO_BUF text = { 0 };
+	for (size_t i = fields->common_count; i < fields->items.count; i++) {
+		const struct psym_trace_field *field = &fields->items.data[i];
+		struct psym_span bytes = psym_trace_field_bytes(fields, field, sample->raw);
+		char name[64]; // a C identifier, so it needs no escaping
+		snprintf(name, sizeof(name), "%.*s", (int)text_length(field->name),
+			 field->name.pos);
+		if (field->is_text) {
+			text.size = 0;
+			buf_bytes(&text, bytes.data, text_size(bytes));
+			json_string(out, name, psym_buf_text(&text));
+		} else if (field->kind == PSYM_FIELD_NUMBER) {
+			put_json_number(out, name, fields, field, bytes.data);
+		} else {
+			size_t step = max_u64(field->type.size, 1);
+			json_open(out, name, '[');
+			for (size_t at = 0; at + step <= bytes.size; at += step)
+				put_json_number(out, NULL, fields, field, bytes.data + at);
+			json_close(out, ']');
+		}
+	}
+	json_close(out, '}');
+	out->failed |= text.failed;
 }

@@ -80,6 +80,7 @@ static bool parse_declaration(struct psym_text text, uint8_t long_size,
 	type.end = field->name.pos;
 	bool is_pointer = memchr(type.pos, '*', text_length(type));
 	field->is_address = is_pointer || has_word(type, "long");
+	field->is_pointer = is_pointer;
 	field->kind = has_word(type, "__data_loc")		 ? PSYM_FIELD_DATA_LOC :
 		      has_word(type, "__rel_loc")		 ? PSYM_FIELD_REL_LOC :
 		      count.pos || !is_integer_size(field->size) ? PSYM_FIELD_ARRAY :

@@ -29,6 +29,7 @@ struct psym_trace_field {
 	uint16_t offset, size;
 	struct psym_trace_type type; // of an array, that of its items
 	bool is_text; // an array of char
+	bool is_pointer;
 	bool is_address; // a pointer or a long
 };
 

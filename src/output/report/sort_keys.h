@@ -1,0 +1,8 @@
+// --sort: which columns a report has, and what orders its rows.
+#pragma once
+
+#include "output/report/plan.h"
+
+// Fills in the plan's keys and fields. `defaults` stand for no --sort, and for its leading "+".
+struct psym_error *psym_report_plan_keys(struct report_plan *plan, const char *defaults,
+					 struct psym_sessions sessions);
