@@ -269,7 +269,8 @@ static void put_instruction(struct annotation *self, struct tui_pen *pen,
 			    const struct tui_instruction *instruction)
 {
 	enum tui_style style = tui_heat(weight_percent(instruction->weight, self->assembly.weight));
-	tui_printf(pen, TUI_DIM, "%*" PRIx64 "  ", addr_width(self), shown_addr(self, instruction));
+	tui_printf(pen, TUI_DIM, " %*" PRIx64 "  ", addr_width(self),
+		   shown_addr(self, instruction));
 	tui_put(pen, style, instruction->text);
 	if (instruction->jump != PSYM_NO_ID) {
 		const struct tui_instruction *target =
@@ -299,7 +300,7 @@ static void put_source(const struct annotation *self, struct tui_pen *pen, const
 		tui_put(pen, tui_heat(weight_percent(line->weight, self->assembly.weight)),
 			line->text);
 	} else {
-		tui_printf(pen, TUI_DIM, "%s:%" PRIu32 "  ", file_name(self, line), line->number);
+		tui_printf(pen, TUI_DIM, " %s:%" PRIu32 "  ", file_name(self, line), line->number);
 		tui_put(pen, TUI_SOURCE, line->text + strspn(line->text, " "));
 	}
 }
@@ -539,6 +540,14 @@ static struct psym_error *disassemble(struct tui_browser *browser, struct psym_s
 	return err;
 }
 
+static bool has_source_text(const struct tui_assembly *assembly)
+{
+	vector_for_each(line, &assembly->lines)
+		if (*line->text)
+			return true;
+	return false;
+}
+
 static void open_function(struct tui_browser *browser, struct psym_session *session,
 			  const struct psym_function *code)
 {
@@ -571,7 +580,8 @@ static void open_function(struct tui_browser *browser, struct psym_session *sess
 						MEASURE_PERCENT;
 	update(&self->screen);
 	self->screen.version = browser->view.version;
-	set_mode(self, options->source ? MODE_MIXED : MODE_INSTRUCTIONS);
+	set_mode(self,
+		 options->source && has_source_text(&assembly) ? MODE_MIXED : MODE_INSTRUCTIONS);
 	go_to(self, next_hottest(self, SIZE_MAX, 1));
 }
 

@@ -246,6 +246,19 @@ static void draw_heading(struct flame *self, int y)
 			   percent_of(self->matched, view_whole(view)));
 }
 
+// A runtime may start every stack with more calls than the screen has lines.
+static void skip_trunk(struct flame *self, int most)
+{
+	int trunk = 0;
+	vector_for_each(box, &self->boxes)
+		if (box->end - box->start == self->width && box->depth > most) {
+			trunk = box->depth;
+			self->selected = (size_t)(box - self->boxes.data);
+		}
+	self->selected_id = self->boxes.data[self->selected].id;
+	self->top = trunk > 2 ? trunk - 2 : 0;
+}
+
 static void draw(struct tui_screen *screen, struct tui_area area)
 {
 	struct flame *self = (struct flame *)screen;
@@ -253,6 +266,8 @@ static void draw(struct tui_screen *screen, struct tui_area area)
 		update(screen);
 	if (!self->boxes.count)
 		return;
+	if (!self->selected_id)
+		skip_trunk(self, area.height / 2);
 	draw_heading(self, area.top);
 	int height = area.height - 1, depth = self->boxes.data[self->selected].depth;
 	int margin = height / 3; // what the selected box calls is worth seeing too

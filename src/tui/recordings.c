@@ -16,21 +16,12 @@ static void note_progress(const struct psym_reader_stats *stats,
 	bytes_total = stats->bytes_total;
 }
 
-// A round number that parts the longest recording into 80 to 200 spans.
-static uint64_t choose_quantum(struct psym_sessions sessions)
+// The profile widens it to suit the first recording, if that says how long it is.
+static uint64_t least_quantum(const struct psym_header *header)
 {
-	enum { FOR_UNKNOWN_LENGTH = 100000000, LEAST = 1000000 };
-	uint64_t longest = 0;
-	for (size_t i = 0; i < sessions.count; i++) {
-		const struct psym_header *header = sessions.data[i]->header;
-		if (header->last_sample_time <= header->first_sample_time)
-			return FOR_UNKNOWN_LENGTH;
-		longest = max_u64(longest, header->last_sample_time - header->first_sample_time);
-	}
-	uint64_t power = LEAST, needed = longest / MOST_QUANTA;
-	while (5 * power < needed)
-		power *= 10;
-	return power >= needed ? power : 2 * power >= needed ? 2 * power : 5 * power;
+	enum { OF_KNOWN_LENGTH = 1000000, OF_UNKNOWN_LENGTH = 100000000 };
+	return header->last_sample_time > header->first_sample_time ? OF_KNOWN_LENGTH :
+								      OF_UNKNOWN_LENGTH;
 }
 
 struct loader {
@@ -138,7 +129,8 @@ struct psym_error *tui_browse_recordings(struct psym_sessions sessions,
 	struct psym_error *err = psym_report_plan(&options->report, sessions, &plan);
 	if (err)
 		return err;
-	plan.profile.time_quantum = choose_quantum(sessions);
+	plan.profile.time_quantum = least_quantum(sessions.data[0]->header);
+	plan.profile.quantum_limit = MOST_QUANTA;
 	for (size_t i = 0; i < sessions.count; i++)
 		sessions.data[i]->options.progress = note_progress;
 	bool quit = false;

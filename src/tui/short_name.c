@@ -51,6 +51,8 @@ static const char *find_closing(const char *open, const char *end)
 // A dot parts a Java package from what follows, up to the class, but not "parse.cold" or "app.js".
 static size_t separator_length(const char *pos, const char *end)
 {
+	if (starts_with(pos, "::<") && !starts_with(pos, "::<impl ")) // Rust's generic arguments
+		return 0;
 	if (starts_with(pos, "::") || *pos == '/')
 		return *pos == '/' ? 1 : 2;
 	if (*pos != '.')
@@ -91,8 +93,11 @@ static void write_group(struct psym_buf *out, const struct form *form, const cha
 	bool dropped = *open == '(' ? !starts_segment || starts_with(open, "(anonymous") :
 		       *open == '{' ? false :
 				      !starts_segment && depth >= form->argument_depth;
-	if (dropped && form->unmarked)
+	if (dropped && form->unmarked) {
+		while (out->size && out->data[out->size - 1] == ':' && *open == '<')
+			out->size--;
 		return;
+	}
 	buf_char(out, *open);
 	if (close > open + 1 && (dropped || depth >= MAX_NESTING))
 		buf_string(out, "…");

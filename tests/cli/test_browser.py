@@ -235,6 +235,7 @@ def test_inlines_on_and_off(perfsym, terminal, spin):
 
 
 LONG_NAMES = {
+    "std::panicking::catch_unwind::do_call::<&dyn Fn<(), Output = i32>, i32>": "…catch_unwind::do_call::<…>",
     "deep::space::Table<std::pair<std::string, std::vector<int> >, deep::Hash>::insert_unique":
         "Table<…>::insert_unique",
     "<alloc::vec::Vec<T,A> as core::ops::drop::Drop>::drop": "<Vec<…> as Drop>::drop",
