@@ -186,7 +186,7 @@ static void measure_columns(struct functions *self)
 {
 	const struct tui_view *view = view_of(self);
 	for (unsigned int i = 0; i < keys_of(self)->count; i++) {
-		int width = (int)strlen(psym_report_keys[keys_of(self)->items[i]].heading);
+		int width = (int)strlen(plan_column(view_of(self)->plan, i).heading);
 		for (size_t row = 0; row < min_u64(self->rows.count, ROWS_MEASURED); row++) {
 			if (!is_last_level(self, &self->rows.data[row]))
 				continue;
@@ -354,9 +354,9 @@ static void update(struct tui_screen *screen)
 
 // Drawing
 
-static bool is_wide(enum psym_key key)
+static bool is_wide(const struct functions *self, unsigned int column)
 {
-	return !psym_report_keys[key].padded;
+	return !plan_column(view_of(self)->plan, column).padded;
 }
 
 // Names of functions get all the room that the other columns can spare.
@@ -366,15 +366,15 @@ static struct tui_pen take_column(const struct functions *self, struct tui_pen *
 	const struct psym_keys *keys = keys_of(self);
 	int wide_left = 0, narrow_room = 0, most = COLS / 9 > 9 ? COLS / 9 : 9;
 	for (unsigned int i = column + 1; i < keys->count; i++) {
-		wide_left += is_wide(keys->items[i]);
-		narrow_room += is_wide(keys->items[i]) ?
+		wide_left += is_wide(self, i);
+		narrow_room += is_wide(self, i) ?
 				       0 :
 				       GAP + (self->widths[i] < most ? self->widths[i] : most);
 	}
 	pen_take(pen, GAP);
 	if (column + 1 == keys->count)
 		return pen_take(pen, COLS);
-	if (is_wide(keys->items[column]))
+	if (is_wide(self, column))
 		most = (pen_room(pen) - narrow_room) / (wide_left + 1);
 	else if (keys->items[column] != PSYM_KEY_COMM)
 		most += 4;
@@ -406,7 +406,7 @@ static int draw_headings(const struct functions *self, int y, int x)
 		tui_put_right(&pen, TUI_NOTICE, " /");
 	}
 	for (unsigned int i = self->hidden_columns; i < keys_of(self)->count; i++) {
-		const char *heading = psym_report_keys[keys_of(self)->items[i]].heading;
+		const char *heading = plan_column(view_of(self)->plan, i).heading;
 		struct tui_pen cell = options->hierarchy ?
 					      pen_take(&pen, (int)strlen(heading) + 3) :
 					      take_column(self, &pen, i);

@@ -129,8 +129,10 @@ struct psym_error *tui_browse_recordings(struct psym_sessions sessions,
 	struct psym_error *err = psym_report_plan(&options->report, sessions, &plan);
 	if (err)
 		return err;
-	plan.profile.time_quantum = least_quantum(sessions.data[0]->header);
-	plan.profile.quantum_limit = MOST_QUANTA;
+	if (!plan.profile.time_quantum) { // else the rows are by time, as the user has parted it
+		plan.profile.time_quantum = least_quantum(sessions.data[0]->header);
+		plan.profile.quantum_limit = MOST_QUANTA;
+	}
 	for (size_t i = 0; i < sessions.count; i++)
 		sessions.data[i]->options.progress = note_progress;
 	bool quit = false;
