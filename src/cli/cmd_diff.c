@@ -3,8 +3,10 @@
 #include "cli/terminal.h"
 #include "output/diff/diff.h"
 
+enum { EXIT_GATE_FAILED = 3 };
+
 struct options {
-	const char *output, *event, *title, *comms, *dsos;
+	const char *output, *event, *title, *comms, *dsos, *fail_above;
 	struct psym_diff_options diff;
 };
 
@@ -18,6 +20,8 @@ static const struct cli_flag flags[] = {
 	  "compare each function together with what it calls" },
 	{ 0, "percent-limit", CLI_DOUBLE, AT(diff.percent_limit), "PERCENT",
 	  "leave out functions below this share on both sides" },
+	{ 0, "fail-above", CLI_STRING, AT(fail_above), "PERCENT",
+	  "exit with 3 if the total or a function grew beyond noise, and by this share of the old total" },
 	{ 'e', "event", CLI_STRING, AT(event), "NAME", "only this event" },
 	{ 0, "title", CLI_STRING, AT(title), "TEXT", "the flame graph's heading" },
 
@@ -34,16 +38,27 @@ static struct psym_error *check_options(const struct options *options, bool page
 	    !options->output[strspn(options->output, "0123456789")])
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "-o names a file here; perf's --order is not supported");
-	if (page && (diff->json || diff->children || diff->percent_limit != 0))
+	if (page &&
+	    (diff->json || diff->children || diff->percent_limit != 0 || options->fail_above))
 		return psym_errorf(
 			PSYM_ERROR_USAGE,
-			"--json, --children and --percent-limit are not for a flame graph");
+			"--json, --children, --percent-limit and --fail-above are not for a flame graph");
 	if (!page && (options->title || cli_has_extension(options->output, ".svg")))
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "a differential flame graph needs -o FILE.html");
 	if (!(diff->percent_limit >= 0 && diff->percent_limit <= 100))
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "--percent-limit takes a number from 0 to 100");
+	return NULL;
+}
+
+static struct psym_error *parse_gate(const char *text, double *ret)
+{
+	char *end = NULL;
+	*ret = text ? strtod(text, &end) : -1;
+	if (text && (end == text || end[*end == '%'] || !(*ret >= 0)))
+		return psym_errorf(PSYM_ERROR_USAGE, "--fail-above takes a percentage, not '%s'",
+				   text);
 	return NULL;
 }
 
@@ -78,12 +93,14 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	AUTO_PROFILE *profile = NULL;
 	cli->options.filter.comms = options->comms;
 	cli->options.filter.dsos = options->dsos;
+	struct psym_diff_options diff = options->diff;
 	struct psym_error *err;
-	if ((err = check_options(options, page)) || (err = choose_inputs(cli)) ||
+	if ((err = check_options(options, page)) ||
+	    (err = parse_gate(options->fail_above, &diff.fail_above)) ||
+	    (err = choose_inputs(cli)) ||
 	    (err = cli_load_profile(cli, &columns, options->output, &profile)) ||
 	    (err = psym_diff_check(profile, &cli->options.diag)))
 		return err;
-	struct psym_diff_options diff = options->diff;
 	if (cli_is_stdout(options->output)) {
 		diff.color = cli_wants_color();
 		cli_start_pager(cli);
@@ -91,8 +108,11 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	AUTO_SINK out = { 0 };
 	if ((err = cli_open_output(cli, options->output, 0666, &out)))
 		return err;
+	bool failed = false;
 	err = page ? psym_diff_page(profile, options->title, &out) :
-		     psym_diff_print(profile, &diff, &out);
+		     psym_diff_print(profile, &diff, &out, &cli->options.diag, &failed);
+	if (failed)
+		cli->status = EXIT_GATE_FAILED;
 	return err ? err : cli_commit_output(&out);
 }
 
@@ -103,9 +123,10 @@ const struct cli_command cmd_diff = {
 	.description =
 		"Functions are matched by name, across rebuilds and address layouts. Absolute "
 		"weights stand beside shares, so a function does not look faster because "
-		"another got slower. The defaults are perf.data.old and perf.data.",
+		"another got slower. Changes that sampling noise cannot explain come first. The defaults are perf.data.old and perf.data.",
 	.examples = "perfsym diff before.data after.data\n"
 		    "perfsym diff --children --percent-limit 1 --json before.data after.data\n"
+		    "perfsym diff --fail-above 5 main.data branch.data\n"
 		    "perfsym diff -o diff.html before.data after.data",
 	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS,
 	.flags = flags,

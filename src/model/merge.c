@@ -1,6 +1,7 @@
 // Numbers the like functions and threads of a profile's inputs.
 #include "model/merge.h"
 
+#include "model/jit_names.h"
 #include "model/stable_name.h"
 
 static int compare_names(const char *a, const char *b)
@@ -22,9 +23,15 @@ static bool describe_functions(struct psym_merged_function *all, struct psym_int
 			       struct psym_merge_options options)
 {
 	AUTO_BUF stable = { 0 };
+	AUTO_FREE const char **jit_names = calloc(profile->functions.count, sizeof(*jit_names));
+	if (!jit_names ||
+	    (options.stable_names && !psym_stable_jit_names(profile, names, jit_names)))
+		return false;
 	vector_for_each(function, &profile->functions) {
 		const char *name = function->name;
-		if (options.stable_names) {
+		if (jit_names[function - profile->functions.data]) {
+			name = jit_names[function - profile->functions.data];
+		} else if (options.stable_names) {
 			stable.size = 0;
 			if (function_has_name(function))
 				psym_stable_name(&stable, name);

@@ -66,9 +66,12 @@ struct psym_profile_input {
 	uint64_t lost_samples;
 };
 
+#define PSYM_JIT_OBJECT "[JIT]"
+
 struct psym_profile_object {
 	const char *path, *short_name; // as `script` and `report` print them
-	const char *stable_name; // `short_name`, but "[JIT]" where that holds a process's id
+	const char
+		*stable_name; // `short_name`, but PSYM_JIT_OBJECT where that holds a process's id
 	const char *build_id; // in hexadecimal, or ""
 	uint32_t input;
 	struct psym_object *code; // valid as long as its input's session

@@ -1,4 +1,6 @@
 // Copies what a profile keeps of a session's frames: their sites, functions and objects.
+#include <fnmatch.h>
+
 #include "model/loader.h"
 
 // NULL without memory.
@@ -17,6 +19,13 @@ static const char *keep_file(struct psym_loader *loader, const char *path)
 	return kept && psym_table_set_pointer(&loader->files, (uintptr_t)path, kept) ? kept : NULL;
 }
 
+// `perf inject --jit` makes a file of each function, which it names after the process.
+static bool is_generated(const struct psym_object *object)
+{
+	return object->kind == PSYM_OBJECT_JIT ||
+	       fnmatch("jitted-[0-9]*-[0-9]*.so", object->short_name, 0) == 0;
+}
+
 static uint32_t object_id(struct psym_loader *loader, struct psym_object *code)
 {
 	struct psym_profile *profile = loader->profile;
@@ -29,7 +38,7 @@ static uint32_t object_id(struct psym_loader *loader, struct psym_object *code)
 		.path = keep(loader, code->name),
 		.short_name = keep(loader, code->short_name),
 		.stable_name =
-			keep(loader, code->kind == PSYM_OBJECT_JIT ? "[JIT]" : code->short_name),
+			keep(loader, is_generated(code) ? PSYM_JIT_OBJECT : code->short_name),
 		.build_id = keep(loader, build_id),
 		.input = loader->input,
 		.code = code,

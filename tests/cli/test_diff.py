@@ -27,15 +27,16 @@ def tripled(tmp_path):
 
 def test_an_unchanged_function_does_not_look_faster(perfsym, tripled):
     assert perfsym("diff", "perf.data.old", "perf.data") == """\
-# Event 'cpu-clock', new against old: 2.00x
-# old: 20000 nanoseconds in 20 samples, from perf.data.old
-# new: 40000 nanoseconds in 40 samples, from perf.data
+# Event 'cpu-clock', new against old: 2.00x, within sampling noise
+# old: 20.0us in 20 samples, from perf.data.old
+# new: 40.0us in 40 samples, from perf.data
 #
 #  Old self   New self     Change    Ratio  Old share  New share  Object  Function
-       8000      24000     +16000    3.00x     40.00%     60.00%  app     hot
-          0       6000      +6000      new      0.00%     15.00%  app     added
-       2000          0      -2000     gone     10.00%      0.00%  app     dropped
-      10000      10000          0    1.00x     50.00%     25.00%  app     steady
+# Within sampling noise:
+     8.00us     24.0us    +16.0us    3.00x     40.00%     60.00%  app     hot
+          0     6.00us    +6.00us      new      0.00%     15.00%  app     added
+     2.00us          0    -2.00us     gone     10.00%      0.00%  app     dropped
+     10.0us     10.0us          0    1.00x     50.00%     25.00%  app     steady
 """
 
 
@@ -46,7 +47,7 @@ def test_the_defaults_are_perfs(perfsym, tripled):
 def test_children_count_recursion_once(perfsym, tripled):
     table = rows(perfsym("diff", "--children", "--percent-limit", 20))
     assert [(row[-1], *row[:2]) for row in table] == [
-        ("main", "20000", "40000"), ("hot", "8000", "24000"), ("steady", "10000", "10000")]
+        ("main", "20.0us", "40.0us"), ("hot", "8.00us", "24.0us"), ("steady", "10.0us", "10.0us")]
 
 
 def test_filters_apply_to_both_sides(perfsym, tripled):
@@ -61,9 +62,9 @@ def test_json(perfsym, tripled, tmp_path):
     assert result == {"version": 1, "old": "perf.data.old", "new": "perf.data"}
     old, new = {"samples": 8, "period": 8000, "percent": 40}, {"samples": 24, "period": 24000, "percent": 60}
     assert event.pop("functions")[0] == {"name": "hot", "object": "app", "old": {"self": old, "total": old},
-                                         "new": {"self": new, "total": new}}
+                                         "new": {"self": new, "total": new}, "significant": False, "p_value": 0.007}
     assert event == {"name": "cpu-clock", "unit": "nanoseconds", "old": {"samples": 20, "period": 20000},
-                     "new": {"samples": 40, "period": 40000}}
+                     "new": {"samples": 40, "period": 40000}, "significant": False, "p_value": 0.0135}
 
 
 @pytest.mark.parametrize("old, new, name", [

@@ -5,16 +5,24 @@
 #include "output/diff/diff.h"
 #include "output/percent.h"
 
+// See noise.h.
+struct psym_change {
+	double chance;
+	bool significant; // even among as many comparisons as were made
+};
+
 struct psym_compared_function {
 	const struct psym_merged_function *merged;
 	const char *old_object; // NULL unless it was renamed
 	struct psym_weight self[2], total[2]; // recursion counts once
+	struct psym_change change; // of the weights that are shown
 };
 
 struct psym_comparison {
 	const struct psym_profile_event *event;
 	struct psym_weight whole[2];
-	VECTOR(struct psym_compared_function) functions; // the largest change first
+	struct psym_change change;
+	VECTOR(struct psym_compared_function) functions; // significant ones first, then by size
 };
 
 // Append to `out`. The caller writes what lies around and between the events.

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "output/diff/comparison.h"
+#include "output/diff/noise.h"
 #include "output/flamegraph/flamegraph.h"
 
 struct psym_error *psym_diff_check(const struct psym_profile *profile, const struct psym_diag *diag)
@@ -79,7 +80,9 @@ static int compare_changes(const void *left, const void *right, void *options)
 {
 	const struct psym_compared_function *a = left, *b = right;
 	const struct psym_weight *x = shown_weights(a, options), *y = shown_weights(b, options);
-	int order = compare_u64(size_of_change(y), size_of_change(x));
+	int order = b->change.significant - a->change.significant;
+	if (!order)
+		order = compare_u64(size_of_change(y), size_of_change(x));
 	if (!order)
 		order = compare_u64(y[1].period, x[1].period);
 	if (!order)
@@ -87,12 +90,60 @@ static int compare_changes(const void *left, const void *right, void *options)
 	return order ? order : strcmp(a->merged->object, b->merged->object);
 }
 
-static bool compare(struct psym_comparison *comparison, const struct psym_profile *profile,
-		    uint32_t event, const struct psym_counterparts *counterparts,
-		    const struct psym_diff_options *options)
+// Many comparisons make a rare chance likely, so each gets its share of the rate of false alarms:
+// half goes to the events' totals, and half to their functions.
+static void judge(struct psym_comparison *comparison, size_t event_count,
+		  const struct psym_diff_options *options)
 {
-	if (!add_up(comparison, profile, event, counterparts))
+	double rate = PSYM_FALSE_ALARM_RATE / 2 / (double)event_count;
+	comparison->change.chance = psym_chance_of_change(comparison->whole, comparison->whole);
+	comparison->change.significant = comparison->change.chance < rate;
+	size_t compared = 0;
+	vector_for_each(function, &comparison->functions) {
+		const struct psym_weight *sides = shown_weights(function, options);
+		compared += sides[0].samples || sides[1].samples;
+	}
+	vector_for_each(function, &comparison->functions) {
+		double chance =
+			psym_chance_of_change(shown_weights(function, options), comparison->whole);
+		function->change = (struct psym_change){ chance, chance * (double)compared < rate };
+	}
+}
+
+// Warns if it does.
+static bool fails_gate(const struct psym_comparison *comparison, const char *name,
+		       const struct psym_weight sides[2], struct psym_change change, double limit,
+		       const struct psym_diag *diag)
+{
+	if (limit < 0 || !change.significant || sides[1].period <= sides[0].period)
 		return false;
+	double percent = percent_of(size_of_change(sides), comparison->whole[0].period);
+	if (comparison->whole[0].period && percent <= limit)
+		return false;
+	if (comparison->whole[0].period)
+		psym_warn(diag, "%s: %s grew by %.1f%% of the old total, which is above %g%%",
+			  comparison->event->name, name, percent, limit);
+	else
+		psym_warn(diag, "%s: %s grew from nothing", comparison->event->name, name);
+	return true;
+}
+
+// Over all functions, listed or not, in the order of their names.
+static bool check_gate(const struct psym_comparison *comparison,
+		       const struct psym_diff_options *options, const struct psym_diag *diag)
+{
+	bool failed = fails_gate(comparison, "the total", comparison->whole, comparison->change,
+				 options->fail_above, diag);
+	vector_for_each(function, &comparison->functions)
+		failed |= fails_gate(comparison, function->merged->name,
+				     shown_weights(function, options), function->change,
+				     options->fail_above, diag);
+	return failed;
+}
+
+static void list_functions(struct psym_comparison *comparison,
+			   const struct psym_diff_options *options)
+{
 	struct psym_compared_function *functions = comparison->functions.data;
 	size_t kept = 0;
 	for (size_t id = 0; id < comparison->functions.count; id++)
@@ -100,7 +151,6 @@ static bool compare(struct psym_comparison *comparison, const struct psym_profil
 			functions[kept++] = functions[id];
 	comparison->functions.count = kept;
 	qsort_r(functions, kept, sizeof(*functions), compare_changes, (void *)options);
-	return true;
 }
 
 static void free_comparison(struct psym_comparison *comparison)
@@ -119,11 +169,16 @@ static void open_json(struct psym_buf *out, const struct psym_profile *profile)
 
 struct psym_error *psym_diff_print(const struct psym_profile *profile,
 				   const struct psym_diff_options *options,
-				   const struct psym_sink *sink)
+				   const struct psym_sink *sink, const struct psym_diag *diag,
+				   bool *ret_failed)
 {
 	AUTO_COUNTERPARTS counterparts;
 	if (!psym_counterparts_init(&counterparts, profile))
 		return psym_out_of_memory();
+	size_t event_count = 0;
+	vector_for_each(event, &profile->events)
+		event_count += event_is_compared(event);
+	*ret_failed = false;
 	AUTO_BUF out = { 0 };
 	if (options->json)
 		open_json(&out, profile);
@@ -132,8 +187,11 @@ struct psym_error *psym_diff_print(const struct psym_profile *profile,
 			continue;
 		CLEANUP(free_comparison)
 		struct psym_comparison comparison = { .event = &profile->events.data[id] };
-		if (!compare(&comparison, profile, id, &counterparts, options))
+		if (!add_up(&comparison, profile, id, &counterparts))
 			return psym_out_of_memory();
+		judge(&comparison, event_count, options);
+		*ret_failed |= check_gate(&comparison, options, diag);
+		list_functions(&comparison, options);
 		if (options->json) {
 			json_line(&out);
 			psym_comparison_json(&out, &comparison);

@@ -4,7 +4,9 @@
 #include "base/json.h"
 #include "output/diff/comparison.h"
 
-enum { RATIO_WIDTH = 9, SHARE_WIDTH = 9, OBJECT_WIDTH_LIMIT = 40 };
+#define COLOR_GREY "\033[2m"
+
+enum { AMOUNT_WIDTH = 11, RATIO_WIDTH = 9, SHARE_WIDTH = 9, OBJECT_WIDTH_LIMIT = 40 };
 
 static const char *const side_names[2] = { "old", "new" };
 
@@ -34,14 +36,31 @@ static size_t object_width(const struct psym_comparison *comparison)
 	return width;
 }
 
-// With room for a sign, and for the heading.
-static size_t weight_width(const struct psym_comparison *comparison)
+// Three digits and a unit: "12.3ms", or "12.3k" events.
+static void write_amount(struct psym_buf *out, const struct psym_profile_event *event,
+			 uint64_t amount)
 {
-	size_t width = 2;
-	for (uint64_t most = max_u64(comparison->whole[0].period, comparison->whole[1].period);
-	     most; most /= 10)
-		width++;
-	return (size_t)max_u64(width + 1, strlen("  Old total"));
+	static const char *const times[] = { "ns", "us", "ms", "s", NULL };
+	static const char *const counts[] = { "", "k", "M", "G", "T", "P", "E", NULL };
+	const char *const *unit = event->is_time ? times : counts;
+	if (amount < 1000) {
+		psym_buf_printf(out, "%" PRIu64 "%s", amount, amount ? *unit : "");
+		return;
+	}
+	double value = (double)amount;
+	for (; value >= 999.5 && unit[1]; unit++)
+		value /= 1000;
+	psym_buf_printf(out, "%.*f%s", value < 9.995 ? 2 : value < 99.95 ? 1 : 0, value, *unit);
+}
+
+static void write_amount_cell(struct psym_buf *out, const struct psym_profile_event *event,
+			      const char *sign, uint64_t amount)
+{
+	size_t start = out->size;
+	buf_char(out, ' ');
+	buf_string(out, sign);
+	write_amount(out, event, amount);
+	psym_buf_align_right(out, start, AMOUNT_WIDTH);
 }
 
 static void write_ratio(struct psym_buf *out, const struct psym_weight sides[2])
@@ -53,21 +72,18 @@ static void write_ratio(struct psym_buf *out, const struct psym_weight sides[2])
 		buf_string(out, old ? "gone" : new ? "new" : "-");
 }
 
-static void write_change(struct psym_buf *out, const struct psym_weight sides[2], size_t width,
-			 bool color)
+static void write_change(struct psym_buf *out, const struct psym_profile_event *event,
+			 const struct psym_weight sides[2], bool color)
 {
 	int sign = compare_u64(sides[1].period, sides[0].period);
-	if (color && sign)
+	if (color)
 		buf_string(out, sign > 0 ? COLOR_RED : COLOR_BLUE);
+	write_amount_cell(out, event, sign > 0 ? "+" : sign < 0 ? "-" : "", size_of_change(sides));
 	size_t start = out->size;
-	buf_string(out, sign > 0 ? " +" : sign < 0 ? " -" : " ");
-	psym_buf_unsigned(out, size_of_change(sides), 0);
-	psym_buf_align_right(out, start, width);
-	start = out->size;
 	buf_char(out, ' ');
 	write_ratio(out, sides);
 	psym_buf_align_right(out, start, RATIO_WIDTH);
-	if (color && sign)
+	if (color)
 		buf_string(out, COLOR_END);
 }
 
@@ -78,44 +94,67 @@ static void write_totals(struct psym_buf *out, const struct psym_comparison *com
 	psym_escape_text(out, comparison->event->name);
 	buf_string(out, "', new against old: ");
 	write_ratio(out, comparison->whole);
+	buf_string(out, comparison->change.significant ? ", beyond sampling noise" :
+							 ", within sampling noise");
 	for (size_t side = 0; side < 2; side++) {
 		struct psym_weight whole = comparison->whole[side];
-		psym_buf_printf(out, "\n# %s: %" PRIu64 " %s in %" PRIu64 " sample%s, from ",
-				side_names[side], whole.period, unit_of(comparison->event),
-				whole.samples, whole.samples == 1 ? "" : "s");
+		psym_buf_printf(out, "\n# %s: ", side_names[side]);
+		write_amount(out, comparison->event, whole.period);
+		psym_buf_printf(out, "%s in %" PRIu64 " sample%s, from ",
+				comparison->event->is_time ? "" : " events", whole.samples,
+				whole.samples == 1 ? "" : "s");
 		psym_escape_text(out, profile->inputs.data[side].path);
 	}
 	buf_string(out, "\n#\n");
+}
+
+static void write_row(struct psym_buf *out, const struct psym_comparison *comparison,
+		      const struct psym_compared_function *function, size_t object_column,
+		      const struct psym_diff_options *options)
+{
+	const struct psym_weight *sides = shown_weights(function, options);
+	bool grey = options->color && !function->change.significant;
+	buf_string(out, grey ? COLOR_GREY : "");
+	for (size_t side = 0; side < 2; side++)
+		write_amount_cell(out, comparison->event, "", sides[side].period);
+	write_change(out, comparison->event, sides, options->color && !grey);
+	for (size_t side = 0; side < 2; side++)
+		psym_buf_printf(out, "  %*.2f%%", SHARE_WIDTH - 1,
+				percent_of(sides[side].period, comparison->whole[side].period));
+	buf_string(out, "  ");
+	size_t start = out->size;
+	write_object(out, function);
+	psym_buf_align_left(out, start, object_column);
+	buf_string(out, "  ");
+	psym_escape_text(out, function->merged->name);
+	buf_string(out, grey ? COLOR_END "\n" : "\n");
 }
 
 void psym_comparison_table(struct psym_buf *out, const struct psym_comparison *comparison,
 			   const struct psym_profile *profile,
 			   const struct psym_diff_options *options)
 {
-	size_t weights = weight_width(comparison), objects = object_width(comparison);
+	size_t objects = object_width(comparison);
 	write_totals(out, comparison, profile);
-	psym_buf_printf(out, "#%*s%*s%*s%*s  %*s  %*s  %-*s  Function\n", (int)weights - 1,
-			options->children ? "Old total" : "Old self", (int)weights,
-			options->children ? "New total" : "New self", (int)weights, "Change",
+	psym_buf_printf(out, "#%*s%*s%*s%*s  %*s  %*s  %-*s  Function\n", AMOUNT_WIDTH - 1,
+			options->children ? "Old total" : "Old self", AMOUNT_WIDTH,
+			options->children ? "New total" : "New self", AMOUNT_WIDTH, "Change",
 			RATIO_WIDTH, "Ratio", SHARE_WIDTH, "Old share", SHARE_WIDTH, "New share",
 			(int)objects, "Object");
+	bool in_noise = false;
 	vector_for_each(function, &comparison->functions) {
-		const struct psym_weight *sides = shown_weights(function, options);
-		psym_buf_unsigned(out, sides[0].period, weights);
-		psym_buf_unsigned(out, sides[1].period, weights);
-		write_change(out, sides, weights, options->color);
-		for (size_t side = 0; side < 2; side++)
-			psym_buf_printf(out, "  %*.2f%%", SHARE_WIDTH - 1,
-					percent_of(sides[side].period,
-						   comparison->whole[side].period));
-		buf_string(out, "  ");
-		size_t start = out->size;
-		write_object(out, function);
-		psym_buf_align_left(out, start, objects);
-		buf_string(out, "  ");
-		psym_escape_text(out, function->merged->name);
-		buf_char(out, '\n');
+		if (!function->change.significant && !in_noise)
+			buf_string(out, "# Within sampling noise:\n");
+		in_noise = !function->change.significant;
+		write_row(out, comparison, function, objects, options);
 	}
+}
+
+static void write_json_change(struct psym_buf *out, struct psym_change change)
+{
+	json_bool(out, "significant", change.significant);
+	json_member(out, "p_value");
+	psym_buf_printf(out, "%.3g", change.chance);
 }
 
 // `whole` may be NULL.
@@ -139,6 +178,7 @@ static void write_json_function(struct psym_buf *out, const struct psym_compared
 	json_string(out, "object", *function->merged->object ? function->merged->object : NULL);
 	if (function->old_object)
 		json_string(out, "old_object", function->old_object);
+	write_json_change(out, function->change);
 	for (size_t side = 0; side < 2; side++) {
 		json_open(out, side_names[side], '{');
 		write_json_weight(out, "self", function->self[side], &whole[side]);
@@ -155,6 +195,7 @@ void psym_comparison_json(struct psym_buf *out, const struct psym_comparison *co
 	json_string(out, "unit", unit_of(comparison->event));
 	for (size_t side = 0; side < 2; side++)
 		write_json_weight(out, side_names[side], comparison->whole[side], NULL);
+	write_json_change(out, comparison->change);
 	json_open(out, "functions", '[');
 	vector_for_each(function, &comparison->functions)
 		write_json_function(out, function, comparison->whole);
