@@ -52,6 +52,6 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 # These are loaded on demand, so dpkg-shlibdeps cannot see them.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libllvm14, libdebuginfod1, libdw1, libpfm4")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libllvm19 | libllvm14, libdebuginfod1, libdw1, libpfm4")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf")
 include(CPack)

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdio.h>
 
 static bool import_all(void *library, const struct psym_import *imports, size_t count,
 		       void *functions)
@@ -40,4 +41,24 @@ struct psym_error *psym_dynlib_load(const char *const *names, const char *packag
 	}
 	return psym_errorf(PSYM_ERROR_NOT_FOUND, "cannot load %s: install the package %s", names[0],
 			   package);
+}
+
+struct psym_error *psym_llvm_load(int oldest, const struct psym_import *imports, size_t count,
+				  void *functions, struct psym_llvm *ret)
+{
+	enum { NEWEST = 40 };
+	static const char *const patterns[] = { "libLLVM.so.%d.1", "libLLVM-%d.so.1",
+						"libLLVM-%d.so" };
+	for (ret->version = NEWEST; ret->version >= oldest; ret->version--) {
+		for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
+			snprintf(ret->library, sizeof(ret->library), patterns[i], ret->version);
+			const char *names[] = { ret->library, NULL };
+			struct psym_error *err =
+				psym_dynlib_load(names, "llvm", imports, count, functions);
+			if (!err || err->code == PSYM_ERROR_MEMORY)
+				return err;
+			psym_error_free(err);
+		}
+	}
+	return psym_errorf(PSYM_ERROR_NOT_FOUND, "cannot load libLLVM %d or later", oldest);
 }

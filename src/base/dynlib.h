@@ -20,3 +20,13 @@ struct psym_import {
 struct psym_error *psym_dynlib_load(const char *const *names, const char *package,
 				    const struct psym_import *imports, size_t count,
 				    void *functions);
+
+// Which libLLVM was loaded.
+struct psym_llvm {
+	char library[32];
+	int version;
+};
+
+// The same for the newest libLLVM that is installed, if that is at least version `oldest`.
+struct psym_error *psym_llvm_load(int oldest, const struct psym_import *imports, size_t count,
+				  void *functions, struct psym_llvm *ret);

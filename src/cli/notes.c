@@ -80,4 +80,7 @@ void cli_print_notes(const struct psym_session *session)
 	note_map_timeouts(session);
 	note_cut_stacks(session);
 	note_unnamed_weight(session);
+	if (psym_demangle_missed_llvm())
+		cli_message("some C++ names stay mangled; those of C++20 need libLLVM 18 or later "
+			    "(the package libllvm19, or llvm-libs)");
 }

@@ -57,13 +57,20 @@ static enum psym_demangle_cost cost_of_tree(const char *name, int options)
 	}
 	// A::x in an expression has two manglings, both of which start with "sr". The tree
 	// interface chooses between them by a variable that it never sets.
-	if (strstr(name, "sr"))
+	// Most are among the parameters, so what comes before the first may be all that is parsed.
+	const char *unsafe = strstr(name, "sr");
+	char head[PSYM_MAX_MANGLED + 1];
+	if (unsafe && ((options & DMGL_PARAMS) || name[2] == 'T' || name[2] == 'G'))
 		return PSYM_COST_UNKNOWN;
+	if (unsafe) {
+		*(char *)mempcpy(head, name, (size_t)(unsafe - name)) = '\0';
+		name = head;
+	}
 	AUTO_FREE void *nodes = NULL;
 	errno = 0;
 	const struct demangle_component *root = cplus_demangle_v3_components(name, options, &nodes);
 	if (!root) // the demangler will not get past its parser either
-		return errno == ENOMEM ? PSYM_COST_UNKNOWN : PSYM_COST_LOW;
+		return unsafe || errno == ENOMEM ? PSYM_COST_UNKNOWN : PSYM_COST_LOW;
 	struct walk walk = { (uintptr_t)nodes, 2 * strlen(name) * sizeof(*root), MAX_TREE_NODES };
 	count_nodes(&walk, root);
 	return walk.budget ? PSYM_COST_LOW : PSYM_COST_EXCESSIVE;

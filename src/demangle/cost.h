@@ -4,13 +4,16 @@
 
 #include "base/util.h"
 
+// libiberty keeps about 100 bytes on the stack for each byte of a C++ name.
+enum { PSYM_MAX_MANGLED = 8 << 10 };
+
 enum psym_demangle_cost {
 	PSYM_COST_LOW,
 	PSYM_COST_UNKNOWN, // only trying will tell
 	PSYM_COST_EXCESSIVE,
 };
 
-// `options` are libiberty's DMGL_*.
+// `name` has at most PSYM_MAX_MANGLED bytes. `options` are libiberty's DMGL_*.
 enum psym_demangle_cost psym_cxx_demangle_cost(const char *name, int options);
 
 // The Rust demangler counts up to a binder's number of lifetimes, as in "FGzzzzzz_", also in the

@@ -1,26 +1,12 @@
 // Picks the demangler for a name, and bounds its time and output.
 #include "demangle/demangle.h"
 
-#include <errno.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
-#include <signal.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
-#include <time.h>
-#include <unistd.h>
 
+#include "demangle/child.h"
 #include "demangle/cost.h"
-#include "demangle/java.h"
-
-enum {
-	// libiberty keeps about 100 bytes on the stack for each byte of a C++ name.
-	MAX_MANGLED = 8 << 10,
-	// A few back-references can stand for an exponential amount of text.
-	MAX_DEMANGLED = 256 << 10,
-	// Of CPU time, for a name of unknown cost. A compiler's names take a thousandth of it.
-	MAX_NANOSECONDS = 200000000,
-};
+#include "demangle/languages.h"
 
 struct output {
 	struct psym_buf *buf;
@@ -41,68 +27,24 @@ static void emit(const char *text, size_t size, void *context)
 
 static bool run(demangler_fn *demangler, const char *name, int options, struct psym_buf *buf)
 {
-	struct output out = { buf, buf->size + MAX_DEMANGLED };
+	struct output out = { buf, buf->size + PSYM_MAX_DEMANGLED };
 	if (!setjmp(out.overflow)) {
 		if (demangler(name, options, emit, &out))
 			return true;
 	}
-	buf->size = out.limit - MAX_DEMANGLED;
+	buf->size = out.limit - PSYM_MAX_DEMANGLED;
 	return false;
 }
 
-struct child_result {
-	bool demangled;
-	size_t size;
-	char text[MAX_DEMANGLED + 2];
-};
-
-// SIGKILL ends the child either way, so that none of the calling program's handlers runs in it.
-static bool limit_cpu_time(void)
-{
-	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL };
-	struct itimerspec limit = { .it_value.tv_nsec = MAX_NANOSECONDS };
-	timer_t timer;
-	return timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0 &&
-	       timer_settime(timer, 0, &limit, NULL) == 0;
-}
-
-// As run(), in a process that can be stopped. About one real C++ name in ten thousand comes here.
-static bool run_in_child(demangler_fn *demangler, const char *name, int options,
-			 struct psym_buf *buf)
-{
-	struct child_result *result = mmap(NULL, sizeof(*result), PROT_READ | PROT_WRITE,
-					   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (result == MAP_FAILED) {
-		buf->failed = true;
-		return false;
-	}
-	pid_t child = fork();
-	if (child == 0) {
-		struct psym_buf text = { .data = result->text, .cap = sizeof(result->text) };
-		bool demangled = limit_cpu_time() && run(demangler, name, options, &text);
-		result->size = text.size;
-		result->demangled = demangled;
-		raise(SIGKILL);
-	}
-	buf->failed |= child < 0 && errno == ENOMEM;
-	while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
-		continue;
-	bool demangled = result->demangled;
-	if (demangled)
-		buf_bytes(buf, result->text, result->size);
-	munmap(result, sizeof(*result));
-	return demangled;
-}
-
 // Old Rust names are C++ names whose last component is a hash: "17h", 16 digits, "E".
-static bool may_be_rust(const char *name)
+static bool may_be_old_rust(const char *name)
 {
-	return name[1] == 'R' || (name[2] == 'N' && strstr(name, "17h"));
+	return name[2] == 'N' && strstr(name, "17h");
 }
 
 static bool demangle_rust(struct psym_buf *out, const char *name)
 {
-	char trial[MAX_MANGLED + 1];
+	char trial[PSYM_MAX_MANGLED + 1];
 	if (psym_rust_disable_binders(name, trial)) {
 		size_t start = out->size;
 		if (!run(rust_demangle_callback, trial, DMGL_NO_OPTS, out))
@@ -112,35 +54,54 @@ static bool demangle_rust(struct psym_buf *out, const char *name)
 	return run(rust_demangle_callback, name, DMGL_NO_OPTS, out);
 }
 
+static bool run_cxx(struct psym_buf *out, const char *name, int options)
+{
+	return run(cplus_demangle_v3_callback, name, options, out);
+}
+
 static bool demangle_cxx(struct psym_buf *out, const char *name, enum psym_demangling style)
 {
 	// The length is bounded, so libiberty's own limit of 1024 bytes can go.
 	int options = DMGL_NO_RECURSE_LIMIT |
 		      (style == PSYM_DEMANGLE_FULL ? DMGL_PARAMS | DMGL_ANSI : 0);
 	enum psym_demangle_cost cost = psym_cxx_demangle_cost(name, options);
-	if (cost == PSYM_COST_UNKNOWN)
-		return run_in_child(cplus_demangle_v3_callback, name, options, out);
-	return cost == PSYM_COST_LOW && run(cplus_demangle_v3_callback, name, options, out);
+	if (cost == PSYM_COST_EXCESSIVE)
+		return false;
+	if (cost == PSYM_COST_LOW ? run_cxx(out, name, options) :
+				    psym_demangle_in_child(run_cxx, out, name, options))
+		return true;
+	return name[1] == 'Z' && psym_demangle_by_llvm(out, name, style);
 }
 
 static bool demangle_bare(struct psym_buf *out, const char *name, enum psym_demangling style)
 {
-	return (may_be_rust(name) && demangle_rust(out, name)) ||
-	       (name[1] != 'R' && demangle_cxx(out, name, style));
+	switch (name[1]) {
+	case 'D':
+		return psym_demangle_d(out, name, style);
+	case 'a':
+		return psym_demangle_ada(out, name);
+	case 'R':
+		return demangle_rust(out, name);
+	default:
+		return (may_be_old_rust(name) && demangle_rust(out, name)) ||
+		       demangle_cxx(out, name, style);
+	}
 }
 
 static bool demangle(struct psym_buf *out, const char *name, enum psym_demangling style)
 {
 	if (name[0] == 'L')
 		return psym_demangle_java(out, name);
+	if (name[0] == 'c')
+		return psym_demangle_ocaml(out, name);
 	size_t length = strcspn(name, "@");
-	if (length > MAX_MANGLED)
+	if (length > PSYM_MAX_MANGLED)
 		return false;
 	if (!name[length])
 		return demangle_bare(out, name, style);
 
 	// "@plt" and "@@VERSION" are no part of the mangled name.
-	char bare[MAX_MANGLED + 1];
+	char bare[PSYM_MAX_MANGLED + 1];
 	memcpy(bare, name, length);
 	bare[length] = '\0';
 	if (!demangle_bare(out, bare, style))

@@ -1,4 +1,4 @@
-// C++, Rust and Java names as people write them.
+// C++, Rust, Java, D, OCaml and Ada names as people write them.
 #pragma once
 
 #include "base/buf.h"
@@ -16,11 +16,28 @@ void psym_demangle(struct psym_buf *out, const char *name, enum psym_demangling 
 void psym_demangle_alternatives(struct psym_buf *out, const char *names,
 				enum psym_demangling style);
 
+// For a name that is known to be Ada's: "pkg.child.run" for "pkg__child__run", which could as well
+// be a C function. False, with nothing appended, if it is not of that form.
+bool psym_demangle_ada(struct psym_buf *out, const char *name);
+
+// Whether a C++ name has stayed mangled, in this process, for want of LLVM 18 or later.
+bool psym_demangle_missed_llvm(void);
+
+// A module's name starts with a capital, which OCaml's runtime has in none of its own.
+static inline bool is_ocaml_name(const char *name)
+{
+	return starts_with(name, "caml") && name[4] >= 'A' && name[4] <= 'Z' &&
+	       (strstr(name, "__") || strchr(name, '.'));
+}
+
 // Whether `name` starts as a mangled name does. Without this a C function `f` would be `float`.
 static inline bool psym_is_mangled(const char *name)
 {
 	if (name[0] == 'L')
 		return strchr(name, ';');
-	return name[0] == '_' &&
-	       (name[1] == 'Z' || name[1] == 'R' || starts_with(name, "_GLOBAL_"));
+	if (name[0] == 'c')
+		return is_ocaml_name(name);
+	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R' ||
+				  (name[1] == 'D' && name[2] >= '0' && name[2] <= '9') ||
+				  starts_with(name, "_GLOBAL_") || starts_with(name, "_ada_"));
 }

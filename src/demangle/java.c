@@ -1,5 +1,5 @@
 // Reads the JVM's type descriptors, such as "[Ljava/lang/String;".
-#include "demangle/java.h"
+#include "demangle/languages.h"
 
 // Each of these returns what follows the part that it has read, or NULL.
 

@@ -5,7 +5,7 @@
 
 #include "base/dynlib.h"
 
-enum { OLDEST_LLVM = 14, NEWEST_LLVM = 40, MNEMONIC_WIDTH = 7, MAX_TEXT = 256 };
+enum { OLDEST_LLVM = 14, MNEMONIC_WIDTH = 7, MAX_TEXT = 256 };
 
 // From llvm-c/Disassembler.h, which is stable. Declaring it here spares the build LLVM's headers.
 enum { OPTION_HEXADECIMAL = 2, OPTION_OTHER_SYNTAX = 4 };
@@ -21,8 +21,7 @@ struct llvm {
 
 struct psym_disassembler {
 	struct llvm llvm;
-	char library[32];
-	int version;
+	struct psym_llvm loaded;
 	bool intel_syntax;
 	void *decoders[PSYM_ISA_COUNT];
 };
@@ -71,45 +70,32 @@ static const struct target {
 static bool import(const struct psym_disassembler *disassembler, const struct psym_import *imports,
 		   size_t count, void *functions)
 {
-	const char *names[] = { disassembler->library, NULL };
+	const char *names[] = { disassembler->loaded.library, NULL };
 	struct psym_error *err = psym_dynlib_load(names, "llvm", imports, count, functions);
 	bool loaded = !err;
 	psym_error_free(err);
 	return loaded;
 }
 
-static bool load_version(struct psym_disassembler *disassembler, int version)
+struct psym_error *psym_disassembler_create(bool intel_syntax, struct psym_disassembler **ret)
 {
-	static const char *const patterns[] = { "libLLVM.so.%d.1", "libLLVM-%d.so.1",
-						"libLLVM-%d.so" };
 	static const struct psym_import imports[] = {
 		IMPORT(struct llvm, LLVMCreateDisasmCPUFeatures),
 		IMPORT(struct llvm, LLVMSetDisasmOptions),
 		IMPORT(struct llvm, LLVMDisasmInstruction),
 		IMPORT(struct llvm, LLVMDisasmDispose),
 	};
-	disassembler->version = version;
-	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
-		snprintf(disassembler->library, sizeof(disassembler->library), patterns[i],
-			 version);
-		if (import(disassembler, imports, ARRAY_SIZE(imports), &disassembler->llvm))
-			return true;
-	}
-	return false;
-}
-
-struct psym_error *psym_disassembler_create(bool intel_syntax, struct psym_disassembler **ret)
-{
 	AUTO_FREE struct psym_disassembler *disassembler = calloc(1, sizeof(*disassembler));
 	if (!disassembler)
 		return psym_out_of_memory();
 	disassembler->intel_syntax = intel_syntax;
-	for (int version = NEWEST_LLVM; version >= OLDEST_LLVM; version--) {
-		if (load_version(disassembler, version)) {
-			*ret = take_ptr(disassembler);
-			return NULL;
-		}
-	}
+	struct psym_error *err = psym_llvm_load(OLDEST_LLVM, imports, ARRAY_SIZE(imports),
+						&disassembler->llvm, &disassembler->loaded);
+	if (!err)
+		*ret = take_ptr(disassembler);
+	if (!err || err->code == PSYM_ERROR_MEMORY)
+		return err;
+	psym_error_free(err);
 	return psym_errorf(
 		PSYM_ERROR_NOT_FOUND,
 		"disassembly needs libLLVM %d or later: install the package libllvm%d, or "
@@ -162,14 +148,14 @@ struct psym_error *psym_disassembler_prepare(struct psym_disassembler *disassemb
 	const struct llvm *llvm = &disassembler->llvm;
 	const struct target *target = &targets[isa];
 	AUTO_BUF features = { 0 };
-	list_features(target, disassembler->version, &features);
+	list_features(target, disassembler->loaded.version, &features);
 	void *decoder = NULL;
 	if (initialize_target(disassembler, target->name))
 		decoder = llvm->LLVMCreateDisasmCPUFeatures(
 			target->triple, target->cpu, psym_buf_text(&features), NULL, 0, NULL, NULL);
 	if (!decoder)
 		return psym_errorf(PSYM_ERROR_UNSUPPORTED, "%s was built without the target %s",
-				   disassembler->library, target->name);
+				   disassembler->loaded.library, target->name);
 	// A change of syntax resets the other options.
 	if (disassembler->intel_syntax && is_x86(isa))
 		llvm->LLVMSetDisasmOptions(decoder, OPTION_OTHER_SYNTAX);
