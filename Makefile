@@ -43,6 +43,8 @@ bench: all
 	$(BUILD)/bench_query $(addprefix $(BUILD)/bench/,fp.data cache)
 	@echo
 	python3 bench/scale.py $(BUILD)/perfsym $(addprefix $(BUILD)/bench/,cache fp.data build.data)
+	@echo
+	python3 bench/page.py $(BUILD)/perfsym $(addprefix $(BUILD)/bench/,cache fp.data)
 
 fuzz: BUILD = build-fuzz
 fuzz:

@@ -41,6 +41,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 		.threads = !svg,
 		.time_quantum = svg ? 0 : LEAST_QUANTUM_NS,
 		.quantum_limit = QUANTUM_LIMIT,
+		.whole_waits = true,
 	};
 	AUTO_PROFILE *profile = NULL;
 	AUTO_SINK out = { 0 };

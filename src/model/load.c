@@ -131,6 +131,7 @@ static bool add_row(struct psym_loader *loader, const struct psym_count *count)
 		return profile->options.time_quantum ? append_row(event, &row, NULL) :
 						       add_other_row(event, &index->others, &row);
 	}
+	event->stack_count++;
 	row.stack = keep_stack(profile, sites);
 	return row.stack && append_row(event, &row, &probe);
 }

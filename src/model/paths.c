@@ -16,7 +16,7 @@ static void join(struct psym_paths *paths, struct psym_path *into, const struct 
 	paths->next_rows[path->row] = next;
 }
 
-// With a time column a stack comes in many rows, which are added up before anything reads it.
+// With a time column a stack may come in many rows, which are added up before anything reads it.
 static bool add_once(struct psym_paths *paths, struct psym_hash_index *index, struct psym_path path)
 {
 	if (!hash_index_reserve(index))
@@ -41,6 +41,8 @@ static bool gather(struct psym_paths *paths, const struct psym_profile *profile,
 {
 	CLEANUP(psym_hash_index_free) struct psym_hash_index index = { 0 };
 	const struct psym_profile_event *event = &profile->events.data[query->selection->event];
+	bool stacks_repeat = profile->options.time_quantum &&
+			     event->rows.count / 2 > event->stack_count;
 	if (query->with_rows &&
 	    !(paths->next_rows = calloc(event->rows.count + 1, sizeof(uint32_t))))
 		return false;
@@ -57,8 +59,8 @@ static bool gather(struct psym_paths *paths, const struct psym_profile *profile,
 		}
 		if (query->tag && !query->tag(query->context, row, &path))
 			continue;
-		if (!(profile->options.time_quantum ? add_once(paths, &index, path) :
-						      vector_push(&paths->items, path)))
+		if (!(stacks_repeat ? add_once(paths, &index, path) :
+				      vector_push(&paths->items, path)))
 			return false;
 	}
 	return true;
