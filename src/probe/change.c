@@ -1,6 +1,9 @@
 // Writes definitions to tracefs, and takes them back.
 #include "probe/change.h"
 
+#include <errno.h>
+#include <unistd.h>
+
 #include "probe/filter.h"
 #include "probe/tracefs.h"
 
@@ -158,6 +161,21 @@ static struct psym_error *remove_event(const char *tracefs, enum psym_probe_kind
 	return line ? psym_tracefs_write(tracefs, kind, line) : psym_out_of_memory();
 }
 
+// The events of a process that was killed are closed a moment after its other files.
+static struct psym_error *remove_when_free(const char *tracefs,
+					   const struct psym_probe_definition *definition)
+{
+	enum { ATTEMPTS = 50, PAUSE_MICROSECONDS = 100000 };
+	for (int attempt = 1;; attempt++) {
+		struct psym_error *err = remove_event(tracefs, kind_of(definition),
+						      definition->group, definition->event);
+		if (!err || err->errnum != EBUSY || attempt == ATTEMPTS)
+			return err;
+		psym_error_free(err);
+		usleep(PAUSE_MICROSECONDS);
+	}
+}
+
 // Keeps the first error, and warns of the others.
 static struct psym_error *first_error(const struct psym_diag *diag, struct psym_error *first,
 				      struct psym_error *next)
@@ -175,8 +193,7 @@ struct psym_error *psym_probe_set_remove(struct psym_probe_set *set)
 			&set->definitions.items.data[--set->written];
 		if (starts_event(set, set->written))
 			err = first_error(set->options->diag, err,
-					  remove_event(set->tracefs, kind_of(definition),
-						       definition->group, definition->event));
+					  remove_when_free(set->tracefs, definition));
 	}
 	return err;
 }

@@ -32,7 +32,7 @@ struct psym_error *psym_probe_set_init(struct psym_probe_set *set,
 // number. With options->dry_run it stops before it writes.
 struct psym_error *psym_probe_set_add(struct psym_probe_set *set);
 
-// Removes those that were added. Nothing may still have their events open.
+// Removes those that were added. It waits a few seconds for events that are still open.
 struct psym_error *psym_probe_set_remove(struct psym_probe_set *set);
 
 // Leaves the probes in the kernel.
