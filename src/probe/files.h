@@ -79,6 +79,6 @@ static inline bool is_module_file(const char *argument)
 // A file that the user names need not be the running kernel's.
 static inline bool psym_probe_means_running_kernel(const struct psym_probe_options *options)
 {
-	return !options->store->vmlinux &&
+	return !options->store->vmlinux && !options->store->kallsyms &&
 	       !(options->module_count && is_module_file(options->modules[0]));
 }

@@ -202,18 +202,20 @@ static bool is_function(const struct psym_symbol_section *table,
 		(symbol->type == STT_NOTYPE && symbol->size));
 }
 
-void psym_probe_each_function(struct psym_probe_target *target, psym_function_visit *visit,
-			      void *context)
+void psym_probe_each_function(struct psym_probe_target *target, const char *wanted,
+			      psym_function_visit *visit, void *context)
 {
 	if (!target->object) {
 		struct psym_kallsyms_part *part = psym_probe_target_kallsyms(target);
 		struct kallsyms_visitor visitor = { visit, context };
+		// Every line of kallsyms has a blank.
+		const char *fragment = wanted && psym_is_probe_name(wanted) ? wanted : " ";
 		if (part && target->name)
 			psym_kallsyms_each(psym_probe_kallsyms(target->files), part, visit_kallsyms,
 					   &visitor);
 		else if (part)
-			psym_kallsyms_each_function_with(psym_probe_kallsyms(target->files), "",
-							 visit_kallsyms, &visitor);
+			psym_kallsyms_each_function_with(psym_probe_kallsyms(target->files),
+							 fragment, visit_kallsyms, &visitor);
 		return;
 	}
 	struct psym_symbol_section table = psym_file_object_symbol_table(target->object);
@@ -292,7 +294,7 @@ bool psym_probe_search_copies(struct psym_probe_target *target,
 	if (!psym_dwarf_search(psym_probe_target_dwarf(target), &counted))
 		return false;
 	if (!aliases.found && search->name)
-		psym_probe_each_function(target, visit_alias, &aliases);
+		psym_probe_each_function(target, search->name, visit_alias, &aliases);
 	psym_buf_free(&aliases.scratch);
 	return !aliases.stopped;
 }
@@ -313,7 +315,7 @@ static void find_in_symbols(struct finder *finder)
 {
 	struct psym_probe_target *target = finder->target;
 	const char *name = finder->spec->function;
-	psym_probe_each_function(target, visit_symbol, finder);
+	psym_probe_each_function(target, name, visit_symbol, finder);
 	// The kernel can look up what we cannot: in a module that is yet to be loaded, or where
 	// kallsyms is hidden.
 	if (!target->object && !psym_probe_target_kallsyms(target) && !has_wildcards(name))

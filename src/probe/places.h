@@ -37,10 +37,11 @@ bool psym_probe_is_called_at_entry(const struct psym_probe_target *target,
 				   const struct psym_function_copy *copy);
 
 // Calls `visit` for each function of the symbol table or of kallsyms, also for each alias, until
-// that returns false. One whose `is_indirect` is set only chooses the function that will run.
+// that returns false. One whose `is_indirect` is set only chooses the function that will run. Those
+// that cannot be `wanted`, which may be NULL, may be left out.
 typedef bool psym_function_visit(void *context, const struct psym_symbol *symbol, bool is_indirect);
-void psym_probe_each_function(struct psym_probe_target *target, psym_function_visit *visit,
-			      void *context);
+void psym_probe_each_function(struct psym_probe_target *target, const char *wanted,
+			      psym_function_visit *visit, void *context);
 
 // Calls `visit` for the copies of a function, as psym_dwarf_search(), also if `search` has a name
 // that only the symbol table gives it. False without memory, or if it was stopped.

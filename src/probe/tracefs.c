@@ -130,9 +130,13 @@ struct psym_error *psym_tracefs_write(const char *folder, enum psym_probe_kind k
 	int errnum = errno;
 	AUTO_FREE char *logged = logged_reason(folder, line);
 	const char *reason = logged ? logged : usual_reason(errnum, *line == '-');
-	return reason ?
-		       psym_errorf(PSYM_ERROR_SYSTEM, "the kernel refused '%s': %s", line, reason) :
-		       psym_error_system(errnum, "the kernel refused '%s'", line);
+	if (!reason)
+		return psym_error_system(errnum, "the kernel refused '%s'", line);
+	struct psym_error *err =
+		psym_errorf(PSYM_ERROR_SYSTEM, "the kernel refused '%s': %s", line, reason);
+	if (err->code == PSYM_ERROR_SYSTEM)
+		err->errnum = errnum;
+	return err;
 }
 
 // A line is "0xSTART-0xEND<tab>FUNCTION", and perhaps the module.

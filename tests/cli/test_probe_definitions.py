@@ -142,6 +142,21 @@ def test_lines_of_a_file(perfsym, vmlinux):
         "/read.c:13>\n         \n     14      touch(count);\n")
 
 
+def test_functions_from_kallsyms(perfsym, tmp_path):
+    (tmp_path / "kallsyms").write_text("""\
+ffffffff81000000 T _text
+ffffffff81000100 T vfs_read
+ffffffff81000200 t vfs_readv
+ffffffff81000300 T _etext
+ffffffff81001000 D jiffies
+ffffffffc0000000 t hash_update\t[hash]
+ffffffffc0000100 t hash_final\t[hash]
+""")
+    assert perfsym("probe", "--kallsyms", "kallsyms", "-F").split() == ["vfs_read", "vfs_readv"]
+    assert perfsym("probe", "--kallsyms", "kallsyms", "-D", "vfs_read+4", "-D", "vfs_*v", "-D", "hash_update") == (
+        "p:probe/vfs_read _text+260\np:probe/vfs_readv _text+512\np:probe/hash_update hash:hash_update+0\n")
+
+
 def btf():
     """struct file { long position; unsigned mode:4 at bit 66; }, vfs_read(file, count), and vfs_write(wide, count)."""
     strings = b"\0long\0file\0position\0mode\0count\0vfs_read\0vfs_write\0"

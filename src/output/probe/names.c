@@ -147,7 +147,7 @@ struct psym_error *psym_probe_list_functions(struct psym_probe_target *target, c
 		return psym_errorf(PSYM_ERROR_NOT_FOUND,
 				   "neither a file nor kallsyms lists the functions of %s",
 				   psym_probe_target_title(target));
-	psym_probe_each_function(target, add_function, &lister);
+	psym_probe_each_function(target, NULL, add_function, &lister);
 	print_lines(out, &lister.lines, "");
 	vector_free(&lister.lines.items);
 	psym_buf_free(&lister.name);
