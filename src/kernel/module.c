@@ -213,8 +213,8 @@ static void load(struct module *module)
 	if (match)
 		take_listing(module, match);
 	// A kallsyms that is known to be current saves decompressing the file.
-	bool current = module->listing.part ? match->current && !module->late :
-					      take_saved_listing(module);
+	bool current = match && module->listing.part ? match->current && !module->late :
+						       take_saved_listing(module);
 	if (!module->listing.part || (module->recorded && !current)) {
 		ensure_file(module, true);
 		module->names_from_file = module->file.sections.count;

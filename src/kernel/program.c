@@ -150,6 +150,17 @@ static size_t program_positions(struct psym_object *object, uint64_t offset, uns
 	return 1;
 }
 
+const char *psym_program_source_line(struct psym_object *object, const char *file, uint32_t number)
+{
+	const struct program *program = with_image(object);
+	struct psym_bpf_line line;
+	for (size_t i = 0; i < program->image.lines.count; i++)
+		if (psym_bpf_line(&program->image.lines, program->btf, i, &line) &&
+		    line.line == number && !strcmp(line.file, file))
+			return line.text;
+	return NULL;
+}
+
 static bool is_in_kcore(const struct program *program)
 {
 	const struct psym_kallsyms_match *match;

@@ -14,6 +14,9 @@ struct psym_object *psym_program_create(struct psym_kernel_sources *sources,
 uint64_t psym_program_source_key(const struct psym_header *header,
 				 const struct psym_symbol *symbol);
 
+// The text of a line that has code in the program, from its BTF. Else NULL.
+const char *psym_program_source_line(struct psym_object *object, const char *file, uint32_t number);
+
 // The name of a BPF program holds a hash of its instructions.
 static inline bool is_bpf_program(const char *name)
 {

@@ -1,6 +1,7 @@
 // Finds source files, splits them into lines, and checks that they are what was compiled.
 #include "output/annotate/source.h"
 
+#include "kernel/program.h"
 #include "output/annotate/md5.h"
 
 struct source_file {
@@ -74,9 +75,12 @@ bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_store
 			    struct psym_object *object, const struct psym_elf *binary,
 			    const struct psym_position *position, struct psym_span *ret)
 {
-	if (position->text) {
-		*ret = (struct psym_span){ (const uint8_t *)position->text,
-					   strlen(position->text) };
+	// Nothing ties a file on this machine to a BPF program, which carries its own lines.
+	if (object->kind == PSYM_OBJECT_BPF) {
+		const char *text = position->text ? position->text :
+						    psym_program_source_line(object, position->file,
+									     position->line);
+		*ret = (struct psym_span){ (const uint8_t *)text, text ? strlen(text) : 0 };
 		return true;
 	}
 	struct source_file *source = table_pointer(&sources->by_path, (uintptr_t)position->file);

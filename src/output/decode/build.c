@@ -47,15 +47,14 @@ static bool add_vmlinux_folder(struct psym_kernel_build *build)
 	build->vmlinux_folder = packaged ? psym_format("%.*slib/modules/%s", folder_length(path),
 						       path, build->release ? build->release : "") :
 					   take_ptr(path);
-	if (!build->vmlinux_folder ||
-	    !vector_reserve(&build->debug_dirs, options->debug_dir_count + 1))
-		return false;
 	struct stat status;
-	if (stat(build->vmlinux_folder, &status))
-		return true;
+	if (!build->vmlinux_folder || stat(build->vmlinux_folder, &status))
+		return build->vmlinux_folder;
 	for (size_t i = 0; i < options->debug_dir_count; i++)
-		build->debug_dirs.data[build->debug_dirs.count++] = options->debug_dirs[i];
-	build->debug_dirs.data[build->debug_dirs.count++] = build->vmlinux_folder;
+		if (!vector_push(&build->debug_dirs, options->debug_dirs[i]))
+			return false;
+	if (!vector_push(&build->debug_dirs, build->vmlinux_folder))
+		return false;
 	options->debug_dirs = build->debug_dirs.data;
 	options->debug_dir_count = build->debug_dirs.count;
 	return true;

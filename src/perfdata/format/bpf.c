@@ -155,6 +155,20 @@ static struct psym_span btf_strings(struct psym_span btf, bool swap)
 					   (struct psym_span){ 0 };
 }
 
+bool psym_bpf_line(const struct psym_bpf_lines *lines, struct psym_span btf, size_t index,
+		   struct psym_bpf_line *ret)
+{
+	const uint8_t *entry = lines->entries + index * lines->entry_size;
+	struct psym_span strings = btf_strings(btf, lines->swap);
+	uint32_t number = load_u32(entry + LINE_NUMBER, lines->swap);
+	const char *text = span_string(strings, load_u32(entry + LINE_TEXT, lines->swap));
+	*ret = (struct psym_bpf_line){
+		span_string(strings, load_u32(entry + LINE_FILE, lines->swap)),
+		text && *text ? text : NULL, number >> COLUMN_BITS, number % (1 << COLUMN_BITS)
+	};
+	return ret->file && *ret->file && ret->line;
+}
+
 bool psym_bpf_line_at(const struct psym_bpf_lines *lines, struct psym_span btf, uint64_t addr,
 		      struct psym_bpf_line *ret)
 {
@@ -166,15 +180,5 @@ bool psym_bpf_line_at(const struct psym_bpf_lines *lines, struct psym_span btf, 
 		else
 			high = middle;
 	}
-	if (!count)
-		return false;
-	const uint8_t *entry = lines->entries + (count - 1) * lines->entry_size;
-	struct psym_span strings = btf_strings(btf, lines->swap);
-	uint32_t number = load_u32(entry + LINE_NUMBER, lines->swap);
-	const char *text = span_string(strings, load_u32(entry + LINE_TEXT, lines->swap));
-	*ret = (struct psym_bpf_line){
-		span_string(strings, load_u32(entry + LINE_FILE, lines->swap)),
-		text && *text ? text : NULL, number >> COLUMN_BITS, number % (1 << COLUMN_BITS)
-	};
-	return ret->file && *ret->file && ret->line;
+	return count && psym_bpf_line(lines, btf, count - 1, ret);
 }

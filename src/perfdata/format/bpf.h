@@ -58,6 +58,10 @@ struct psym_bpf_line {
 	uint32_t line, column;
 };
 
-// False if no line covers `addr`, or if the compiler gave the code there none.
+// False if the compiler gave that entry no line.
+bool psym_bpf_line(const struct psym_bpf_lines *lines, struct psym_span btf, size_t index,
+		   struct psym_bpf_line *ret);
+
+// The same for the entry that covers `addr`, if there is one.
 bool psym_bpf_line_at(const struct psym_bpf_lines *lines, struct psym_span btf, uint64_t addr,
 		      struct psym_bpf_line *ret);
