@@ -88,6 +88,8 @@ class TestBpf:
         assert [(row["target"], row["target_offset"]) for row in rows] == [
             (name_of("sub"), 0), ("bpf_trampoline_2", 0), ("kprobe_optinsn_page", 0x20)]
         assert rows[0]["source"] == "\treturn sub();"
+        perfsym("flamegraph", "--sources", "-o", "page.html")
+        assert "return sub();" in (perfsym.folder / "page.html").read_text()
 
 
 class TestFollowedModules:
