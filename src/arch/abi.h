@@ -23,6 +23,11 @@ struct psym_sigreturn {
 	uint16_t context_offset; // from the stack pointer to the interrupted registers
 };
 
+struct psym_known_code {
+	const char *code;
+	uint8_t size; // 0 ends a list
+};
+
 // Where a function that keeps a frame pointer leaves the way back, in bytes from that pointer.
 struct psym_frame_record {
 	uint8_t base; // the slot of the pointer
@@ -58,6 +63,8 @@ struct psym_abi {
 	const struct psym_slot_run *sampled; // by perf's register number
 	const struct psym_slot_run *signal_context; // by words
 	const struct psym_sigreturn *sigreturns; // may be NULL
+	// What follows the first call of a thread, where clone() has no table. It may be NULL.
+	const struct psym_known_code *thread_exits;
 
 	struct psym_frame_record record;
 	psym_call_fn *decode_call;

@@ -36,6 +36,14 @@ static const struct psym_sigreturn sigreturns[] = {
 	{ 0 },
 };
 
+// mov r7, #1; svc #0. Likewise.
+static const struct psym_known_code thread_exits[] = {
+	{ "\x01\x70\xa0\xe3\0\0\0\xef", 8 },
+	{ "\x01\x27\0\xdf", 4 },
+	{ "\x4f\xf0\x01\x07\0\xdf", 6 },
+	{ 0 },
+};
+
 static const struct psym_abi abi = {
 	.sp = 13,
 	.fp = 7, // Thumb's, which is what distributions compile to
@@ -45,6 +53,7 @@ static const struct psym_abi abi = {
 	.sampled = registers,
 	.signal_context = registers,
 	.sigreturns = sigreturns,
+	.thread_exits = thread_exits,
 	.record = { .base = 11, .return_offset = 4, .end_offset = 8 },
 	.decode_call = decode_call,
 	.instructions = &psym_arm_instructions,

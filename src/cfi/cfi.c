@@ -15,23 +15,22 @@ enum table_id { EH_FRAME, DEBUG_FRAME, SEPARATE_DEBUG_FRAME, TABLE_COUNT };
 struct psym_cfi {
 	const struct psym_elf *binary;
 	const struct psym_abi *abi;
-	psym_debug_file_fn *debug_file;
-	void *context;
+	struct psym_cfi_sources sources;
 
 	struct psym_once opened[TABLE_COUNT];
 	struct psym_cfi_table tables[TABLE_COUNT];
 };
 
-struct psym_error *psym_cfi_create(const struct psym_elf *binary, psym_debug_file_fn *debug_file,
-				   void *context, struct psym_cfi **ret)
+struct psym_error *psym_cfi_create(const struct psym_elf *binary,
+				   const struct psym_cfi_sources *sources, struct psym_cfi **ret)
 {
 	struct psym_cfi *cfi = calloc(1, sizeof(*cfi));
 	if (!cfi)
 		return psym_out_of_memory();
 	cfi->binary = binary;
 	cfi->abi = psym_arch_by_elf(binary->machine, binary->word_size)->abi;
-	cfi->debug_file = debug_file;
-	cfi->context = context;
+	if (sources)
+		cfi->sources = *sources;
 	*ret = cfi;
 	return NULL;
 }
@@ -62,7 +61,9 @@ static bool find_in_table(struct psym_cfi *cfi, enum table_id id, uint64_t elf_a
 	if (once_begin(&cfi->opened[id])) {
 		const struct psym_elf *elf = cfi->binary;
 		if (id == SEPARATE_DEBUG_FRAME)
-			elf = cfi->debug_file ? cfi->debug_file(cfi->context) : NULL;
+			elf = cfi->sources.debug_file ?
+				      cfi->sources.debug_file(cfi->sources.context) :
+				      NULL;
 		if (elf)
 			psym_cfi_table_open(table, elf,
 					    id == EH_FRAME ? PSYM_FROM_EH_FRAME :
@@ -76,6 +77,38 @@ static bool find_in_table(struct psym_cfi *cfi, enum table_id id, uint64_t elf_a
 	    !psym_cfi_run(table, &fde, cfi->abi, elf_addr - bias, ret))
 		return false;
 	ret->function_start += bias;
+	return true;
+}
+
+// Go's table gives only a frame's size. The rest is the convention of its assembler: the return
+// address lies at the bottom of the frame, unless the call has pushed it, and then the frame
+// pointer follows.
+static bool find_in_go_table(const struct psym_cfi *cfi, uint64_t elf_addr,
+			     struct psym_cfi_row *ret)
+{
+	const struct psym_go_table *table =
+		cfi->sources.go_table ? cfi->sources.go_table(cfi->sources.context) : NULL;
+	struct psym_go_function function;
+	uint32_t size;
+	if (!table || !psym_go_function_at(table, elf_addr, &function) ||
+	    !psym_go_frame_size(table, &function, elf_addr, &size))
+		return false;
+	const struct psym_abi *abi = cfi->abi;
+	int64_t pushed = abi->link == PSYM_NO_SLOT ? cfi->binary->word_size : 0,
+		cfa_offset = size + pushed + abi->cfa_bias;
+	*ret = (struct psym_cfi_row){
+		.cfa = recover_from_register(abi->sp, cfa_offset),
+		.function_start = function.start,
+		.source = PSYM_FROM_GO,
+		.return_slot = pushed ? PSYM_SLOT_PC : abi->link,
+		.may_switch_stacks = function.flags & PSYM_GO_WRITES_SP,
+	};
+	if (function.flags & PSYM_GO_TOP_FRAME)
+		ret->slots[ret->return_slot].kind = PSYM_RECOVER_UNDEFINED;
+	else if (pushed || size)
+		ret->slots[ret->return_slot] = recover_at_offset(pushed ? -pushed : -cfa_offset);
+	if (cfi->binary->machine == EM_X86_64 && size)
+		ret->slots[abi->fp] = recover_at_offset(-2 * pushed);
 	return true;
 }
 
@@ -134,6 +167,7 @@ bool psym_cfi_find(struct psym_cfi *cfi, uint64_t elf_addr, struct psym_cfi_row 
 	if (cfi->abi->code_alignment > 1 && find_sigreturn(cfi, elf_addr, 0, ret))
 		return true;
 	return find_in_table(cfi, EH_FRAME, elf_addr, ret) ||
+	       find_in_go_table(cfi, elf_addr, ret) ||
 	       find_in_table(cfi, DEBUG_FRAME, elf_addr, ret) ||
 	       find_sigreturn(cfi, elf_addr, 1, ret) ||
 	       (cfi->binary->machine == EM_ARM && psym_exidx_find(cfi->binary, elf_addr, ret)) ||
@@ -153,6 +187,17 @@ bool psym_cfi_find_loose(const struct psym_loose_frames *frames, const struct ps
 	struct psym_fde fde;
 	return psym_cfi_table_scan(&table, addr, &fde) &&
 	       psym_cfi_run(&table, &fde, abi, addr, ret);
+}
+
+bool psym_cfi_is_thread_start(const struct psym_cfi *cfi, uint64_t elf_addr)
+{
+	struct psym_span code = psym_elf_bytes_at(cfi->binary, elf_addr + 1);
+	for (const struct psym_known_code *exit = cfi->abi ? cfi->abi->thread_exits : NULL;
+	     exit && exit->size; exit++) {
+		if (exit->size <= code.size && memcmp(code.data, exit->code, exit->size) == 0)
+			return true;
+	}
+	return false;
 }
 
 static bool needs_libraries(const struct psym_elf *elf, const struct psym_segment *dynamic)

@@ -2,17 +2,21 @@
 #pragma once
 
 #include "cfi/row.h"
-#include "elf/elf.h"
+#include "symbols/go_table.h"
 
 struct psym_cfi;
 
-// Gives the separate debug file, or NULL. It is called from any thread, and only when `binary`
-// has no entry for an address. The result outlives the psym_cfi.
-typedef const struct psym_elf *psym_debug_file_fn(void *context);
+// Where else a binary's rules may be. Each is called from any thread, and only when `binary` has no
+// entry for an address in .eh_frame. A result may be NULL, and outlives the psym_cfi.
+struct psym_cfi_sources {
+	const struct psym_go_table *(*go_table)(void *context);
+	const struct psym_elf *(*debug_file)(void *context);
+	void *context;
+};
 
-// `binary` must outlive the result. `debug_file` may be NULL.
-struct psym_error *psym_cfi_create(const struct psym_elf *binary, psym_debug_file_fn *debug_file,
-				   void *context, struct psym_cfi **ret);
+// `binary` must outlive the result. `sources` is copied, and may be NULL.
+struct psym_error *psym_cfi_create(const struct psym_elf *binary,
+				   const struct psym_cfi_sources *sources, struct psym_cfi **ret);
 void psym_cfi_destroy(struct psym_cfi *cfi);
 DEFINE_GUARD(struct psym_cfi, psym_cfi_destroy)
 
@@ -33,6 +37,9 @@ bool psym_cfi_find_loose(const struct psym_loose_frames *frames, const struct ps
 
 // Whether `elf_addr` is in the code that the kernel starts a program at.
 bool psym_cfi_is_entry_code(struct psym_cfi *cfi, uint64_t elf_addr);
+
+// Whether the call that ends at `elf_addr` is followed by the system call that ends a thread.
+bool psym_cfi_is_thread_start(const struct psym_cfi *cfi, uint64_t elf_addr);
 
 const struct psym_elf *psym_cfi_binary(const struct psym_cfi *cfi);
 

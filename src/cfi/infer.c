@@ -343,15 +343,19 @@ static enum psym_inference infer_without_entry(const struct psym_code_site *site
 		       PSYM_INFERENCE_DECLINED;
 }
 
-// ARM code that is read as Thumb hardly ever leads to a return. The other way round it may, as some
-// wide Thumb instructions have the same bits as ARM's.
+// Read in the wrong one of ARM's two sets, code may lead to a return too, so only one of them must.
 static enum psym_inference infer_in_either_mode(const struct psym_code_site *site,
 						struct psym_cfi_row *ret)
 {
 	const struct psym_instruction_set *arm = site->abi->instructions;
-	enum psym_inference result = infer_from_returns(site, arm->thumb, true, ret);
-	return result == PSYM_INFERENCE_DECLINED ? infer_from_returns(site, arm, true, ret) :
-						   result;
+	struct psym_cfi_row row;
+	enum psym_inference as_arm = infer_from_returns(site, arm, true, ret),
+			    as_thumb = infer_from_returns(site, arm->thumb, true, &row);
+	if (as_arm == PSYM_INFERENCE_NO_MEMORY || as_thumb == PSYM_INFERENCE_NO_MEMORY)
+		return PSYM_INFERENCE_NO_MEMORY;
+	if (as_thumb == PSYM_INFERRED)
+		*ret = row;
+	return as_arm == as_thumb ? PSYM_INFERENCE_DECLINED : PSYM_INFERRED;
 }
 
 // The ways are in the order of how little they suppose.

@@ -266,5 +266,6 @@ bool psym_cfi_run(const struct psym_cfi_table *table, const struct psym_fde *fde
 	ret->source = table->source;
 	ret->return_slot = slot_of_column(abi, fde->cie.return_column);
 	ret->is_signal_frame = fde->cie.is_signal_frame;
+	ret->may_switch_stacks = false;
 	return ret->cfa.kind != PSYM_RECOVER_SAME && ret->return_slot != PSYM_NO_SLOT;
 }

@@ -45,6 +45,7 @@ struct psym_cfi_row {
 	enum psym_cfi_source source;
 	uint8_t return_slot;
 	bool is_signal_frame; // the caller was interrupted, and made no call
+	bool may_switch_stacks; // and then the rules do not hold
 };
 
 static inline struct psym_recovery recover_at_offset(int64_t offset)

@@ -11,6 +11,7 @@ struct psym_process *psym_process_create(int32_t pid, const struct psym_process 
 	if (parent) {
 		process->space = psym_space_snapshot(&parent->space);
 		process->program = parent->program;
+		process->has_jitdump = parent->has_jitdump;
 		process->runtime = parent->runtime;
 		process->jit = process->origin.parent = parent->jit;
 		process->program_text = psym_space_snapshot(&parent->program_text);
@@ -43,6 +44,7 @@ void psym_process_exec(struct psym_space_pool *pool, struct psym_process *proces
 	psym_process_ran(pool, process);
 	psym_space_release(pool, &process->program_text);
 	process->program = process->jit = NULL;
+	process->has_jitdump = false;
 	process->runtime = PSYM_RUNTIME_UNKNOWN;
 	process->origin = (struct psym_jit_process){ .pid = process->pid, .start_time = time };
 	process->phase = PROCESS_IN_EXEC;
@@ -125,6 +127,29 @@ static bool map_anonymous_code(struct psym_space_pool *pool, struct psym_invento
 	return true;
 }
 
+// A runtime may keep its code in a file of any name. Its own program and libraries are left to
+// their symbols and tables, though its dump may list them.
+static bool may_hold_generated_code(const struct psym_process *process,
+				    const struct psym_object *file)
+{
+	const struct psym_identity *identity = &file->identity;
+	if (!file->ops->cfi || !identity->executable || identity->build_id.size)
+		return false;
+	// A memfd holds either generated code or a copy of an ELF file.
+	return starts_with(identity->path, "/memfd:") ||
+	       (process->has_jitdump && file != process->program && identity->path[0] == '/' &&
+		!strstr(base_name(identity->path), ".so"));
+}
+
+// The file names only what the JIT does not.
+static bool insert_under_jit(struct psym_space_pool *pool, struct psym_inventory *inventory,
+			     struct psym_process *process, const struct psym_map *file)
+{
+	struct psym_map map = jit_map(inventory, process, file);
+	map.fallback = file->place;
+	return insert(pool, process, &map);
+}
+
 // Objects never change once workers can see them, so a jitdump or a forked child gets a new one,
 // which takes over the maps of the old. `path` is the dump's, or NULL.
 static bool replace_jit(struct psym_space_pool *pool, struct psym_inventory *inventory,
@@ -133,14 +158,17 @@ static bool replace_jit(struct psym_space_pool *pool, struct psym_inventory *inv
 	struct psym_object *old = process->jit;
 	start_jit(inventory, process, path);
 	bool good = process->jit;
+	process->has_jitdump |= path != NULL;
 	struct psym_space before = psym_space_snapshot(&process->space);
 	space_for_each(map, &before) {
-		if (!old || !good)
+		if (!good)
 			break;
 		struct psym_map taken = *map;
 		taken.place.object = process->jit;
 		if (map->place.object == old)
 			good = insert(pool, process, &taken);
+		else if (path && may_hold_generated_code(process, map->place.object))
+			good = insert_under_jit(pool, inventory, process, map);
 	}
 	psym_space_release(pool, &before);
 	return good;
@@ -179,17 +207,13 @@ static bool map_file(struct psym_space_pool *pool, struct psym_inventory *invent
 	if (!mmap->executable)
 		return insert(pool, process, &map);
 	note_runtime(process, mmap->path);
-	if (!process->program)
+	if (!process->program && !mmap->shared)
 		process->program = map.place.object;
 	if (process->program == map.place.object &&
 	    !psym_space_insert(pool, &process->program_text, &map))
 		return false;
-	// A memfd holds either generated code or a copy of an ELF file.
-	if (starts_with(mmap->path, "/memfd:") && !map.place.object->identity.build_id.size) {
-		struct psym_place file = map.place;
-		map = jit_map(inventory, process, &map);
-		map.fallback = file;
-	}
+	if (may_hold_generated_code(process, map.place.object))
+		return insert_under_jit(pool, inventory, process, &map);
 	return insert(pool, process, &map);
 }
 

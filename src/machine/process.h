@@ -11,6 +11,7 @@ struct psym_process {
 
 	// Private.
 	struct psym_object *program, *jit;
+	bool has_jitdump;
 	enum psym_runtime runtime; // by the files that it maps
 	struct psym_jit_process origin; // for its JIT objects
 	struct psym_space program_text; // where the main executable's code was mapped

@@ -268,27 +268,34 @@ size_t psym_providers_lines(struct psym_providers *providers, uint64_t elf_addr,
 
 // Rules.
 
-static const struct psym_elf *find_debug_file(void *files)
+static const struct psym_go_table *find_go_table(void *providers)
 {
-	return psym_elf_files_debug(files);
+	return psym_providers_go(providers);
 }
 
-static struct psym_error *create_cfi(struct psym_elf_files *files, struct psym_cfi **ret)
+static const struct psym_elf *find_debug_file(void *context)
 {
-	const struct psym_elf *binary = psym_elf_files_binary(files);
+	struct psym_providers *providers = context;
+	return psym_elf_files_debug(providers->files);
+}
+
+static struct psym_error *create_cfi(struct psym_providers *providers, struct psym_cfi **ret)
+{
+	const struct psym_cfi_sources sources = { find_go_table, find_debug_file, providers };
+	const struct psym_elf *binary = psym_elf_files_binary(providers->files);
 	if (binary)
-		return psym_cfi_create(binary, find_debug_file, files, ret);
+		return psym_cfi_create(binary, &sources, ret);
 	// Alone, a debug file may still have .debug_frame.
-	const struct psym_elf *debug = psym_elf_files_debug(files);
+	const struct psym_elf *debug = psym_elf_files_debug(providers->files);
 	return debug && psym_elf_section(debug, ".debug_frame") ?
-		       psym_cfi_create(debug, NULL, NULL, ret) :
+		       psym_cfi_create(debug, NULL, ret) :
 		       NULL;
 }
 
 struct psym_cfi *psym_providers_rules(struct psym_providers *providers)
 {
 	if (once_begin(&providers->cfi_once)) {
-		warn_of(providers, create_cfi(providers->files, &providers->cfi));
+		warn_of(providers, create_cfi(providers, &providers->cfi));
 		once_end(&providers->cfi_once);
 	}
 	return providers->cfi;

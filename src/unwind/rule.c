@@ -15,7 +15,7 @@ static const char *const thread_starters[] = { "clone",	 "clone@*",	 "__clone*",
 					       "clone3", "makecontext*", "__makecontext*",
 					       NULL };
 
-// Go's tables do not follow these to the other stack.
+// These go to another stack. Before Go 1.18 only their names tell.
 static const char *const stack_switchers[] = {
 	"runtime.systemstack",
 	"runtime.systemstack.*",
@@ -58,11 +58,12 @@ static struct psym_rule find_rule(struct psym_place place)
 	if (!has_row)
 		return (struct psym_rule){ .kind = PSYM_RULE_NO_TABLE,
 					   .starts_threads =
-						   psym_name_is_listed(thread_starters, name) };
+						   psym_name_is_listed(thread_starters, name) ||
+						   psym_cfi_is_thread_start(cfi, elf_addr) };
 	struct psym_rule rule = psym_rule_of_row(psym_cfi_abi(cfi), &row);
 	if (row.source == PSYM_FROM_GO)
 		rule.keeps_record = rule.has_frame && rule.return_is_saved;
-	if (psym_name_is_listed(stack_switchers, name))
+	if (row.may_switch_stacks || psym_name_is_listed(stack_switchers, name))
 		rule.kind = PSYM_RULE_OTHER_STACK;
 	return rule;
 }

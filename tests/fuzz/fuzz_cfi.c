@@ -30,7 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	CLEANUP(psym_error_free_guard)
 	struct psym_error *err = psym_elf_open_memory("input", bytes, NULL, &elf);
 	if (!err)
-		err = psym_cfi_create(elf, NULL, NULL, &cfi);
+		err = psym_cfi_create(elf, NULL, &cfi);
 	if (err || !psym_cfi_abi(cfi))
 		return 0;
 

@@ -172,8 +172,7 @@ int main(int argc, char **argv)
 {
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
 	CLEANUP(psym_cfi_destroy_guard) struct psym_cfi *cfi = NULL;
-	if (argc != 3 || psym_elf_open(argv[1], NULL, &elf) ||
-	    psym_cfi_create(elf, NULL, NULL, &cfi))
+	if (argc != 3 || psym_elf_open(argv[1], NULL, &elf) || psym_cfi_create(elf, NULL, &cfi))
 		return 2;
 	int fd = open(argv[1], O_RDONLY | O_CLOEXEC);
 	Elf *their_elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
