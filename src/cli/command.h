@@ -45,6 +45,7 @@ enum cli_group {
 	CLI_FILTERS =
 		1 << 3, // --comms, --pid, --tid, --cpu, --dsos, --symbols, --time, --max-stack
 	CLI_HEADER = 1 << 4, // --header, --header-only, -I
+	CLI_CAPTURE = 1 << 5, // -p, -a, -e, -F and the others of capture_flags.h
 };
 
 struct cli_context;
@@ -53,6 +54,7 @@ struct cli_command {
 	const char *name;
 	const char *summary; // one line, in lower case, without a full stop
 	const char *operands; // such as "[ADDRESS...]"; NULL if it takes none
+	bool runs_command; // flags end at the first operand, and an optional value must be attached
 	const char *description; // may be NULL
 	const char *examples; // one command a line
 

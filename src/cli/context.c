@@ -77,6 +77,7 @@ void cli_finish(struct cli_context *cli, bool failed)
 			psym_session_abandon(*session);
 	}
 	vector_free(&cli->sessions);
+	cli_capture_flags_free(&cli->capture);
 	cli_strings_free(&cli->inputs);
 	cli_strings_free(&cli->debug_dirs);
 }

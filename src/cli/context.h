@@ -4,12 +4,13 @@
 #include <stdio.h>
 
 #include "base/sink.h"
-#include "cli/command.h"
+#include "cli/capture_flags.h"
 #include "cli/message.h"
 #include "pipeline/session.h"
 
 struct cli_context {
 	const struct cli_command *command;
+	const char *const *command_line; // all of it; it ends with NULL, as `operands` does
 	char **operands;
 	size_t operand_count;
 	struct cli_strings inputs; // every -i
@@ -20,8 +21,10 @@ struct cli_context {
 	// adjust it before it opens a session. Its `input` is the last -i, or NULL.
 	struct psym_session_options options;
 
+	struct cli_capture_flags capture;
+
 	struct psym_sink out; // standard output
-	int status; // to exit with, if the command returns no error
+	int status; // to exit with, and after an error too if it is above 2
 	bool no_notes; // on cut stacks and unnamed weight
 
 	// Private.

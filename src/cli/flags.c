@@ -73,7 +73,7 @@ static bool build_tables(struct parser *parser)
 {
 	if (!cli_list_flags(parser->cli->command, &parser->flags))
 		return false;
-	buf_char(&parser->letters, ':');
+	buf_string(&parser->letters, parser->cli->command->runs_command ? "+:" : ":");
 	for (size_t i = 0; i < parser->flags.items.count; i++)
 		if (!add_flag(parser, &parser->flags.items.data[i], (int)i))
 			return false;
@@ -174,7 +174,7 @@ static struct psym_error *parse_next(struct parser *parser, int code, int argc, 
 	const char *text = optarg;
 	// As in perf, an optional value may be the next argument.
 	if (!text && bound->flag->kind == CLI_OPTIONAL_STRING && optind < argc &&
-	    argv[optind][0] != '-')
+	    argv[optind][0] != '-' && !parser->cli->command->runs_command)
 		text = argv[optind++];
 	char *values = bound->shared ? (char *)parser->cli : parser->options;
 	return store_value(bound->flag, values + bound->flag->offset, text ? text : "",

@@ -94,7 +94,7 @@ static int explain(const struct cli_context *cli, const struct psym_error *err)
 		return cli->status;
 	if (err->code != PSYM_ERROR_USAGE) {
 		cli_message("%s", err->message);
-		return EXIT_FAILURE;
+		return cli->status > EXIT_USAGE ? cli->status : EXIT_FAILURE;
 	}
 	cli_message("%s (see `perfsym %s%s--help`)", err->message,
 		    cli->command ? cli->command->name : "", cli->command ? " " : "");
@@ -105,6 +105,7 @@ int main(int argc, char **argv)
 {
 	atomic_bool out_of_memory = false;
 	struct cli_context cli = {
+		.command_line = (const char *const *)argv,
 		.options = { .frames.inlines = true,
 			     .preload = true,
 			     .diag = { .warn = cli_warn, .out_of_memory = &out_of_memory },

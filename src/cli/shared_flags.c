@@ -106,6 +106,9 @@ bool cli_list_flags(const struct cli_command *command, struct cli_flag_list *lis
 		if (!vector_push(&list->items,
 				 (struct cli_bound_flag){ flag, flag->letter, false }))
 			return false;
+	for (const struct cli_flag *flag = cli_capture_flag_table; flag->name; flag++)
+		if ((command->groups & CLI_CAPTURE) && !add_shared(list, flag))
+			return false;
 	for (size_t i = 0; i < ARRAY_SIZE(shared_flags); i++) {
 		unsigned int group = shared_flags[i].group;
 		if ((command->groups & group) == group && !add_shared(list, &shared_flags[i].flag))

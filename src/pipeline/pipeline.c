@@ -199,6 +199,15 @@ static bool process(struct worker *worker, struct task *task)
 	return !view->hand_over || view->hand_over(worker->state);
 }
 
+static struct psym_error *flush(const struct psym_view *view, struct psym_buf *out)
+{
+	if (!view->write || out->failed)
+		return psym_sink_flush(view->sink, out);
+	struct psym_span bytes = buf_span(out);
+	out->size = 0;
+	return view->write(view->context, bytes);
+}
+
 // Call it with output_lock held, which it lets go of while it writes.
 static void write_finished(struct pipeline *pipeline)
 {
@@ -206,7 +215,7 @@ static void write_finished(struct pipeline *pipeline)
 	for (struct task *task; (task = pipeline->queue) && task->finished && !pipeline->err;) {
 		if (task->out.size || task->out.failed) {
 			pthread_mutex_unlock(&pipeline->output_lock);
-			struct psym_error *err = psym_sink_flush(pipeline->view->sink, &task->out);
+			struct psym_error *err = flush(pipeline->view, &task->out);
 			pthread_mutex_lock(&pipeline->output_lock);
 			if (err)
 				stop(pipeline, err);
@@ -274,10 +283,14 @@ static bool ensure_resolver(struct worker *worker)
 {
 	struct pipeline *pipeline = worker->pipeline;
 	const struct psym_view *view = pipeline->view;
-	if (worker->resolver || (worker->resolver = psym_sample_resolver_create(
-					 pipeline->session, &pipeline->filter, view->wants_stacks,
-					 view->wants_filtered)))
+	if (worker->resolver)
 		return true;
+	worker->resolver = psym_sample_resolver_create(pipeline->session, &pipeline->filter,
+						       view->wants_stacks, view->wants_filtered);
+	if (worker->resolver) {
+		worker->resolver->leaves_kernel_unnamed = view->leaves_kernel_unnamed;
+		return true;
+	}
 	pthread_mutex_lock(&pipeline->output_lock);
 	stop(pipeline, psym_out_of_memory());
 	pthread_mutex_unlock(&pipeline->output_lock);

@@ -42,6 +42,8 @@ struct psym_view {
 	// the stack of the switch that began it. --time is left for the view to apply to those.
 	bool wants_thread_times;
 
+	bool leaves_kernel_unnamed; // `own` is then nowhere, and no kernel symbols are loaded for
+				    // it
 	uint32_t record_types; // bit N asks for records of type N
 
 	// Makes one worker's state, or NULL without memory. Called one at a time.
@@ -72,6 +74,9 @@ struct psym_view {
 	bool (*ready_for_workers)(void *context);
 
 	const struct psym_sink *sink; // NULL if the view writes nothing
+
+	// In place of the sink: takes each batch's output, in order and one call at a time.
+	struct psym_error *(*write)(void *context, struct psym_span bytes);
 };
 
 // Runs until the input ends or psym_session_stop() is called. A session can be run once.

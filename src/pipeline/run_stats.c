@@ -24,7 +24,9 @@ static void count_cut(struct psym_run_stats *stats, const struct psym_sample *sa
 	stats->stack_ends[stack->end]++;
 	if (stack->end == PSYM_STACK_COPY_EXHAUSTED) {
 		stats->copy_asked = max_u64(stats->copy_asked, sample->event->sample_stack_user);
-		stats->copy_size = max_u64(stats->copy_size, sample->stack_limit);
+		stats->copy_size = max_u64(stats->copy_size,
+					   sample->recorded_end ? sample->event->sample_stack_user :
+								  sample->stack_limit);
 		stats->copy_needed = max_u64(stats->copy_needed, stack->copy_needed);
 	} else if (last && stack->end == PSYM_STACK_OBJECT_MISSING) {
 		last->cut_stacks.without_file++;
@@ -38,7 +40,7 @@ void psym_run_counts_add_stack(struct psym_run_counts *counts, const struct psym
 			       const struct psym_stack *stack)
 {
 	struct psym_run_stats *stats = &counts->stats;
-	bool has_copy = sample->stack_limit;
+	bool has_copy = sample->stack_limit || sample->recorded_end;
 	stats->unwound_stacks += has_copy;
 	stats->chains += !has_copy && sample->chain.count;
 	if (stack->end != PSYM_STACK_WHOLE)

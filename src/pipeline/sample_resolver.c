@@ -32,6 +32,7 @@ struct psym_sample_resolver *psym_sample_resolver_create(struct psym_session *se
 	self->wants_filtered = wants_filtered;
 	psym_resolver_init(&self->addresses, session->frames,
 			   psym_machine_kernel(session->machine));
+	self->addresses.reads_processes = session->options.samples_are_fresh;
 	self->resolved.resolver = &self->addresses;
 	self->resolved.stack = (struct psym_stack){ .entries = self->entries, .limit = limit };
 	return take_ptr(self);
@@ -46,13 +47,14 @@ void psym_sample_resolver_destroy(struct psym_sample_resolver *self)
 	free(self);
 }
 
-static struct psym_stack_entry own_entry(struct psym_resolver *resolver,
+static struct psym_stack_entry own_entry(struct psym_sample_resolver *self,
 					 const struct psym_sample *sample)
 {
+	struct psym_resolver *resolver = &self->addresses;
 	struct psym_stack_entry own = { .addr = sample->ip };
 	if (sample->cpumode == PERF_CPUMODE_USER) {
 		own.frame = psym_resolve_user(resolver, sample->ip);
-	} else if (sample->cpumode == PERF_CPUMODE_KERNEL) {
+	} else if (sample->cpumode == PERF_CPUMODE_KERNEL && !self->leaves_kernel_unnamed) {
 		own.frame = psym_resolve_kernel(resolver, sample->ip);
 		own.in_kernel = true;
 	} else if (sample->cpumode == PERF_CPUMODE_UNKNOWN) {
@@ -132,7 +134,7 @@ static bool resolve_filtered(struct psym_sample_resolver *self)
 	    !judge(self, psym_filter_takes_thread(filter, sample->pid, sample->tid, resolved->comm),
 		   PSYM_OTHER_SAMPLE))
 		return false;
-	resolved->own = own_entry(&self->addresses, sample);
+	resolved->own = own_entry(self, sample);
 	if (!judge(self, psym_filter_takes_code(filter, &resolved->own), PSYM_OTHER_CODE))
 		return false;
 	bool by_stack = stack_filter_is_active(&self->stack_filter);
@@ -157,7 +159,7 @@ static inline bool resolve(struct psym_sample_resolver *self, const struct psym_
 		(struct psym_moment){ snapshot->user, snapshot->kernel, resolved->sample.time };
 	if (unlikely(self->filter->active))
 		return resolve_filtered(self);
-	resolved->own = own_entry(&self->addresses, &resolved->sample);
+	resolved->own = own_entry(self, &resolved->sample);
 	find_stack(self, self->wants_stacks);
 	return true;
 }

@@ -11,6 +11,7 @@ struct psym_sample_resolver {
 	struct psym_session *session;
 	const struct psym_filter *filter;
 	bool wants_stacks, wants_filtered;
+	bool leaves_kernel_unnamed; // the owner may set it; see psym_view
 	struct psym_stack_filter stack_filter;
 	struct psym_run_counts counts;
 	struct psym_resolved resolved;

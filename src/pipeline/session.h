@@ -20,6 +20,7 @@ struct psym_filter_options {
 struct psym_session_options {
 	const char *input; // a file, a directory, an archive or "-"; NULL for the running system
 	const struct psym_byte_source *source; // if set, `input` is only its name
+	bool samples_are_fresh; // of processes that run here, whose memory may thus be read
 	bool live; // workers hand over their counts after each batch, to be asked meanwhile
 	struct psym_store_options store;
 	struct psym_frame_options frames;

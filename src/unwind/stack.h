@@ -3,7 +3,7 @@
 
 #include "object/frame.h"
 
-// Why a stack has no more frames.
+// Why a stack has no more frames. Our recordings store these numbers, so new ones go last.
 enum psym_stack_end {
 	PSYM_STACK_WHOLE, // also a frame-pointer chain, of which nothing more is known
 	PSYM_STACK_COPY_EXHAUSTED, // the copy is full, and the next caller lies beyond it

@@ -97,7 +97,7 @@ static size_t add_user_entries(struct psym_resolver *resolver, const struct psym
 	const struct psym_abi *abi = resolver->arch->abi;
 	struct psym_words chain = sample->chain;
 	struct psym_chain_mend mend = { 0 };
-	if (abi && abi->chain_link != PSYM_LINK_ABSENT)
+	if (abi && abi->chain_link != PSYM_LINK_ABSENT && !sample->recorded_end)
 		mend = psym_check_link(resolver, sample, index);
 	if (mend.missing_caller) {
 		index = add_user_entries_until(resolver, chain, index, index + 1, 0, stack);
@@ -203,6 +203,10 @@ void psym_unwind_sample(struct psym_resolver *resolver, const struct psym_header
 	add_chain(resolver, header, sample, stack);
 	if (sample->stack_limit && sample->user_regs.mask)
 		add_unwound(resolver, sample, stack);
+	else if (sample->recorded_end)
+		stack->end = sample->recorded_end <= PSYM_STACK_END_COUNT ?
+				     (enum psym_stack_end)(sample->recorded_end - 1) :
+				     PSYM_STACK_NO_UNWIND_DATA;
 	else if (psym_chain_is_at_limit(sample) && !has_branch_calls(sample))
 		stack->end = PSYM_STACK_CHAIN_LIMIT;
 	if (!stack->count)

@@ -1,6 +1,8 @@
 // One reader for each feature that the header is filled from.
 #include "perfdata/format/features.h"
 
+#include "perfdata/format/extensions.h"
+
 #include <elf.h>
 
 const char *psym_feature_string(struct psym_cursor *cur)
@@ -137,6 +139,7 @@ static const struct psym_arch *find_arch(const struct psym_header *header)
 
 bool psym_features_apply(struct psym_header *header)
 {
+	psym_read_recorder_version(header, optional_string(header, PERF_FEATURE_VERSION));
 	header->hostname = optional_string(header, PERF_FEATURE_HOSTNAME);
 	header->os_release = optional_string(header, PERF_FEATURE_OSRELEASE);
 	header->machine = optional_string(header, PERF_FEATURE_ARCH);

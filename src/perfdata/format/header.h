@@ -57,6 +57,8 @@ struct psym_time_conversion {
 	uint64_t shift, multiplier, zero, cycles, mask;
 };
 
+enum { PSYM_RECORDING_ID_TEXT = 17 };
+
 struct psym_header {
 	const char *path; // for messages; "standard input" for a pipe there
 	const char *kcore_dir; // or NULL
@@ -64,6 +66,8 @@ struct psym_header {
 	bool streamed; // perf's pipe format
 	bool interrupted; // the recorder was killed, and wrote no features
 	int64_t modified_ns; // the file's modification time since the epoch, or 0 for a stream
+
+	char recording_id[PSYM_RECORDING_ID_TEXT]; // empty unless it is ours; see extensions.h
 
 	// Each is NULL if it was not recorded.
 	const char *hostname, *os_release, *machine;

@@ -1,6 +1,8 @@
 // Decodes the records that describe maps, tasks and kernel symbols.
 #include "perfdata/format/record.h"
 
+#include "perfdata/format/extensions.h"
+
 // Linux's values, which are the same on all architectures but for MAP_HUGETLB on MIPS and Xtensa.
 enum { PROTECTION_EXEC = 4, FLAG_SHARED = 1, FLAG_HUGE_PAGES = 0x40000 };
 
@@ -44,6 +46,11 @@ bool psym_decode_mmap(const struct psym_header *header, const struct psym_record
 		ret->huge_pages = ret->flags & FLAG_HUGE_PAGES;
 	}
 	ret->path = cursor_string(&cur);
+	if (header_has_extensions(header) && !cur.failed) {
+		struct psym_cursor rest = cur;
+		cursor_skip(&rest, -(strlen(ret->path) + 1) & 7);
+		ret->content_id = psym_read_content_id(cursor_span(&rest, cursor_left(&rest)));
+	}
 	return !cur.failed;
 }
 

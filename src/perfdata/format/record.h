@@ -21,6 +21,15 @@ static inline enum psym_cpumode record_cpumode(const struct psym_record *record)
 	return (enum psym_cpumode)(record->misc & PERF_CPUMODE_MASK);
 }
 
+// The first of `records`, which are whole and in this machine's byte order, without its event.
+static inline struct psym_record record_of_host(struct psym_span records)
+{
+	return (struct psym_record){ .data = records.data,
+				     .type = (uint16_t)load_u32(records.data, false),
+				     .misc = load_u16(records.data + 4, false),
+				     .size = load_u16(records.data + 6, false) };
+}
+
 // What follows the record's header.
 static inline struct psym_cursor record_body(const struct psym_header *header,
 					     const struct psym_record *record)
@@ -39,6 +48,7 @@ struct psym_mmap {
 	uint32_t major, minor, protection, flags;
 	uint64_t inode, inode_generation;
 	struct psym_build_id build_id;
+	struct psym_build_id content_id; // see extensions.h
 };
 
 struct psym_comm {

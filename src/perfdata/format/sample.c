@@ -1,6 +1,8 @@
 // Decodes the fields of a sample, in the order in which the kernel writes them.
 #include "perfdata/format/sample.h"
 
+#include "perfdata/format/extensions.h"
+
 enum {
 	// What follows the call chain. Most recordings have none of it.
 	LATE_FIELDS = PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER |
@@ -149,6 +151,9 @@ bool psym_decode_sample(const struct psym_header *header, const struct psym_reco
 
 	ret->event = record->event;
 	ret->cpumode = record_cpumode(record);
+	ret->recorded_end = header_has_extensions(header) ?
+				    record->misc >> PSYM_MISC_END_SHIFT & PSYM_MISC_END_MASK :
+				    0;
 	ret->pid = record->pid;
 	ret->tid = record->tid;
 	ret->time = record->time;

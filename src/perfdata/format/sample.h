@@ -56,6 +56,10 @@ struct psym_sample {
 	struct psym_span stack; // the part of the copy that the kernel filled
 	uint64_t stack_limit; // the size of the whole copy
 
+	// Our recorder has unwound the user's part of the chain, which ends for this reason: one
+	// more than an enum psym_stack_end. Else 0.
+	uint8_t recorded_end;
+
 	uint64_t addr, weight, data_src;
 	uint64_t phys_addr, data_page_size, code_page_size;
 	uint16_t ins_lat, retire_lat; // the other parts of PERF_SAMPLE_WEIGHT_STRUCT

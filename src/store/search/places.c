@@ -135,7 +135,7 @@ bool psym_search_modules(struct psym_search *search)
 bool psym_search_servers(struct psym_search *search, enum psym_download what, const char *source)
 {
 	struct psym_store *store = search->store;
-	if (store_is_sealed(store))
+	if (store_is_sealed(store) || store->options.offline)
 		return false;
 	const char *name = search->identity ? search->identity->path :
 			   search->owner    ? search->owner->path :
