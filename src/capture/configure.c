@@ -155,6 +155,8 @@ static struct psym_error *configure_stacks(struct psym_capture_event *event,
 	if (stacks.mode == PSYM_CALL_GRAPH_NONE)
 		return NULL;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+	// Newer kernels refuse an ordinary user any chain that could have the kernel's frames.
+	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	// A reader can tell a chain that was cut only if it knows the limit.
 	int64_t limit = psym_kernel_setting("perf_event_max_stack", DEFAULT_MAX_STACK);
 	attr->sample_max_stack = stacks.max_depth || limit == DEFAULT_MAX_STACK ?

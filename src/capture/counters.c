@@ -173,7 +173,7 @@ static bool leave_out_kernel(const struct opener *opener)
 	if (opener->errnum != EACCES || attr->exclude_kernel || event->chose_levels ||
 	    attr->type == PERF_TYPE_TRACEPOINT)
 		return false;
-	attr->exclude_kernel = attr->exclude_hv = true;
+	attr->exclude_kernel = attr->exclude_hv = attr->exclude_callchain_kernel = true;
 	bool has_modifiers = strpbrk(event->name, ":/");
 	rename_event(opener, psym_format("%s%su", event->name, has_modifiers ? "" : ":"));
 	return true;
