@@ -6,12 +6,15 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/context.h"
+#include "cli/temporary_probes.h"
 #include "record/recorder.h"
 
 enum { DEFAULT_ZSTD_LEVEL = 1, HIGHEST_ZSTD_LEVEL = 22 };
 
 struct options {
 	const char *output, *compression, *switch_output, *buildid_dir;
+	struct cli_strings probes;
+	const char *vmlinux;
 	unsigned int max_files, jobs;
 	bool quiet, keep_stacks, no_cache, always_so;
 };
@@ -29,6 +32,9 @@ static const struct cli_flag flags[] = {
 	  "keep only the last N of those" },
 	{ 0, "keep-stacks", CLI_BOOL, AT(keep_stacks), NULL,
 	  "write the copies of stacks, as perf does, and not their frames" },
+	{ 0, "probe", CLI_STRINGS, AT(probes), "PROBE",
+	  "add it as `perfsym probe` does, record it, and remove it" },
+	{ 0, "vmlinux", CLI_STRING, AT(vmlinux), "FILE", "the running kernel's, for --probe" },
 	{ 'N', "no-buildid-cache", CLI_BOOL, AT(no_cache), NULL, "keep no files in the cache" },
 	{ 0, "buildid-dir", CLI_STRING, AT(buildid_dir), "DIR",
 	  "the build-id cache (default: ~/.debug)" },
@@ -164,8 +170,12 @@ static void say_what_was_lost(const struct psym_recorder_stats *stats, bool quie
 static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
 	const struct options *options = parsed;
-	struct psym_error *err = cli_capture_options(&cli->capture);
-	if (err)
+	cli->options.store.vmlinux = options->vmlinux;
+	// The recorder is closed first, and with it the probes' events.
+	CLEANUP(cli_remove_temporary_probes) struct cli_temporary_probes probes = { 0 };
+	struct psym_error *err =
+		cli_add_temporary_probes(&probes, cli, &options->probes, &cli->capture.events);
+	if (err || (err = cli_capture_options(&cli->capture)))
 		return err;
 	struct psym_recorder_options settings = {
 		.capture = cli->capture.options,
@@ -224,6 +234,6 @@ const struct cli_command cmd_record = {
 		   "-W,--weight -I,--intr-regs -S,--snapshot -v,--verbose --user-regs --aio "
 		   "--affinity --all-cgroups --aux-sample --buildid-all --control --kcore "
 		   "--max-size --namespaces --overwrite --per-thread --phys-data --tail-synthesize "
-		   "--threads --timestamp-filename --transaction --vmlinux",
+		   "--threads --timestamp-filename --transaction",
 	.run = run,
 };

@@ -50,6 +50,21 @@ static struct psym_error *add_guarded(struct cli_temporary_probes *probes)
 	return err;
 }
 
+// A --filter is for the event before it on the command line.
+static bool insert_event(struct cli_strings *events, const char *name, int position)
+{
+	if (!vector_push(&events->items, name) || !vector_push(&events->positions, position))
+		return false;
+	size_t at = events->items.count - 1;
+	for (; at && events->positions.data[at - 1] > position; at--) {
+		events->items.data[at] = events->items.data[at - 1];
+		events->positions.data[at] = events->positions.data[at - 1];
+	}
+	events->items.data[at] = name;
+	events->positions.data[at] = position;
+	return true;
+}
+
 struct psym_error *cli_add_temporary_probes(struct cli_temporary_probes *probes,
 					    struct cli_context *cli,
 					    const struct cli_strings *descriptions,
@@ -77,7 +92,9 @@ struct psym_error *cli_add_temporary_probes(struct cli_temporary_probes *probes,
 		const char *name = psym_probe_format(&probes->strings, "%s:%s", definition->group,
 						     definition->event);
 		if (probes->strings.failed ||
-		    (starts_event(set, i) && !vector_push(&events->items, name)))
+		    (starts_event(set, i) &&
+		     !insert_event(events, name,
+				   descriptions->positions.data[definition->request])))
 			return psym_out_of_memory();
 	}
 	return NULL;

@@ -15,7 +15,7 @@ struct cli_temporary_probes {
 	int remover_fd;
 };
 
-// Adds all of them or none, and appends each one's GROUP:EVENT to `events`. Call it before any
+// Adds all of them or none, and puts each one's GROUP:EVENT among `events`. Call it before any
 // thread is started. They are removed however this process ends.
 struct psym_error *cli_add_temporary_probes(struct cli_temporary_probes *probes,
 					    struct cli_context *cli,

@@ -55,9 +55,10 @@ static struct psym_error *define_in(struct psym_probe_set *set, struct psym_prob
 
 // For requests that have one target.
 static struct psym_error *define_all(struct psym_probe_set *set,
-				     const struct psym_probe_request *requests, size_t count,
+				     const struct psym_probe_request *all, size_t first, size_t end,
 				     bool live)
 {
+	const struct psym_probe_request *requests = &all[first];
 	struct psym_probe_options options = *set->options;
 	options.modules = &requests->module;
 	options.module_count = requests->module != NULL;
@@ -68,8 +69,12 @@ static struct psym_error *define_all(struct psym_probe_set *set,
 	if (!err)
 		err = psym_probe_target_init(&target, &files, &set->strings, requests->program,
 					     requests->module);
-	for (size_t i = 0; i < count && !err; i++)
-		err = define_in(set, &target, requests[i].description);
+	for (size_t i = first; i < end && !err; i++) {
+		size_t before = set->definitions.items.count;
+		err = define_in(set, &target, all[i].description);
+		while (before < set->definitions.items.count)
+			set->definitions.items.data[before++].request = i;
+	}
 	return err;
 }
 
@@ -83,7 +88,7 @@ struct psym_error *psym_probe_set_init(struct psym_probe_set *set,
 		while (end < count && same_text(requests[end].program, requests[first].program) &&
 		       same_text(requests[end].module, requests[first].module))
 			end++;
-		struct psym_error *err = define_all(set, requests + first, end - first, live);
+		struct psym_error *err = define_all(set, requests, first, end, live);
 		if (err)
 			return err;
 	}

@@ -12,6 +12,7 @@ struct psym_probe_definition {
 
 	// The definitions of one event share its number, and are next to one another.
 	size_t event_number;
+	size_t request; // which of a set's it is for
 	const char *summary; // such as "vfs_read:4 with count"
 };
 

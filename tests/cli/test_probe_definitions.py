@@ -266,3 +266,9 @@ def test_list_of_dynamic_events(perfsym, tmp_path):
         "  tracepoints:switch   (on tracepoint sched_switch with prev)\n")
     listed = json.loads(perfsym("probe", "--dynamic-events", "events", "-l", "--json"))
     assert [probe["type"] for probe in listed] == ["kprobe"] * 4 + ["fprobe", "tprobe"]
+
+
+def test_record_runs_nothing_if_a_probe_makes_no_sense(perfsym, tmp_path, vmlinux):
+    done = perfsym.run("record", "--probe", f"{vmlinux} vfs_read absent", "touch", "ran", status=1)
+    assert "there is no variable absent" in done.stderr
+    assert not (tmp_path / "ran").exists() and not (tmp_path / "perf.data").exists()
