@@ -54,8 +54,7 @@ const struct psym_abi *psym_cfi_abi(const struct psym_cfi *cfi)
 	return cfi->abi;
 }
 
-static bool find_in_table(struct psym_cfi *cfi, enum table_id id, uint64_t elf_addr,
-			  struct psym_cfi_row *ret)
+static struct psym_cfi_table *get_table(struct psym_cfi *cfi, enum table_id id)
 {
 	struct psym_cfi_table *table = &cfi->tables[id];
 	if (once_begin(&cfi->opened[id])) {
@@ -70,6 +69,25 @@ static bool find_in_table(struct psym_cfi *cfi, enum table_id id, uint64_t elf_a
 							     PSYM_FROM_DEBUG_FRAME);
 		once_end(&cfi->opened[id]);
 	}
+	return table;
+}
+
+bool psym_cfi_function_at(struct psym_cfi *cfi, uint64_t elf_addr, uint64_t *ret_start,
+			  uint64_t *ret_size)
+{
+	struct psym_fde fde;
+	if (!psym_cfi_table_find(get_table(cfi, EH_FRAME), elf_addr, &fde) &&
+	    !psym_cfi_table_find(get_table(cfi, DEBUG_FRAME), elf_addr, &fde))
+		return false;
+	*ret_start = fde.start;
+	*ret_size = fde.size;
+	return true;
+}
+
+static bool find_in_table(struct psym_cfi *cfi, enum table_id id, uint64_t elf_addr,
+			  struct psym_cfi_row *ret)
+{
+	struct psym_cfi_table *table = get_table(cfi, id);
 	uint64_t bias = id == SEPARATE_DEBUG_FRAME ? psym_elf_debug_bias(cfi->binary, table->elf) :
 						     0;
 	struct psym_fde fde;

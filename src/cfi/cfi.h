@@ -35,6 +35,11 @@ struct psym_loose_frames {
 bool psym_cfi_find_loose(const struct psym_loose_frames *frames, const struct psym_abi *abi,
 			 uint64_t addr, struct psym_cfi_row *ret);
 
+// The bounds of the binary's function at `elf_addr`. ARM's own tables are not asked: a linker
+// merges the entries of neighbours that unwind alike.
+bool psym_cfi_function_at(struct psym_cfi *cfi, uint64_t elf_addr, uint64_t *ret_start,
+			  uint64_t *ret_size);
+
 // Whether `elf_addr` is in the code that the kernel starts a program at.
 bool psym_cfi_is_entry_code(struct psym_cfi *cfi, uint64_t elf_addr);
 

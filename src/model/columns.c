@@ -72,7 +72,7 @@ static uint32_t label_point(struct psym_columns *columns, enum psym_key key,
 	case PSYM_KEY_DSO:
 		return known[0] ? known[0] : (known[0] = psym_label_dso(labels, point));
 	case PSYM_KEY_SYMBOL:
-		if (!function_has_name(&profile->functions.data[point->function]) ||
+		if (!function_has_bounds(&profile->functions.data[point->function]) ||
 		    point->mode != mode_of(profile, point->function))
 			return psym_label_symbol(labels, point);
 		return known[1] ? known[1] : (known[1] = psym_label_symbol(labels, point));

@@ -173,6 +173,8 @@ static uint32_t finish_function(struct psym_labels *labels, const struct psym_co
 	add_field(&labels->key, dso_name(labels, point));
 	if (function_has_name(function))
 		add_number(&labels->key, needs_address(labels, function) ? function->start : 0);
+	else if (function_has_bounds(function)) // in another build, another function is there
+		add_field(&labels->key, function_object(labels->profile, function)->build);
 	return finish(labels, (struct psym_label){
 				      .function = point->function,
 				      .mode = point->mode,
@@ -184,7 +186,7 @@ static uint32_t finish_function(struct psym_labels *labels, const struct psym_co
 uint32_t psym_label_symbol(struct psym_labels *labels, const struct psym_code_point *point)
 {
 	const struct psym_profile_function *function = function_of(labels, point);
-	bool by_address = !function_has_name(function) && labels->profile->options.unnamed_addrs;
+	bool by_address = !function_has_bounds(function) && labels->profile->options.unnamed_addrs;
 	struct psym_buf *key = begin(labels, by_address);
 	if (by_address) {
 		char digits[16];

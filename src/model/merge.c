@@ -18,19 +18,45 @@ static int compare_functions(uint32_t left, uint32_t right, void *context)
 		       compare_u64(a->name_status, b->name_status);
 }
 
+// The names of the objects of which the profile has several builds. False without memory.
+static bool find_rebuilt(const struct psym_profile *profile, struct psym_table *rebuilt)
+{
+	CLEANUP(psym_table_free) struct psym_table builds = { 0 };
+	vector_for_each(object, &profile->objects) {
+		uintptr_t name = (uintptr_t)object->stable_name;
+		const char *first = table_pointer(&builds, name);
+		if (object->build && first != object->build &&
+		    !psym_table_set_pointer(first ? rebuilt : &builds, name, object->build))
+			return false;
+	}
+	return true;
+}
+
+// An address means nothing in another build, so such functions count as their object.
+static const char *object_as_name(struct psym_intern *names, const char *object)
+{
+	AUTO_FREE char *name = psym_format(*object == '[' ? "%s" : "[%s]", object);
+	return name ? psym_intern_string(names, name) : NULL;
+}
+
 static bool describe_functions(struct psym_merged_function *all, struct psym_intern *names,
 			       const struct psym_profile *profile,
 			       struct psym_merge_options options)
 {
 	AUTO_BUF stable = { 0 };
 	AUTO_FREE const char **jit_names = calloc(profile->functions.count, sizeof(*jit_names));
-	if (!jit_names ||
+	CLEANUP(psym_table_free) struct psym_table rebuilt = { 0 };
+	if (!jit_names || !find_rebuilt(profile, &rebuilt) ||
 	    (options.stable_names && !psym_stable_jit_names(profile, names, jit_names)))
 		return false;
 	vector_for_each(function, &profile->functions) {
 		const char *name = function->name;
+		const char *object = function_object(profile, function)->stable_name;
 		if (jit_names[function - profile->functions.data]) {
 			name = jit_names[function - profile->functions.data];
+		} else if (function->code && !function_has_name(function) &&
+			   table_pointer(&rebuilt, (uintptr_t)object)) {
+			name = object_as_name(names, object);
 		} else if (options.stable_names) {
 			stable.size = 0;
 			if (function_has_name(function))
@@ -41,10 +67,9 @@ static bool describe_functions(struct psym_merged_function *all, struct psym_int
 		if (!name || stable.failed)
 			return false;
 		bool is_sure = function_has_name(function) && !options.mark_uncertain;
-		*all++ = (struct psym_merged_function){
-			name, function_object(profile, function)->stable_name, function->kind,
-			is_sure ? PSYM_NAMED : function->name_status
-		};
+		*all++ = (struct psym_merged_function){ name, object, function->kind,
+							is_sure ? PSYM_NAMED :
+								  function->name_status };
 	}
 	return true;
 }

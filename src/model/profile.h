@@ -73,6 +73,7 @@ struct psym_profile_object {
 	const char
 		*stable_name; // `short_name`, but PSYM_JIT_OBJECT where that holds a process's id
 	const char *build_id; // in hexadecimal, or ""
+	const char *build; // equal for objects that are known to be the same file
 	uint32_t input;
 	struct psym_object *code; // valid as long as its input's session
 };
@@ -93,17 +94,17 @@ enum psym_function_kind {
 };
 
 // A function, or what stands for one: "[libc.so.6]" is all of that object's code that has no name
-// for one reason.
+// for one reason, but for functions whose bounds are known, such as "libc.so.6+0x27280".
 struct psym_profile_function {
 	const char *name;
 	const char *linkage_name; // "" if it has no name, is inlined, or is called by `name`
-	uint64_t start; // in its object; 0 if it has no name or is inlined
+	uint64_t start; // in its object; 0 if it has no bounds or is inlined
 	uint32_t object;
 	enum psym_function_kind kind;
 	enum psym_name_status name_status;
 	bool in_kernel;
 	bool filtered_out; // by the session's --dsos or --symbols
-	const struct psym_function *code; // NULL if it has no name; else as an object's
+	const struct psym_function *code; // NULL without bounds; else as an object's
 };
 
 // One level of a frame: the real function, or a call that was inlined into `caller`. A frame is
@@ -214,6 +215,12 @@ static inline const struct psym_profile_function *site_function(
 static inline bool function_has_name(const struct psym_profile_function *function)
 {
 	return status_has_name(function->name_status);
+}
+
+// Whether it is one function, with or without a name.
+static inline bool function_has_bounds(const struct psym_profile_function *function)
+{
+	return function_has_name(function) || function->code;
 }
 
 static inline const struct psym_profile_object *function_object(

@@ -1,5 +1,6 @@
 // Copies what a profile keeps of a session's frames: their sites, functions and objects.
 #include <fnmatch.h>
+#include <inttypes.h>
 
 #include "model/loader.h"
 
@@ -43,9 +44,13 @@ static uint32_t object_id(struct psym_loader *loader, struct psym_object *code)
 		.input = loader->input,
 		.code = code,
 	};
+	AUTO_FREE char *build = *build_id ?
+					strdup(build_id) :
+					psym_format("%" PRIu32 " %s", loader->input, code->name);
+	object.build = build ? keep(loader, build) : NULL;
 	id = (uint32_t)profile->objects.count;
 	bool added = object.path && object.short_name && object.stable_name && object.build_id &&
-		     vector_push(&profile->objects, object) &&
+		     object.build && vector_push(&profile->objects, object) &&
 		     psym_table_set_number(&loader->objects, (uintptr_t)code, id);
 	return added ? id : PSYM_NO_ID;
 }
@@ -104,8 +109,9 @@ static uint32_t function_id(struct psym_loader *loader, const struct psym_stack_
 		.start = code ? code->start : 0,
 		.object = object_id(loader, object),
 		.kind = code && code->inlined ? PSYM_FUNCTION_INLINED : kind_of(object),
-		.name_status = code && !status_has_name(frame->name_status) ? PSYM_NAMED :
-									      frame->name_status,
+		.name_status = code && code->inlined && !status_has_name(frame->name_status) ?
+				       PSYM_NAMED :
+				       frame->name_status,
 		.in_kernel = object ? object_is_in_kernel(object) : entry->in_kernel,
 		.code = code,
 	};
@@ -151,7 +157,8 @@ uint32_t psym_loader_site(struct psym_loader *loader, const struct psym_stack_en
 			  enum psym_grain grain)
 {
 	const struct psym_frame *frame = entry->frame;
-	bool by_addr = !frame->function && loader->profile->options.unnamed_addrs;
+	bool by_addr = loader->profile->options.unnamed_addrs &&
+		       !(grain == PSYM_GRAIN_FUNCTION ? frame_extent(frame) : frame->function);
 	bool by_offset = by_addr || grain == PSYM_GRAIN_ADDRESS ||
 			 (grain == PSYM_GRAIN_POSITION && lacks_a_line(frame));
 	struct psym_profile_site site;
@@ -166,7 +173,8 @@ uint32_t psym_loader_site(struct psym_loader *loader, const struct psym_stack_en
 		bool has_line = grain != PSYM_GRAIN_FUNCTION && level->file;
 		site.file = has_line ? keep_file(loader, level->file) : NULL;
 		site.line = has_line ? level->line : 0;
-		site.function = function_id(loader, entry, level->function);
+		site.function = function_id(loader, entry,
+					    site.depth ? level->function : frame_extent(frame));
 		if (site.function == PSYM_NO_ID || (has_line && !site.file))
 			return PSYM_NO_ID;
 		site.caller = site_id(loader, &site);

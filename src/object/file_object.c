@@ -1,6 +1,8 @@
 // Answers the questions about an object from its ELF files, by way of their providers.
 #include "object/file_object.h"
 
+#include <stdio.h>
+
 struct file_object {
 	struct psym_object base;
 	struct psym_elf_files files;
@@ -10,6 +12,8 @@ struct file_object {
 
 	struct psym_once names_once;
 	struct psym_name_index names;
+	struct psym_once ada_once;
+	bool has_ada;
 	char path[];
 };
 
@@ -104,6 +108,44 @@ static struct psym_cfi *file_cfi(struct psym_object *object, uint64_t offset,
 							 NULL;
 }
 
+static bool file_function_bounds(struct psym_object *object, uint64_t offset,
+				 struct psym_symbol *ret, uint64_t *ret_addr)
+{
+	uint64_t elf_addr, size;
+	struct psym_cfi *cfi = file_cfi(object, offset, &elf_addr);
+	if (!cfi || !psym_cfi_function_at(cfi, elf_addr, ret_addr, &size) ||
+	    elf_addr - *ret_addr > offset)
+		return false;
+	ret->start = offset - (elf_addr - *ret_addr);
+	ret->end = add_saturated(ret->start, size);
+	return true;
+}
+
+static bool has_symbol(struct psym_object *object, const char *prefix, const char *name,
+		       size_t length, const char *suffix)
+{
+	char whole[256];
+	uint64_t elf_addr;
+	snprintf(whole, sizeof(whole), "%s%.*s%s", prefix, (int)length, name, suffix);
+	return psym_name_index_find(psym_file_object_name_index(object), whole, 0, &elf_addr);
+}
+
+// GNAT gives a package a variable PACKAGE_E, and a procedure of its own file the prefix "_ada_".
+static bool file_is_ada_name(struct psym_object *object, const char *name)
+{
+	struct file_object *file = as_file(object);
+	if (once_begin(&file->ada_once)) {
+		struct psym_span names = psym_file_object_symbol_table(object).strings;
+		file->has_ada = names.size && memmem(names.data, names.size, "__gnat_", 7);
+		once_end(&file->ada_once);
+	}
+	for (const char *end = name; file->has_ada && (end = strstr(end + 1, "__"));)
+		if (has_symbol(object, "", name, (size_t)(end - name), "_E") ||
+		    has_symbol(object, "_ada_", name, (size_t)(end - name), ""))
+			return true;
+	return false;
+}
+
 // From `elf_addr` to the end of its section or segment.
 static struct psym_span bytes_at_address(const struct psym_elf *elf, uint64_t elf_addr)
 {
@@ -173,6 +215,8 @@ static void file_destroy(struct psym_object *object)
 static const struct psym_object_ops file_ops = {
 	.symbol = file_symbol,
 	.symbol_shown = file_symbol_shown,
+	.function_bounds = file_function_bounds,
+	.is_ada_name = file_is_ada_name,
 	.positions = file_positions,
 	.cfi = file_cfi,
 	.code = file_code,

@@ -1,5 +1,9 @@
 #include "object/frame.h"
 
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+
 #include "base/arena.h"
 #include "base/id_table.h"
 #include "base/table.h"
@@ -143,15 +147,26 @@ static bool same_function(const struct psym_function *a, const struct psym_funct
 	return a->linkage_name == b->linkage_name || strcmp(a->linkage_name, b->linkage_name) == 0;
 }
 
+static bool is_ada(const struct psym_function *function)
+{
+	const char *name = function->linkage_name;
+	struct psym_object *object = function->object;
+	return *name >= 'a' && *name <= 'z' && strstr(name, "__") && object->ops->is_ada_name &&
+	       object->ops->is_ada_name(object, name);
+}
+
 static const char *shown_name(const struct psym_frames *frames, struct shard *shard,
 			      const struct psym_function *function)
 {
+	if (function->unnamed)
+		return psym_arena_string(&shard->arena, function->linkage_name);
 	if (object_is_in_kernel(function->object) ||
 	    frames->options.demangling == PSYM_DEMANGLE_NONE)
 		return function->linkage_name;
 	shard->scratch.size = 0;
-	psym_demangle_alternatives(&shard->scratch, function->linkage_name,
-				   frames->options.demangling);
+	if (!is_ada(function) || !psym_demangle_ada(&shard->scratch, function->linkage_name))
+		psym_demangle_alternatives(&shard->scratch, function->linkage_name,
+					   frames->options.demangling);
 	const char *name = psym_buf_text(&shard->scratch);
 	if (shard->scratch.failed)
 		return NULL;
@@ -173,6 +188,8 @@ static struct function_node *find_or_add_function(struct psym_frames *frames, st
 		return NULL;
 	*node = (struct function_node){ *key, first };
 	node->function.name = name;
+	if (key->unnamed)
+		node->function.linkage_name = name;
 	node->function.id = frames->function_count++;
 	return node;
 }
@@ -197,6 +214,24 @@ static const struct psym_function *intern_function(struct psym_frames *frames,
 	return &node->function;
 }
 
+static const struct psym_function *find_unnamed_function(struct psym_frames *frames,
+							 struct psym_place place)
+{
+	struct psym_object *object = place.object;
+	struct psym_symbol bounds;
+	uint64_t addr;
+	if (!object->ops->function_bounds ||
+	    !object->ops->function_bounds(object, place.offset, &bounds, &addr))
+		return NULL;
+	char name[NAME_MAX + sizeof("+0x") + 16];
+	snprintf(name, sizeof(name), "%.*s+0x%" PRIx64, NAME_MAX, object->short_name, addr);
+	return intern_function(frames, &(struct psym_function){ .unnamed = true,
+								.linkage_name = name,
+								.object = object,
+								.start = bounds.start,
+								.end = bounds.end });
+}
+
 static void find_function(struct psym_frames *frames, struct frame_node *node)
 {
 	struct psym_frame *frame = &node->frame;
@@ -214,6 +249,8 @@ static void find_function(struct psym_frames *frames, struct frame_node *node)
 			return;
 		if (node->uncertain)
 			name_status = PSYM_NAMED_UNCERTAIN;
+	} else if (name_status == PSYM_UNNAMED_STRIPPED || name_status == PSYM_UNNAMED_NO_SYMBOL) {
+		frame->unnamed_function = find_unnamed_function(frames, frame->place);
 	}
 	frame->name_status = name_status;
 	node->only_level.function = frame->function;

@@ -15,6 +15,7 @@
 struct psym_function {
 	uint32_t id;
 	bool inlined;
+	bool unnamed; // it is called by its object and address: "libfoo.so+0x1130"
 	const char *name; // demangled as asked, and not yet escaped
 	const char *linkage_name;
 	struct psym_object *object;
@@ -49,7 +50,15 @@ struct psym_frame {
 	// Innermost first. The last is the real function, so there is at least one.
 	uint32_t level_count;
 	const struct psym_level *levels;
+
+	const struct psym_function *unnamed_function; // without `function`, if its bounds are known
 };
+
+// The real function, with or without a name. NULL if not even its bounds are known.
+static inline const struct psym_function *frame_extent(const struct psym_frame *frame)
+{
+	return frame->function ? frame->function : frame->unnamed_function;
+}
 
 // How much to find out about each frame.
 struct psym_frame_options {

@@ -79,6 +79,14 @@ struct psym_object_ops {
 	enum psym_name_status (*symbol_shown)(struct psym_object *object, uint64_t offset,
 					      enum psym_demangling style, struct psym_symbol *ret);
 
+	// For an offset without a symbol: where its function starts and ends, as offsets, and the
+	// address by which that function is best known.
+	bool (*function_bounds)(struct psym_object *object, uint64_t offset,
+				struct psym_symbol *ret, uint64_t *ret_addr);
+
+	// Whether a name such as "pkg__run", which C could have too, is known to be Ada's.
+	bool (*is_ada_name)(struct psym_object *object, const char *name);
+
 	// As psym_dwarf_lookup().
 	size_t (*positions)(struct psym_object *object, uint64_t offset, unsigned int detail,
 			    struct psym_position positions[PSYM_MAX_INLINE_DEPTH]);

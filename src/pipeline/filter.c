@@ -206,7 +206,7 @@ bool psym_filter_takes_function(const struct psym_filter *filter, const struct p
 bool psym_filter_takes_code(const struct psym_filter *filter, const struct psym_stack_entry *own)
 {
 	const struct psym_frame *frame = own->frame;
-	if (psym_filter_takes_function(filter, frame->place.object, frame->function))
+	if (psym_filter_takes_function(filter, frame->place.object, frame_extent(frame)))
 		return true;
 	uint64_t into_function = frame->function ? frame->place.offset - frame->function->start : 0;
 	return takes_object(filter, frame->place.object) &&
