@@ -31,6 +31,7 @@ struct psym_elf {
 	struct psym_file file; // as it is stored
 	struct psym_span bytes; // the image: the file, decompressed if it is a .ko.xz or the like
 	bool owns_bytes;
+	bool is_in_zip; // `bytes`, and every offset, are those of the zip file that holds it
 
 	bool swap, big_endian;
 	uint8_t word_size;

@@ -118,6 +118,8 @@ static bool file_function_bounds(struct psym_object *object, uint64_t offset,
 		return false;
 	ret->start = offset - (elf_addr - *ret_addr);
 	ret->end = add_saturated(ret->start, size);
+	if (psym_cfi_binary(cfi)->is_in_zip) // whose other libraries have the same addresses
+		*ret_addr = ret->start;
 	return true;
 }
 

@@ -156,6 +156,16 @@ static bool header_is_open(const struct psym_scanner *scanner)
 	return !scanner->header_closed && !scanner->stats->records[PERF_RECORD_SAMPLE];
 }
 
+static struct psym_error *keep_tracing_data(struct psym_scanner *scanner, struct psym_span data)
+{
+	const uint8_t *kept = psym_arena_copy(&scanner->builder->arena, data.data, data.size);
+	if (!kept)
+		return psym_out_of_memory();
+	psym_header_builder_set_feature(scanner->builder, PERF_FEATURE_TRACING_DATA,
+					(struct psym_span){ kept, data.size });
+	return NULL;
+}
+
 // Passes over what follows a record beyond its stated size, and keeps it if it is the tracing data.
 static struct psym_error *take_payload(struct psym_scanner *scanner, struct psym_part_scan *scan,
 				       uint32_t type, uint64_t size)
@@ -172,14 +182,20 @@ static struct psym_error *take_payload(struct psym_scanner *scanner, struct psym
 		return err;
 	if (!whole && !scan->unfinished)
 		scan->unfinished = "cut short";
-	if (!copy.data)
-		return NULL;
-	const uint8_t *kept = psym_arena_copy(&scanner->builder->arena, copy.data, copy.size);
-	if (!kept || copy.failed)
+	if (copy.failed)
 		return psym_out_of_memory();
-	psym_header_builder_set_feature(scanner->builder, PERF_FEATURE_TRACING_DATA,
-					(struct psym_span){ kept, copy.size });
-	return NULL;
+	return copy.data ? keep_tracing_data(scanner, buf_span(&copy)) : NULL;
+}
+
+// perf puts the data behind the record, and older simpleperf inside it.
+static struct psym_error *take_tracing_data(struct psym_scanner *scanner,
+					    struct psym_part_scan *scan, struct psym_cursor *body)
+{
+	enum { PERFS_PADDING = 4 };
+	uint32_t size = cursor_u32(body);
+	if (cursor_left(body) <= PERFS_PADDING || cursor_left(body) < size)
+		return take_payload(scanner, scan, PERF_RECORD_TRACING_DATA, size);
+	return header_is_open(scanner) ? keep_tracing_data(scanner, cursor_span(body, size)) : NULL;
 }
 
 // Acts on a record that perf wrote, or one of an unknown type.
@@ -205,7 +221,7 @@ static struct psym_error *scan_other(struct psym_scanner *scanner, struct psym_p
 		return NULL;
 	}
 	if (type == PERF_RECORD_TRACING_DATA)
-		return take_payload(scanner, scan, type, cursor_u32(&body));
+		return take_tracing_data(scanner, scan, &body);
 	if (type == PERF_RECORD_AUXTRACE) {
 		if (!scanner->warned_of_aux)
 			psym_warn(scanner->diag,

@@ -3,13 +3,25 @@
 // that they had.
 #include <inttypes.h>
 
+#include "elf/zip.h"
 #include "store/search/recognize.h"
 #include "store/search/search.h"
+
+struct psym_error *psym_search_open_elf(const struct psym_search *search, const char *path,
+					struct psym_elf **ret)
+{
+	const struct psym_identity *map = search->identity;
+	const struct psym_diag *diag = search->store->diag;
+	// Most of a zip file is data, and says nothing about the code in it.
+	if (search->role != PSYM_ROLE_BINARY || !map || !map->executable)
+		return psym_elf_open(path, diag, ret);
+	return psym_elf_open_mapped(path, map->path, map->map_offset, diag, ret);
+}
 
 static struct psym_error *open_elf(struct psym_search *search, const char *copy, const char *path)
 {
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	struct psym_error *err = psym_elf_open(copy, search->store->diag, &elf);
+	struct psym_error *err = psym_search_open_elf(search, copy, &elf);
 	if (err)
 		return err;
 	if (search->id.size && !build_id_equal(&search->id, &elf->build_id))

@@ -141,7 +141,7 @@ static struct psym_error *check_links(const struct psym_search *search, const ch
 static bool try_elf(struct psym_search *search, const char *path)
 {
 	struct psym_elf *elf = NULL;
-	struct psym_error *err = psym_elf_open(path, search->store->diag, &elf);
+	struct psym_error *err = psym_search_open_elf(search, path, &elf);
 	// A build id vouches for a file, however it was reached.
 	if (!err && !search->id.size)
 		err = check_links(search, path, &elf->file);

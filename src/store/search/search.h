@@ -140,6 +140,10 @@ bool psym_search_try_path(void *context, const char *path);
 bool psym_search_below(struct psym_search *search, const char *folder, const char *path,
 		       const char *suffix);
 
+// Opens a candidate. That of a binary may be a zip file that holds it.
+struct psym_error *psym_search_open_elf(const struct psym_search *search, const char *path,
+					struct psym_elf **ret);
+
 // Takes a file that is open already, or the error that came of opening it.
 bool psym_search_offer(struct psym_search *search, const char *path, struct psym_elf *elf,
 		       struct psym_error *err);
