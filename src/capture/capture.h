@@ -27,6 +27,10 @@ struct psym_capture_observer {
 	struct psym_error *(*record)(void *context, struct psym_capture *capture,
 				     struct psym_span record);
 
+	// The same records, after that. What it writes to `amended` is queued in their place.
+	struct psym_error *(*amend)(void *context, struct psym_capture *capture,
+				    struct psym_span record, struct psym_buf *amended);
+
 	// The kernel's copy of a stack ended at `addr` although it had room: the stack ends there,
 	// or the page was never touched. Repeats are mostly left out.
 	void (*stack_stopped)(void *context, int32_t pid, uint64_t addr);
@@ -69,6 +73,9 @@ struct psym_capture_stats psym_capture_stats(struct psym_capture *capture);
 
 // The time by the samples' clock. Thread-safe.
 uint64_t psym_capture_now(const struct psym_capture *capture);
+
+// The time of a record that an observer is shown.
+uint64_t psym_capture_record_time(const struct psym_capture *capture, struct psym_span record);
 
 // False if no sample can have a frame in the kernel.
 bool psym_capture_samples_kernel(const struct psym_capture *capture);

@@ -93,6 +93,21 @@ static void take_sample(struct psym_capture *capture, struct psym_span record)
 				copy.stack_pointer + copy.filled);
 }
 
+static struct psym_error *queue_amended(struct psym_capture *capture, struct psym_span record)
+{
+	struct psym_buf *out = &capture->pending;
+	size_t start = out->size;
+	for_each_observer(observer, capture)
+	{
+		struct psym_error *err =
+			observer->amend ? observer->amend(observer->context, capture, record, out) : NULL;
+		if (err || out->size != start)
+			return err;
+	}
+	buf_bytes(out, record.data, record.size);
+	return NULL;
+}
+
 struct psym_error *psym_drain_side_record(struct psym_capture *capture, struct psym_span record)
 {
 	struct psym_cursor cur = cursor_of(record, false);
@@ -103,13 +118,15 @@ struct psym_error *psym_drain_side_record(struct psym_capture *capture, struct p
 		forget_stack_stops(capture, (int32_t)cursor_u32(&cur));
 	for_each_observer(observer, capture)
 	{
-		struct psym_error *err =
+		struct psym_error *refusal =
 			observer->record ? observer->record(observer->context, capture, record) :
 					   NULL;
-		if (err)
-			return err;
+		if (refusal)
+			return refusal;
 	}
-	buf_bytes(&capture->pending, record.data, record.size);
+	struct psym_error *err = queue_amended(capture, record);
+	if (err)
+		return err;
 	set_id(capture, capture->pending.size - sizeof(uint64_t),
 	       event_at(capture, record, record.size - sizeof(uint64_t)));
 	return NULL;

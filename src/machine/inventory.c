@@ -133,11 +133,12 @@ static bool is_another_file(const struct psym_identity *a, const struct psym_ide
 static struct psym_identity identity_of(struct psym_inventory *inventory,
 					const struct psym_mmap *mmap)
 {
-	struct psym_listed_path *listed = mmap->build_id.size ? NULL :
+	struct psym_listed_path *listed = mmap->build_id.size || mmap->content_id.size ? NULL :
 								find_listed(inventory, mmap->path);
 	struct psym_identity identity = {
 		.path = mmap->path,
 		.build_id = listed ? listed->id : mmap->build_id,
+		.content_id = mmap->content_id,
 		.id_from_header = listed && listed->id.size,
 		.has_inode = mmap->has_inode,
 		.major = mmap->major,
@@ -169,7 +170,8 @@ static struct psym_object_slot *slot_of_file(struct psym_inventory *inventory,
 		uint16_t executable, overwritten;
 	} key = { identity->inode, .executable = identity->executable,
 		  .overwritten = identity->overwritten };
-	memcpy(key.id, identity->build_id.bytes, sizeof(key.id));
+	const struct psym_build_id *id = identity->content_id.size ? &identity->content_id : &identity->build_id;
+	memcpy(key.id, id->bytes, sizeof(key.id));
 	// On btrfs and overlayfs one file can show two devices.
 	if (!identity->build_id.size) {
 		key.major = identity->major;

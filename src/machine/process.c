@@ -69,15 +69,20 @@ static bool is_anonymous(const struct psym_mmap *mmap)
 	return mmap->huge_pages;
 }
 
-static bool is_jitdump(const char *path)
+bool psym_is_jitdump(const char *path)
 {
 	const char *name = base_name(path);
 	return starts_with(name, "jit-") && strstr(name, ".dump");
 }
 
+bool psym_may_be_generated(const struct psym_mmap *mmap)
+{
+	return is_anonymous(mmap) || mmap->shared || starts_with(mmap->path, "/memfd:");
+}
+
 bool psym_maps_a_file(const struct psym_mmap *mmap)
 {
-	return mmap->path[0] != '[' && !is_anonymous(mmap) && !is_jitdump(mmap->path);
+	return mmap->path[0] != '[' && !is_anonymous(mmap) && !psym_is_jitdump(mmap->path);
 }
 
 static void start_jit(struct psym_inventory *inventory, struct psym_process *process,
@@ -230,7 +235,7 @@ bool psym_process_map(struct psym_space_pool *pool, struct psym_inventory *inven
 	if (is_anonymous(mmap)) {
 		if (mmap->executable)
 			return map_anonymous_code(pool, inventory, process, &map);
-	} else if (is_jitdump(mmap->path) && !replace_jit(pool, inventory, process, mmap->path)) {
+	} else if (psym_is_jitdump(mmap->path) && !replace_jit(pool, inventory, process, mmap->path)) {
 		return false;
 	}
 	map.place = (struct psym_place){ psym_inventory_plain(inventory, mmap->path), map.start };

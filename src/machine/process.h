@@ -45,3 +45,8 @@ MUST_CHECK bool psym_process_mark(const struct psym_process *process, struct psy
 
 // Whether the map is of a file that may hold code, and not of anonymous or special memory.
 bool psym_maps_a_file(const struct psym_mmap *mmap);
+
+// Whether executable memory of this kind may hold a JIT's code.
+bool psym_may_be_generated(const struct psym_mmap *mmap);
+
+bool psym_is_jitdump(const char *path);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "perfdata/format/extensions.h"
 
 // Clocks
 
@@ -83,22 +84,6 @@ static struct psym_error *add_to_map(struct psym_jit_files *files, struct psym_s
 				   psym_store_diag(files->store));
 }
 
-static struct psym_error *add_whole_map(struct psym_jit_files *files, struct psym_span text)
-{
-	const struct psym_jit_process *process = files->process;
-	for (size_t i = 0, done = 0; i < process->map_size_count; i++) {
-		uint64_t size = process->map_sizes[i].size;
-		struct psym_span lines = span_slice(text, 0, size > done ? size - done : 0);
-		lines.size = whole_lines_size(lines);
-		if (!psym_perf_map_add(&files->map, lines) ||
-		    !psym_perf_map_mark(&files->map, process->map_sizes[i].time))
-			return psym_out_of_memory();
-		text = span_slice(text, lines.size, text.size - lines.size);
-		done += lines.size;
-	}
-	return add_to_map(files, text);
-}
-
 // Files that are complete
 
 // Sets source->shown_path, for messages: the file may lie far from where the runtime wrote it.
@@ -122,7 +107,7 @@ static struct psym_error *read_whole(struct psym_jit_files *files, struct psym_j
 		return NULL;
 	if (source == &files->dump_source)
 		return add_to_dump(files, file->bytes);
-	struct psym_error *err = add_whole_map(files, file->bytes);
+	struct psym_error *err = add_to_map(files, file->bytes);
 	psym_file_release(file, file->bytes);
 	return err;
 }
@@ -201,7 +186,10 @@ static struct psym_error *catch_up(struct psym_jit_files *files, struct psym_jit
 	struct psym_error *err = source->fd < 0 ? open_growing(files, source) : NULL;
 	if (!err && source->fd >= 0)
 		err = read_on(files, source);
-	if (!err && now && source == &files->map_source &&
+	// The recorder's copy lags behind the clock, but not behind the samples that it has passed on.
+	if (files->header && header_has_extensions(files->header) && time != UINT64_MAX)
+		source->known_until = time;
+	if (!err && now && source == &files->map_source && !files->map.has_times &&
 	    !psym_perf_map_mark(&files->map, sample_clock_now(files->header)))
 		err = psym_out_of_memory();
 	if (err)
@@ -265,14 +253,15 @@ void psym_jit_files_init(struct psym_jit_files *files, struct psym_store *store,
 			 struct psym_search_log *search_log, const struct psym_header *header,
 			 const struct psym_jit_process *process, const char *dump_path)
 {
+	const char *id = header && header_has_extensions(header) ? header->recording_id : NULL;
 	*files = (struct psym_jit_files){
 		.store = store,
 		.search_log = search_log,
 		.header = header,
 		.process = process,
-		.dump_source = { .search = { PSYM_ROLE_JITDUMP, process->pid, .path = dump_path },
+		.dump_source = { .search = { PSYM_ROLE_JITDUMP, process->pid, process->start_time, dump_path, id },
 				 .fd = -1 },
-		.map_source = { .search = { PSYM_ROLE_PERF_MAP, process->pid, process->start_time },
+		.map_source = { .search = { PSYM_ROLE_PERF_MAP, process->pid, process->start_time, NULL, id },
 				.fd = -1 },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};

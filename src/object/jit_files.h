@@ -11,20 +11,11 @@
 #include "symbols/jitdump.h"
 #include "symbols/perf_map.h"
 
-// What a recorder saw of a perf map: at `time`, by the samples' clock, it had `size` bytes.
-struct psym_map_size {
-	uint64_t time, size;
-};
-
 struct psym_jit_process {
 	int32_t pid;
 	uint64_t
 		start_time; // of its fork or exec, by the samples' clock; 0 if that is not recorded
 	struct psym_object *parent; // the JIT object whose code it inherited then, or NULL
-
-	// In the order of time. They must outlive the object.
-	const struct psym_map_size *map_sizes;
-	size_t map_size_count;
 };
 
 // Where the reading of one file stands. Private.

@@ -99,7 +99,7 @@ static bool find_in_map(struct psym_jit_files *files, uint64_t addr, uint64_t ti
 	uint64_t known_until = psym_jit_files_read_map(files, time);
 	struct psym_perf_map_match found = psym_perf_map_find(&files->map, addr, time);
 	match->found = found.candidates.count;
-	if (match->found && (files->growing || files->process->map_size_count))
+	if (match->found && (files->growing || files->map.has_times))
 		match->offset =
 			candidates_offset(&files->map.table, false, &found.candidates, addr);
 	match->from = found.from;

@@ -6,6 +6,8 @@
 #include <sys/random.h>
 
 #include "perfdata/format/extensions.h"
+#include "record/file_keeper.h"
+#include "record/jit_keeper.h"
 #include "record/kernel_observer.h"
 #include "record/rewrite.h"
 #include "record/stack_pages.h"
@@ -22,6 +24,8 @@ struct psym_recorder {
 	VECTOR(struct psym_capture_observer) observers;
 
 	struct psym_kernel_observer *kernel;
+	struct psym_file_keeper *files; // NULL without a cache, like `jit`
+	struct psym_jit_keeper *jit;
 
 	struct psym_child child;
 	struct psym_capture *capture;
@@ -69,6 +73,16 @@ static bool write_record(void *worker, const struct psym_record *record, const c
 	return !out->failed;
 }
 
+// Finding a frame is what has its file cached.
+static void find_branch_ends(const struct psym_header *header, const struct psym_resolved *resolved)
+{
+	for (size_t i = 0; i < sample_branch_count(&resolved->sample); i++) {
+		struct psym_branch branch = psym_sample_branch(header, &resolved->sample, i);
+		psym_resolve_user(resolved->resolver, branch.from);
+		psym_resolve_user(resolved->resolver, branch.to);
+	}
+}
+
 static bool write_sample(void *state, const struct psym_resolved *resolved, struct psym_buf *out)
 {
 	struct worker *worker = state;
@@ -77,6 +91,7 @@ static bool write_sample(void *state, const struct psym_resolved *resolved, stru
 	if (resolved->record->sampler)
 		return true;
 	psym_unwind_user_frames(resolved, recorder->session->header, &worker->stack);
+	find_branch_ends(recorder->session->header, resolved);
 	if (resolved->sample.stack_limit) {
 		recorder->stacks++;
 		recorder->cut_stacks += worker->stack.end != PSYM_STACK_WHOLE;
@@ -142,6 +157,25 @@ static struct psym_error *poll_output(void *context, struct psym_capture *captur
 	return psym_output_poll(recorder->output);
 }
 
+static struct psym_error *list_file(void *context, const char *path, const struct psym_build_id *id)
+{
+	struct psym_recorder *recorder = context;
+	return psym_output_add_build_id(recorder->output, path, id, PERF_CPUMODE_USER);
+}
+
+static bool add_keepers(struct psym_recorder *recorder)
+{
+	const struct psym_diag *diag = &recorder->options.diag;
+	if (!recorder->cache)
+		return true;
+	recorder->files = psym_file_keeper_create(
+		&(struct psym_file_keeper_options){ recorder->cache, diag, list_file, recorder });
+	recorder->jit = psym_jit_keeper_create(recorder->cache, recorder->id, diag);
+	return recorder->files && recorder->jit &&
+	       vector_push(&recorder->observers, psym_file_keeper_observer(recorder->files)) &&
+	       vector_push(&recorder->observers, psym_jit_keeper_observer(recorder->jit));
+}
+
 static bool add_observers(struct psym_recorder *recorder)
 {
 	const struct psym_capture_options *given = &recorder->options.capture;
@@ -161,7 +195,7 @@ static struct psym_error *open_capture(struct psym_recorder *recorder)
 		recorder->cache, &recorder->options.diag, &recorder->kernel);
 	if (err)
 		return err;
-	if (!add_observers(recorder))
+	if (!add_observers(recorder) || !add_keepers(recorder))
 		return psym_out_of_memory();
 	struct psym_capture_options options = recorder->options.capture;
 	options.target.child = recorder->child.pid;
@@ -179,7 +213,7 @@ static struct psym_error *open_session(struct psym_recorder *recorder)
 		.input = "the capture",
 		.source = psym_capture_source(recorder->capture),
 		.samples_are_fresh = true,
-		.store = { .buildid_dir = recorder->options.buildid_dir, .offline = true },
+		.store = { .buildid_dir = recorder->options.buildid_dir, .offline = true, .keep_file = recorder->files ? psym_file_keeper_keep : NULL, .keep_context = recorder->files },
 		.frames.demangling = PSYM_DEMANGLE_NONE,
 		.jobs = recorder->options.jobs,
 		.diag.out_of_memory = recorder->options.diag.out_of_memory,
@@ -216,6 +250,8 @@ void psym_recorder_close(struct psym_recorder *recorder)
 	if (recorder->kernel)
 		psym_kernel_observer_destroy(recorder->kernel);
 	psym_session_close(recorder->session);
+	psym_file_keeper_destroy(recorder->files);
+	psym_jit_keeper_destroy(recorder->jit);
 	vector_free(&recorder->observers);
 	free(recorder->environment);
 	free(recorder->cache);
@@ -265,6 +301,9 @@ struct psym_error *psym_recorder_run(struct psym_recorder *recorder)
 		err = recorder->child.pid ? record_command(recorder) : record(recorder);
 	psym_capture_stop(recorder->capture);
 	psym_child_end(&recorder->child);
+	// After an error the drain thread may still be at work.
+	if (!err && recorder->jit)
+		psym_jit_keeper_finish(recorder->jit);
 	return err;
 }
 

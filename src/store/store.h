@@ -12,6 +12,7 @@
 struct psym_identity {
 	const char *path; // as recorded: perhaps "[vdso]", "[ext4]" or "/bin/x (deleted)"
 	struct psym_build_id build_id;
+	struct psym_build_id content_id; // of a file without one, from our recorder
 	bool id_from_header; // which perf read by path when it ended
 	bool overwritten; // see psym_store_was_overwritten()
 	bool has_inode;
@@ -39,6 +40,12 @@ struct psym_store_options {
 	// Told of each temporary file or folder. The store removes it, but a command that a signal
 	// ends can call psym_remove_tree() on a copy of the path.
 	void (*scratch_made)(const char *path);
+
+	// A recorder's. It is called before a binary is sought, without `found`, and says whether
+	// the build-id cache has the file now. If not, it is called again with the one that is found.
+	bool (*keep_file)(void *context, const struct psym_identity *identity,
+			  const struct psym_elf *found);
+	void *keep_context;
 
 	// See psym_download_progress.
 	void (*download_progress)(const char *name, uint64_t done, uint64_t total, bool finished);
@@ -134,6 +141,7 @@ struct psym_jit_search {
 	int32_t pid;
 	uint64_t start_time; // of its fork or exec, by the samples' clock, or 0
 	const char *path; // as the dump was mapped
+	const char *recording_id; // if our recorder may have cached a copy; else NULL
 
 	// Private: how often it was sought, and what lay at its usual place the last time.
 	unsigned int tries;

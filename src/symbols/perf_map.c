@@ -11,6 +11,16 @@ struct psym_perf_map_mark {
 	uint64_t entry_count;
 };
 
+// False without memory.
+static bool read_time(struct psym_perf_map *map, struct psym_text line)
+{
+	uint64_t time;
+	if (!text_equals(text_field(&line), PSYM_PERF_MAP_TIME) || !text_to_decimal(line, &time))
+		return true;
+	map->has_times = true;
+	return psym_perf_map_mark(map, time);
+}
+
 bool psym_perf_map_add(struct psym_perf_map *map, struct psym_span lines)
 {
 	struct psym_jit_table *table = &map->table;
@@ -24,6 +34,8 @@ bool psym_perf_map_add(struct psym_perf_map *map, struct psym_span lines)
 				map->first_bad_offset = offset;
 			continue;
 		}
+		if (!start && !size && !read_time(map, line))
+			return false;
 		if (!size || !text_length(line))
 			continue;
 		const char *name = psym_arena_copy(&table->names, line.pos, text_length(line));

@@ -11,9 +11,13 @@
 #include "base/error.h"
 #include "symbols/jit_table.h"
 
+// Our recorder's copy of a map has its marks as lines "0 0 perfsym-time NANOSECONDS".
+#define PSYM_PERF_MAP_TIME "perfsym-time"
+
 // All zeros is an empty one. Threads may share it while nothing is added.
 struct psym_perf_map {
 	struct psym_jit_table table;
+	bool has_times; // its own lines have set marks
 
 	// Private.
 	VECTOR(struct psym_perf_map_mark) marks;

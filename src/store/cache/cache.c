@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/file.h>
@@ -73,8 +74,10 @@ static struct psym_error *copy_in(const struct psym_elf *elf, const char *folder
 	unlink(folder);
 	AUTO_SINK sink = { .fd = -1 };
 	struct psym_error *err = psym_make_parents(path);
-	if (err || (err = psym_sink_create(path, elf->file.status.st_mode & 0755, &sink)) ||
-	    (err = psym_sink_write(&sink, elf->file.bytes)))
+	bool is_file = elf->file.bytes.size; // the vdso is not
+	mode_t mode = is_file ? elf->file.status.st_mode & 0755 : 0644;
+	if (err || (err = psym_sink_create(path, mode, &sink)) ||
+	    (err = psym_sink_write(&sink, is_file ? elf->file.bytes : elf->bytes)))
 		return err;
 	return psym_sink_commit(&sink);
 }
@@ -150,18 +153,15 @@ static struct psym_error *remove_entry(const char *cache, const char *entry)
 	return psym_remove_tree(folder) ? NULL : psym_error_system(errno, "%s", folder);
 }
 
-struct psym_error *psym_cache_add(const char *cache, const char *path, bool replace)
+// `real` is absolute, and free of links.
+static struct psym_error *add_elf(const char *cache, const struct psym_elf *elf, const char *real,
+				  bool replace)
 {
-	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	struct psym_error *err = psym_elf_open(path, NULL, &elf);
-	if (err)
-		return err;
-	if (elf->build_id.size < PSYM_CACHE_SHORTEST_ID)
-		return no_build_id(path);
 	char id[PSYM_BUILD_ID_TEXT];
-	AUTO_FREE char *real = realpath(path, NULL), *link = psym_cache_link(cache, &elf->build_id);
-	if (!real || !link)
-		return psym_error_system(errno, "%s", path);
+	AUTO_FREE char *link = psym_cache_link(cache, &elf->build_id);
+	if (!link)
+		return psym_out_of_memory();
+	struct psym_error *err;
 	if ((err = psym_make_parents(link)))
 		return err;
 	__attribute__((unused)) AUTO_CLOSE int lock = lock_cache(cache);
@@ -177,6 +177,54 @@ struct psym_error *psym_cache_add(const char *cache, const char *path, bool repl
 	    (err = add_installed_debug_file(folder, elf)) || (err = point_link(link, entry)))
 		return err;
 	return old && strcmp(old, entry) != 0 ? remove_entry(cache, old) : NULL;
+}
+
+struct psym_error *psym_cache_add(const char *cache, const char *path, bool replace)
+{
+	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
+	struct psym_error *err = psym_elf_open(path, NULL, &elf);
+	if (err)
+		return err;
+	if (elf->build_id.size < PSYM_CACHE_SHORTEST_ID)
+		return no_build_id(path);
+	AUTO_FREE char *real = realpath(path, NULL);
+	return real ? add_elf(cache, elf, real, replace) : psym_error_system(errno, "%s", path);
+}
+
+// For a file that has no debug file, and is whole if it is there at all.
+static struct psym_error *add_plain(const char *cache, const struct psym_elf *elf, const char *home,
+				    const struct psym_build_id *id, const char *name)
+{
+	char text[PSYM_BUILD_ID_TEXT];
+	AUTO_FREE char *entry = psym_format("%s/%s", home, psym_build_id_format(id, text));
+	AUTO_FREE char *link = psym_cache_link(cache, id);
+	AUTO_FREE char *folder = entry ? psym_format("%s%s", cache, entry) : NULL;
+	AUTO_FREE char *known = link ? psym_format("%s%s", link, name) : NULL;
+	if (!folder || !known)
+		return psym_out_of_memory();
+	if (access(known, R_OK) == 0)
+		return NULL;
+	struct psym_error *err = psym_make_parents(link);
+	return err || (err = copy_in(elf, folder, name)) ? err : point_link(link, entry);
+}
+
+struct psym_error *psym_cache_add_as(const char *cache, const struct psym_elf *elf, const char *path,
+				     const struct psym_build_id *id)
+{
+	if (strcmp(path, PSYM_CACHE_VDSO) == 0)
+		return add_plain(cache, elf, "/" PSYM_CACHE_VDSO, id, "/vdso");
+	if (*path != '/' || !psym_path_stays_below(path + strspn(path, "/")) ||
+	    id->size < PSYM_CACHE_SHORTEST_ID)
+		return NULL;
+	return elf->build_id.size ? add_elf(cache, elf, path, false) :
+				    add_plain(cache, elf, path, id, "/elf");
+}
+
+char *psym_cache_jit_name(const char *recording_id, int32_t pid, uint64_t start_time,
+			  const char *dump_path)
+{
+	return psym_format(PSYM_CACHE_JIT "/%s/%" PRId32 "-%" PRIu64 "-%.200s", recording_id, pid,
+			   start_time, dump_path ? base_name(dump_path) : "perf.map");
 }
 
 static char *entry_file(const char *cache, const char *name, const struct psym_build_id *id,
@@ -423,5 +471,6 @@ struct psym_error *psym_cache_purge_all(const char *cache)
 {
 	struct purge purge = { cache };
 	psym_cache_each(cache, purge_one, &purge);
-	return purge.err ? purge.err : psym_cache_purge(cache, PSYM_CACHE_KCORE);
+	struct psym_error *err = purge.err ? purge.err : psym_cache_purge(cache, PSYM_CACHE_JIT);
+	return err ? err : psym_cache_purge(cache, PSYM_CACHE_KCORE);
 }

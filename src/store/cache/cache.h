@@ -6,12 +6,14 @@
 
 #include "base/build_id.h"
 #include "base/error.h"
+#include "elf/elf.h"
 
 // The paths of entries that have no file of their own.
 #define PSYM_CACHE_KALLSYMS "[kernel.kallsyms]"
 #define PSYM_CACHE_KCORE "[kernel.kcore]"
 #define PSYM_CACHE_MODULE "[kernel.module]"
 #define PSYM_CACHE_VDSO "[vdso]"
+#define PSYM_CACHE_JIT "[jit]"
 
 // Names of fewer bytes are not taken for ids.
 enum { PSYM_CACHE_SHORTEST_ID = 4 };
@@ -25,6 +27,16 @@ char *psym_cache_link(const char *cache, const struct psym_build_id *id);
 // Adds an ELF file, and its debug file if that is installed. A build that is there already gains
 // only what it lacks, unless `replace` is set.
 struct psym_error *psym_cache_add(const char *cache, const char *path, bool replace);
+
+// Adds a file that is open, and may be gone from `path`, where it was mapped. `id` is its build id,
+// or else its content id. `path` may be PSYM_CACHE_VDSO.
+struct psym_error *psym_cache_add_as(const char *cache, const struct psym_elf *elf, const char *path,
+				     const struct psym_build_id *id);
+
+// Where in a cache our recorder keeps a process's perf map, or the jitdump at `dump_path`. The
+// caller frees it. NULL without memory.
+char *psym_cache_jit_name(const char *recording_id, int32_t pid, uint64_t start_time,
+			  const char *dump_path);
 
 // Adds the folder that `copy` fills from `kcore`, which lies in a mounted /proc. Without `force`,
 // a copy with the same symbols as an earlier one is dropped.

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "perfdata/format/extensions.h"
 #include "store/folder.h"
 #include "store/search/header_id.h"
 #include "store/search/identity.h"
@@ -68,10 +69,23 @@ static struct psym_judgement judge_without_id(const struct psym_search *search,
 						     "no build id was recorded" };
 }
 
+static struct psym_judgement judge_by_contents(const struct psym_search *search,
+					       const struct psym_elf *elf)
+{
+	struct psym_build_id id = psym_content_id(elf->file.bytes);
+	psym_file_release(&elf->file, elf->file.bytes);
+	if (build_id_equal(&id, &search->identity->content_id))
+		return (struct psym_judgement){ PSYM_VERIFIED, "by its size and checksums" };
+	return (struct psym_judgement){ PSYM_CONTRADICTED,
+					"its contents are not those that were recorded" };
+}
+
 static struct psym_judgement judge_binary(struct psym_search *search, const struct psym_elf *elf)
 {
 	if (psym_elf_lacks_its_code(elf))
 		return (struct psym_judgement){ PSYM_ABSENT, "it holds only debug data" };
+	if (search->identity->content_id.size)
+		return judge_by_contents(search, elf);
 	if (!search->id.size)
 		return judge_without_id(search, elf);
 	const char *conflict = psym_layout_conflict(search->identity, elf);
@@ -200,12 +214,25 @@ static bool has_whole_file(const struct psym_search *search)
 	return search->result->elf && !psym_elf_is_cut_short(search->result->elf);
 }
 
+static bool search_caches_by_contents(struct psym_search *search)
+{
+	char id[PSYM_BUILD_ID_TEXT];
+	if (!*psym_build_id_format(&search->identity->content_id, id))
+		return false;
+	vector_for_each(cache, &search->store->caches)
+		if (psym_search_try(search, "%s/.build-id/%.2s/%s/elf", *cache, id, id + 2))
+			return true;
+	return false;
+}
+
 static bool search_binary(struct psym_search *search)
 {
 	const struct psym_identity *identity = search->identity;
 	if (identity->pid != -1 && starts_with(identity->path, "[vdso"))
 		return psym_search_caches(search, "vdso") || psym_search_vdso(search) ||
 		       search_by_id(search, NULL);
+	if (search_caches_by_contents(search))
+		return true;
 	const char *path = psym_search_undeleted(search, search->identity->path);
 	// A cache has one link for each id, but there may be several files of that id.
 	if ((*path != '[' && search_by_path(search, path)) || psym_search_caches(search, "elf") ||
@@ -241,6 +268,13 @@ const struct psym_elf *psym_store_binary(struct psym_store *store,
 				 PSYM_REPLACED_WHILE_RECORDING);
 		search.id = (struct psym_build_id){ 0 };
 	}
-	search_binary(&search);
-	return psym_search_end(&search)->elf;
+	// A recorder reads its own copy, which nothing can write over.
+	const struct psym_store_options *options = &store->options;
+	bool kept = options->keep_file && options->keep_file(options->keep_context, identity, NULL);
+	if (!kept || !psym_search_caches(&search, "elf"))
+		search_binary(&search);
+	const struct psym_elf *elf = psym_search_end(&search)->elf;
+	if (options->keep_file && !kept && elf)
+		options->keep_file(options->keep_context, identity, elf);
+	return elf;
 }

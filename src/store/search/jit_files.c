@@ -1,9 +1,11 @@
 // The searches for what a JIT compiler wrote. Nothing in a perf map shows which process it is of,
 // and pids are used again, so its place and dates must.
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "store/cache/cache.h"
 #include "store/search/search.h"
 
 struct jit_process {
@@ -123,6 +125,20 @@ static bool search_jitdump(struct psym_search *search, int32_t pid, const char *
 	return psym_search_try(search, "%s", path) || psym_search_trees(search, base_name(path));
 }
 
+static bool search_recorders_copy(struct psym_search *search, const struct psym_jit_search *wanted)
+{
+	if (!wanted->recording_id)
+		return false;
+	AUTO_FREE char *name =
+		psym_cache_jit_name(wanted->recording_id, wanted->pid, wanted->start_time, wanted->path);
+	if (!name)
+		return psym_search_out_of_memory(search);
+	vector_for_each(cache, &search->store->caches)
+		if (psym_search_try(search, "%s/%s", *cache, name))
+			return true;
+	return false;
+}
+
 // What lies where the process itself would write the file. All zeros if nothing does.
 static struct stat look_at_usual_place(const struct psym_jit_search *wanted)
 {
@@ -164,9 +180,12 @@ const struct psym_file *psym_store_jit_file(struct psym_store *store,
 	const char *question =
 		wanted->path ? psym_search_format(&search, "%d %s", wanted->pid, wanted->path) :
 			       psym_search_format(&search, "%d", wanted->pid);
+	// One pid may have had a copy for each program that it ran.
+	if (wanted->recording_id)
+		question = psym_search_format(&search, "%s, from %" PRIu64, question, wanted->start_time);
 	if (wanted->tries++)
 		question = psym_search_format(&search, "%s, try %u", question, wanted->tries);
-	if (psym_search_begin(&search, question)) {
+	if (psym_search_begin(&search, question) && !search_recorders_copy(&search, wanted)) {
 		if (wanted->path)
 			search_jitdump(&search, wanted->pid, wanted->path);
 		else
