@@ -36,6 +36,14 @@ static enum psym_name_status program_symbol(struct psym_object *object, uint64_t
 	return program->name_status;
 }
 
+static bool has_tag(const char *name, const uint8_t tag[8])
+{
+	struct psym_build_id id = { 8 };
+	memcpy(id.bytes, tag, id.size);
+	char text[PSYM_BUILD_ID_TEXT];
+	return starts_with(name + strlen("bpf_prog_"), psym_build_id_format(&id, text));
+}
+
 // Addresses are reused, so the tag in the name must match too.
 static bool is_image_of(const struct psym_bpf_image *image, const struct psym_symbol *symbol)
 {
@@ -43,10 +51,7 @@ static bool is_image_of(const struct psym_bpf_image *image, const struct psym_sy
 	if (image->addr != symbol->start || image->code.size > symbol->end - symbol->start ||
 	    !is_bpf_program(symbol->name))
 		return false;
-	struct psym_build_id tag = { sizeof(image->tag) };
-	memcpy(tag.bytes, image->tag, sizeof(image->tag));
-	char text[PSYM_BUILD_ID_TEXT];
-	return starts_with(symbol->name + strlen("bpf_prog_"), psym_build_id_format(&tag, text));
+	return has_tag(symbol->name, image->tag) || has_tag(symbol->name, image->program_tag);
 }
 
 static struct psym_span recorded_btf(const struct psym_header *header,

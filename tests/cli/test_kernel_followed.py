@@ -70,6 +70,14 @@ class TestBpf:
         sample(rec, BPF + 64, BPF + 128)
         assert [frame["line"] for frame in frames(perfsym, rec, "-F", "+srcline")] == [1, 2]
 
+    @pytest.mark.parametrize("tag", ["01", "02"])
+    def test_the_first_function_goes_by_its_own_tag_or_the_programs(self, perfsym, tag):
+        rec = recording()
+        rec.bpf_program(1, [(BPF, b"\xc3", b"\1" * 8), (BPF + 64, b"\xc3", b"\3" * 8)], tag=b"\2" * 8)
+        rec.ksymbol(BPF, 1, f"bpf_prog_{tag * 8}_main")
+        sample(rec, BPF)
+        assert annotations(perfsym, rec)[0]["instructions"][0]["text"].startswith("ret")
+
     def test_annotate_shows_the_text_and_what_was_loaded_with_the_caller(self, perfsym):
         rec, targets = recording(), [BPF + 0x100, BPF + 0x240, BPF + 0x1020]
         rec.ksymbol(BPF + 0x100, 16, name_of("earlier"))

@@ -126,6 +126,7 @@ bool psym_bpf_each_image(const struct psym_bpf_program *program,
 		memcpy(image.tag,
 		       program->tags.size ? program->tags.data + i * TAG_SIZE : program->tag.data,
 		       TAG_SIZE);
+		memcpy(image.program_tag, program->tag.data, TAG_SIZE);
 		if (!code.failed && !visit(context, &image))
 			return false;
 	}

@@ -41,6 +41,8 @@ struct psym_bpf_image {
 	uint64_t addr;
 	struct psym_span code;
 	uint8_t tag[8];
+	uint8_t program_tag[8]; // of all its functions, which the kernel puts in the first one's
+				// name
 	uint32_t program_id;
 	struct psym_bpf_lines lines; // its own, by rising address
 };
