@@ -37,7 +37,7 @@ static int64_t with_sign(bool is_positive, uint32_t magnitude)
 
 static void leave_by_link(struct psym_effect *effect, enum psym_flow flow)
 {
-	effect->flow = flow;
+	effect->flow = (uint8_t)flow;
 	effect_move(effect, PSYM_MOVE_ADD, PSYM_SLOT_PC, LR, 0);
 }
 

@@ -85,7 +85,7 @@ static inline void effect_move(struct psym_effect *effect, enum psym_move_kind k
 			       unsigned int slot, unsigned int base, int64_t offset)
 {
 	effect->moves[effect->move_count++] =
-		(struct psym_move){ kind, (uint8_t)slot, (uint8_t)base, (int32_t)offset };
+		(struct psym_move){ (uint8_t)kind, (uint8_t)slot, (uint8_t)base, (int32_t)offset };
 }
 
 static inline void effect_clobber(struct psym_effect *effect, unsigned int slot)
@@ -95,6 +95,6 @@ static inline void effect_clobber(struct psym_effect *effect, unsigned int slot)
 
 static inline void effect_go(struct psym_effect *effect, enum psym_flow flow, int64_t target)
 {
-	effect->flow = flow;
+	effect->flow = (uint8_t)flow;
 	effect->target = target;
 }

@@ -84,7 +84,7 @@ enum psym_call_site psym_call_site(struct psym_frame *caller)
 {
 	uint8_t site = atomic_load_explicit(&caller->unwind.call_site, memory_order_relaxed);
 	if (!site) {
-		site = examine(caller);
+		site = (uint8_t)examine(caller);
 		atomic_store_explicit(&caller->unwind.call_site, site, memory_order_relaxed);
 	}
 	return site;
