@@ -94,13 +94,15 @@ def go(tool: str) -> Workload:
 
 
 def python(tool: str) -> Workload:
-    return Workload([tool, SOURCES / "work.py"], {"py::": "_?Py|method_|slot_|function_|builtin_|gen_|unknown"},
+    # Each Python function is a trampoline between two of the interpreter's.
+    callers = {"_PyEval_EvalFrameDefault$": "py::|_?Py", "py::leaf:": "_PyEval_Vector|_PyFunction_Vector|PyObject_"}
+    return Workload([tool, SOURCES / "work.py"], callers,
                     jit=True, perf_command=[tool, "-X", "perf_jit", SOURCES / "work.py"], needs_inject=True)
 
 
 def node() -> Workload:
-    return Workload(["node", SOURCES / "work.js"], {r"JS:\W?fibonacci ": r"JS:\W?(fibonacci|mid| )|Builtins_"}, jit=True,
-                    perf_command=["node", "--perf-basic-prof", SOURCES / "work.js"])
+    return Workload(["node", SOURCES / "work.js"], {r"JS:\W?fibonacci ": r"JS:\W?(fibonacci|mid| )|Builtins_"},
+                    jit=True, perf_command=["node", "--perf-basic-prof", SOURCES / "work.js"])
 
 
 def java() -> Workload:

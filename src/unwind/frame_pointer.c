@@ -22,12 +22,8 @@ static bool may_return_to(const struct search *search, uint64_t value)
 	if (!map || !place_may_be_code(map->place))
 		return false;
 	struct psym_frame *frame = psym_resolve_user(search->resolver, addr);
-	struct psym_place own = search->at->frame->place;
-	struct psym_symbol symbol;
-	if (frame->place.object == own.object && place_symbol(own, &symbol) &&
-	    frame->place.offset - symbol.start < symbol.end - symbol.start)
-		return false;
-	return psym_call_fits(frame, search->at->frame);
+	return !places_share_symbol(search->at->frame->place, frame->place) &&
+	       psym_call_fits(frame, search->at->frame);
 }
 
 static bool word_is_return_address(const struct search *search, uint64_t addr)

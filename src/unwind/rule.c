@@ -61,8 +61,9 @@ static struct psym_rule find_rule(struct psym_place place)
 						   psym_name_is_listed(thread_starters, name) ||
 						   psym_cfi_is_thread_start(cfi, elf_addr) };
 	struct psym_rule rule = psym_rule_of_row(psym_cfi_abi(cfi), &row);
-	if (row.source == PSYM_FROM_GO)
-		rule.keeps_record = rule.has_frame && rule.return_is_saved;
+	if (row.source == PSYM_FROM_GO) // any function with a frame does
+		rule.keeps_record = psym_cfi_abi(cfi)->link == PSYM_NO_SLOT ? rule.fp_is_saved :
+									      rule.return_is_saved;
 	if (row.may_switch_stacks || psym_name_is_listed(stack_switchers, name))
 		rule.kind = PSYM_RULE_OTHER_STACK;
 	return rule;

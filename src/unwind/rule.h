@@ -27,6 +27,13 @@ static inline bool place_symbol(struct psym_place place, struct psym_symbol *ret
 	return place.object->ops->symbol(place.object, place.offset, ret) == PSYM_NAMED;
 }
 
+static inline bool places_share_symbol(struct psym_place a, struct psym_place b)
+{
+	struct psym_symbol symbol;
+	return a.object == b.object && place_symbol(a, &symbol) &&
+	       b.offset - symbol.start < symbol.end - symbol.start;
+}
+
 // "" if it has none.
 const char *psym_place_name(struct psym_place place);
 

@@ -109,6 +109,20 @@ static bool step_by_inference(struct walk *walk, const struct psym_activation *a
 	return stepped && returns_after_fitting_call(walk, at);
 }
 
+// HotSpot's compiled frames end at multiples of 16, and its interpreter has nothing dead on top of
+// the stack. So an address in generated code that was popped to such a multiple is a live return
+// address. But the interpreter pushes one into itself well before it leaves for the callee.
+static bool is_between_java_frames(struct walk *walk, const struct psym_activation *at)
+{
+	const struct psym_stopped_task *task = &walk->task;
+	struct psym_place place = at->frame->place;
+	if (!place_is_generated(place) || place.object->runtime != PSYM_RUNTIME_JAVA ||
+	    walk->arch->machine != EM_X86_64 || task->registers.values[task->abi->sp] % 16)
+		return false;
+	struct psym_place caller = locate(walk, false).frame->place;
+	return place_is_generated(caller) && !places_share_symbol(place, caller);
+}
+
 // Tries the return address as it is when a function has just been called.
 static bool step_without_frame(struct walk *walk, const struct psym_activation *at)
 {
@@ -119,6 +133,8 @@ static bool step_without_frame(struct walk *walk, const struct psym_activation *
 	bool has_symbol = place_symbol(place, &symbol);
 	if (has_symbol && symbol.start == place.offset)
 		return returns_after_fitting_call(walk, at);
+	if (is_between_java_frames(walk, at))
+		return true;
 	// A pushed return address is on top for as long as nothing else is. One in a register does
 	// not tell whether the stack pointer has moved.
 	return (!has_symbol || walk->task.abi->link == PSYM_NO_SLOT) &&

@@ -92,6 +92,14 @@ def test_generated_code_before_its_prologue(unwind, arch):
     assert unwind(task, maps=[JIT_MAP]) == ("[unknown]", "generated code")
 
 
+@pytest.mark.parametrize("shift, stack", [(0, "[unknown] " * 3 + "main start"), (8, "[unknown]")])
+def test_javas_alignment_vouches_for_a_return_address_on_top(unwind, shift, stack):
+    task = in_generated_code()
+    task.sp -= shift
+    task.call(LEAF)
+    assert unwind(task, maps=[(0x50000000, 0x1000, "/jdk/libjvm.so", "r-x"), JIT_MAP])[0] == stack
+
+
 def test_generated_code_that_has_only_pushed_the_pointer(unwind):
     task = in_generated_code()
     task.call(LEAF)

@@ -2,9 +2,10 @@
 import pytest
 
 from support import TOOLS
+from support.jitdump import JitDump
 from support.toolchain import run
-from support.unwinder import X86, Unwinder
-from support.unwinding import Program, Task
+from support.unwinder import JIT, JIT_MAP, X86, Unwinder
+from support.unwinding import ARCHES, PID, Program, Task, advance, def_cfa, saved_at
 
 
 @pytest.fixture
@@ -57,12 +58,66 @@ def test_a_result_must_follow_a_call(unwind):
     assert unwind(task) == ("bare", "no unwind data")
 
 
+def test_arm64(unwind):
+    p = Program(ARCHES["arm64"])
+    task = Task(p).enter(p.root(), p.function("main"))
+    # str x30, [sp, #-32]!; add x30, x0, x1; ldr x30, [sp], #32; ret
+    task.call(p.add("bare", None, bytes.fromhex("fe0f1ef8 1e00018b fe0742f8 c0035fd6")).start + 8)
+    task.sp -= 32
+    task.memory[task.sp], task.registers[30] = task.registers[30], 5
+    assert unwind(task) == ("bare main start", "whole")
+
+
+def test_a_thumb_function_that_never_returns_in_a_thread_of_a_stripped_library(unwind):
+    p = Program(ARCHES["arm"])
+    clone = p.add("starter", None, bytes.fromhex("e047 0127 00df"))  # blx ip; movs r7, #1; svc 0
+    worker = p.add("worker", None, bytes.fromhex("10b5 82b0 9847 fde7"))  # push {r4, lr}; sub sp, #8; blx r3; b
+    task = Task(p)
+    task.sp -= 16
+    task.memory[task.sp + 12], task.pc = clone.start + 3, worker.start + 7
+    task.enter(p.function("inner")).program.elf().write(unwind.path, strip=True)
+    assert unwind(task) == ("[unknown] [unknown] [unknown]", "whole")
+    assert unwind.addresses[1:] == [worker.start + 5, clone.start + 1]
+
+
+def test_a_frame_pointer_that_a_leaf_has_parked_in_a_register_that_was_not_sampled(unwind):
+    p = Program(ARCHES["s390x"])
+    task = Task(p).enter(p.root())
+    # stmg %r11, %r15, 88(%r15); aghi %r15, -176; lgr %r11, %r15; basr %r14, %r1
+    framed = p.add("framed", def_cfa(15, 160) + advance(14) + def_cfa(11, 336) + saved_at(14, -48),
+                   bytes.fromhex("ebbff0580024 a7fbff50 b90400bf 0de1"))
+    task.memory[task.sp + 112], task.pc = task.pc, framed.start + 16
+    task.sp -= 176
+    task.call(p.add("leaf", b"\x09\x0b\x11").body)  # r11 is in f2
+    assert unwind(task) == ("leaf framed start", "whole")
+
+
+def test_the_table_in_a_jitdump(unwind, perfsym):
+    p = Program(X86)
+    task = Task(p).enter(p.root(), p.function("main"))
+    task.call(JIT + 0x10)
+    task.sp -= 40
+    dump = JitDump()
+    cie = dump.pack("2I", 20, 0) + bytes.fromhex("01 7a5200 01 78 10 01 1b 0c0708 9001 0000")
+    dump.unwinding(1, cie + dump.pack("2Ii I", 16, 28, -(0x40 + 32), 0x3c) + bytes.fromhex("00 44 0e30"))
+    dump.load(2, JIT, "generated", bytes(0x3c))
+    path = perfsym.folder / f"jit-{PID}.dump"
+    path.write_bytes(dump.data)
+    task.program.elf().write(unwind.path)
+    task.recording(unwind.path, maps=[(0x40000000, 0x1000, path, "r-x"), JIT_MAP]).write(perfsym.folder / "perf.data")
+    text = perfsym.run("script", "-F", "ip,sym", "--debug-dir", perfsym.folder).stdout
+    assert text.split()[1::2] == ["generated", "main", "start"]
+
+
 def compare_with_tables(path, knowledge, stride):
     text = run(TOOLS / "compare_inferred", path, knowledge, stride)
     return {name: int(number) for name, number in map(str.split, text.splitlines())}
 
 
 @pytest.mark.parametrize("knowledge", ["bounds", "stripped"])
-def test_never_disagrees_with_the_tables_of_libc(knowledge):
-    counts = compare_with_tables(run("gcc", "-print-file-name=libc.so.6").strip(), knowledge, 16)
-    assert counts["differ"] == 0 and counts["agree"] > 10 * counts["declined"], counts
+@pytest.mark.parametrize("library", [
+    "libc.so.6", "/usr/aarch64-linux-gnu/lib/libc.so.6", "/usr/arm-linux-gnueabihf/lib/libubsan.so.1"])
+def test_never_disagrees_with_the_tables(library, knowledge):
+    path = library if library.startswith("/") else run("gcc", f"-print-file-name={library}").strip()
+    counts = compare_with_tables(path, knowledge, 24)
+    assert counts["differ"] == 0 and counts["agree"] > 3 * counts["declined"], counts

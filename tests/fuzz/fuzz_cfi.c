@@ -47,6 +47,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const struct psym_section *text = psym_elf_section(elf, ".text");
 	for (uint64_t i = 0; i < ADDRESS_COUNT; i++)
 		step_at(cfi, task, (text ? text->elf_addr : elf->entry) + (i * i + size % 8) / 2);
+	psym_cfi_is_thread_start(cfi, elf->entry);
+	const struct psym_loose_frames loose = { psym_elf_section_data(
+							 elf, psym_elf_section(elf, ".eh_frame")),
+						 0, elf->word_size, elf->swap };
+	struct psym_cfi_row row;
+	psym_cfi_find_loose(&loose, task.abi, size % 64, &row);
 	psym_cfi_is_entry_code(cfi, elf->entry + 3);
 	return 0;
 }
