@@ -12,7 +12,7 @@
 enum { MISC = 4, SIZE = 6, PID = 8, TID = 12, TASK_PARENT = 12, TASK_TID = 16, MAP_RANGE = 16 };
 enum { KSYMBOL_ADDR = 8, KSYMBOL_FLAGS = 22, KSYMBOL_UNREGISTER = 1 };
 
-enum { BPF_KIND = 8, BPF_ID = 12, BPF_UNLOAD = 2 };
+enum { BPF_KIND = 8, BPF_ID = 12, BPF_TAG = 16, BPF_UNLOAD = 2 };
 
 struct process {
 	struct psym_buf records;
@@ -69,10 +69,27 @@ static void forget_process(struct psym_baseline *baseline, uint32_t pid)
 	free(process);
 }
 
+// The start of the module that a map or a note is about, or 0.
+static uint64_t module_of(const uint8_t *record)
+{
+	if (is_map(record))
+		return field(record, PID) == OF_NO_PROCESS ? load_u64(record + MAP_RANGE, false) :
+							     0;
+	bool is_note = field(record, 0) == PERF_RECORD_BPF_EVENT &&
+		       load_u16(record + BPF_KIND, false) == PERF_BPF_EVENT_UNKNOWN;
+	return is_note ? load_u64(record + BPF_TAG, false) : 0;
+}
+
 // Whether the later record leaves nothing of what the earlier one said.
 static bool outdates(const uint8_t *later, const uint8_t *earlier)
 {
 	uint32_t type = field(later, 0), earlier_type = field(earlier, 0);
+	// A module's size may reach over its neighbours, so only its start counts.
+	if (module_of(earlier))
+		return type == PERF_RECORD_KSYMBOL ?
+			       is_unload(later) &&
+				       load_u64(later + KSYMBOL_ADDR, false) == module_of(earlier) :
+			       type == earlier_type && module_of(later) == module_of(earlier);
 	if (is_map(later) && is_map(earlier)) {
 		uint64_t start = load_u64(later + MAP_RANGE, false),
 			 old_start = load_u64(earlier + MAP_RANGE, false);
