@@ -7,8 +7,8 @@
 
 struct options {
 	struct psym_report_options report;
-	const char *dsos, *color;
-	bool branches, no_branches, no_graphs, stats;
+	const char *dsos, *color, *ignore_callees;
+	bool branches, no_branches, no_graphs, stats, skip_empty;
 	struct cli_interface interface;
 };
 
@@ -17,7 +17,24 @@ struct options {
 
 static const struct cli_flag flags[] = {
 	{ 's', "sort", CLI_STRING, AT(sort), "KEY,...",
-	  "what makes a row: comm pid tgid cpu time dso symbol srcline srcfile trace, or a tracepoint's [EVENT.]FIELD; for branches also dso_from dso_to symbol_from symbol_to mispredict cycles" },
+	  "what makes a row: comm pid tgid cpu time parent dso symbol symoff srcline srcfile trace, or a tracepoint's [EVENT.]FIELD; for branches also dso_from dso_to symbol_from symbol_to mispredict cycles" },
+	{ 'F', "fields", CLI_STRING, AT(fields), "FIELD,...",
+	  "the columns: keys, and overhead overhead_children overhead_sys overhead_us sample period" },
+	{ 'w', "column-widths", CLI_STRING, AT(widths), "N,...",
+	  "the widths of the first columns" },
+	{ 'p', "parent", CLI_STRING, AT(parent), "REGEX",
+	  "add a column of the function on each stack that matches" },
+	{ 'x', "exclude-other", CLI_BOOL, AT(exclude_other), NULL,
+	  "leave out the stacks that have no such parent" },
+	{ 0, "ignore-callees", CLI_STRING, OWN(ignore_callees), "REGEX",
+	  "count what matching functions call as their own" },
+	{ 0, "symbol-filter", CLI_STRING, AT(symbol_filter), "TEXT",
+	  "only the rows of functions whose names hold this" },
+	{ 0, "show-cpu-utilization", CLI_BOOL, AT(show_cpu_utilization), NULL,
+	  "part Self into the kernel's and the user's" },
+	{ 0, "showcpuutilization", CLI_BOOL, AT(show_cpu_utilization), NULL, NULL },
+	{ 0, "skip-empty", CLI_BOOL, OWN(skip_empty), NULL,
+	  "leave out events without samples, as is always done" },
 	{ 0, "time-quantum", CLI_STRING, AT(time_quantum), "TIME",
 	  "the span of a row of --sort time (default: 100ms)" },
 	{ 0, "ns", CLI_BOOL, AT(nanoseconds), NULL, "print times with nanoseconds" },
@@ -74,19 +91,31 @@ static const char *text_flag(const struct cli_context *cli, const struct options
 	for (size_t i = 0; report->call_graph && i < ARRAY_SIZE(graphs); i++)
 		if (strstr(report->call_graph, graphs[i]))
 			return "this -g";
-	return report->json	 ? "--json" :
-	       report->separator ? "-t" :
-	       report->group	 ? "--group" :
-	       options->stats	 ? "--stats" :
-	       cli->header	 ? "--header" :
-	       cli->header_only	 ? "--header-only" :
-				   NULL;
+	return report->json		    ? "--json" :
+	       report->separator	    ? "-t" :
+	       report->group		    ? "--group" :
+	       report->fields		    ? "--fields" :
+	       report->widths		    ? "-w" :
+	       report->show_cpu_utilization ? "--show-cpu-utilization" :
+	       options->stats		    ? "--stats" :
+	       cli->header		    ? "--header" :
+	       cli->header_only		    ? "--header-only" :
+					      NULL;
 }
 
 static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
 	const struct options *options = parsed;
 	struct psym_report_options report = options->report;
+	if (!options->skip_empty)
+		return psym_errorf(
+			PSYM_ERROR_USAGE,
+			"--no-skip-empty is a flag of perf that perfsym report does not have");
+	if (cli->operand_count > !report.symbol_filter)
+		return psym_errorf(PSYM_ERROR_USAGE, "report takes one part of a function's name");
+	if (cli->operand_count)
+		report.symbol_filter = cli->operands[0];
+	cli->options.filter.ignore_callees = options->ignore_callees;
 	report.header = cli->header;
 	report.full_header = cli->full_header;
 	if (report.json && (report.group || report.separator || report.header || cli->header_only ||
@@ -130,6 +159,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 const struct cli_command cmd_report = {
 	.name = "report",
 	.summary = "show where the samples fell, with call graphs",
+	.operands = "[SYMBOL]",
 	.description =
 		"On a terminal it opens a browser, in which ? lists the keys. Otherwise it prints "
 		"the layout of `perf report --stdio`, with a table for each event.",
@@ -140,16 +170,17 @@ const struct cli_command cmd_report = {
 	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS | CLI_HEADER,
 	.flags = flags,
 	.options_size = sizeof(struct options),
-	.defaults = &(const struct options){ .report.children = true, .color = "auto" },
+	.defaults = &(const struct options){ .report.children = true,
+					     .color = "auto",
+					     .skip_empty = true },
 	.refused =
 		"-D,--dump-raw-trace --tasks --mmaps --ignore-vmlinux -m,--modules -T,--threads "
-		"--pretty --gtk -F,--fields --show-cpu-utilization --showcpuutilization "
-		"-p,--parent -x,--exclude-other --ignore-callees --symbol-filter -w,--column-widths "
+		"--pretty --gtk "
 		"--parallelism --source --asm-raw -M,--disassembler-style --prefix --prefix-strip "
 		"--group-sort-idx --branch-history --objdump --addr2line --addr2line-style "
 		"--unwind-style --demangle-kernel --mem-mode --samples --itrace "
 		"--show-ref-call-graph --stitch-lbr --socket-filter --percent-type "
 		"--switch-on --switch-off --show-on-off-events --total-cycles "
-		"--disable-order --skip-empty --latency",
+		"--disable-order --latency",
 	.run = run,
 };

@@ -15,8 +15,10 @@ bool cli_wants_color(void)
 
 struct psym_error *cli_choose_color(const char *when, bool *ret)
 {
-	bool always = strcmp(when, "always") == 0, automatic = strcmp(when, "auto") == 0;
-	if (!always && !automatic && strcmp(when, "never") != 0)
+	// As in perf, "true" still asks for a terminal.
+	bool always = strcmp(when, "always") == 0;
+	bool automatic = strcmp(when, "auto") == 0 || strcmp(when, "true") == 0;
+	if (!always && !automatic && strcmp(when, "never") != 0 && strcmp(when, "false") != 0)
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "--stdio-color: '%s' is not always, never or auto", when);
 	*ret = always || (automatic && cli_wants_color());

@@ -9,7 +9,7 @@ void psym_columns_require(const struct psym_column_options *options,
 {
 	const struct psym_keys *keys = &options->keys;
 	enum psym_grain grain = PSYM_GRAIN_FUNCTION;
-	if (options->links == PSYM_LINK_ADDRESS)
+	if (options->links == PSYM_LINK_ADDRESS || keys_have(keys, PSYM_KEY_SYMOFF))
 		grain = PSYM_GRAIN_ADDRESS;
 	else if (options->links == PSYM_LINK_SRCLINE || keys_have(keys, PSYM_KEY_SRCLINE))
 		grain = PSYM_GRAIN_POSITION;
@@ -19,7 +19,7 @@ void psym_columns_require(const struct psym_column_options *options,
 		profile->grain = grain;
 	if (options->time_quantum)
 		profile->time_quantum = options->time_quantum;
-	profile->stacks |= options->links != PSYM_LINK_NONE;
+	profile->stacks |= options->links != PSYM_LINK_NONE || options->parent;
 	profile->threads |= keys_have(keys, PSYM_KEY_PID) || keys_have(keys, PSYM_KEY_TGID);
 	profile->comms |= keys_have(keys, PSYM_KEY_COMM);
 	profile->cpus |= keys_have(keys, PSYM_KEY_CPU);
@@ -29,6 +29,11 @@ bool psym_columns_init(struct psym_columns *columns, const struct psym_profile *
 		       const struct psym_column_options *options)
 {
 	*columns = (struct psym_columns){ profile, *options };
+	if (options->parent &&
+	    regcomp(&columns->parent_pattern, options->parent, REG_EXTENDED | REG_NOSUB)) {
+		columns->options.parent = NULL;
+		return false;
+	}
 	return psym_labels_init(&columns->labels, profile, options->full_paths) &&
 	       psym_columns_update(columns);
 }
@@ -43,8 +48,11 @@ void psym_columns_free(struct psym_columns *columns)
 	psym_intern_free(&columns->key_ids);
 	psym_intern_free(&columns->group_ids);
 	vector_free(&columns->context_groups);
-	psym_intern_free(&columns->timed_ids);
-	vector_free(&columns->timed_groups);
+	psym_intern_free(&columns->refined_ids);
+	vector_free(&columns->refined_groups);
+	if (take_ptr(columns->options.parent))
+		regfree(&columns->parent_pattern);
+	vector_free(&columns->parent_labels);
 	vector_free(&columns->own_keys);
 	vector_free(&columns->function_labels);
 }
@@ -76,6 +84,8 @@ static uint32_t label_point(struct psym_columns *columns, enum psym_key key,
 		    point->mode != mode_of(profile, point->function))
 			return psym_label_symbol(labels, point);
 		return known[1] ? known[1] : (known[1] = psym_label_symbol(labels, point));
+	case PSYM_KEY_SYMOFF:
+		return psym_label_symoff(labels, point);
 	case PSYM_KEY_SRCLINE:
 		return psym_label_srcline(labels, point);
 	default:
@@ -104,7 +114,12 @@ static uint32_t key_of_point(struct psym_columns *columns, const struct psym_cod
 		uint32_t link;
 	} said;
 	memset(&said, 0, sizeof(said)); // its padding is compared too
-	said.site.filtered_out = filtered_out;
+	const char *part = columns->options.symbol_part;
+	const struct psym_profile_function *function =
+		&columns->profile->functions.data[point->function];
+	said.site.filtered_out = filtered_out ||
+				 (part && !(function->code && strstr(function->name, part)));
+	said.site.in_kernel = function->in_kernel;
 	said.site.nameless = !function_has_name(&columns->profile->functions.data[point->function]);
 	const struct psym_keys *keys = &columns->options.keys;
 	for (const enum psym_key *key = keys->items; key < keys->items + keys->count; key++)
@@ -252,28 +267,67 @@ static uint32_t label_time(struct psym_columns *columns, uint64_t time)
 				 exact ? 9 : 6, exact ? fraction : fraction / 1000);
 }
 
-// Without memory it gives `untimed`.
-static uint32_t group_at_time(struct psym_columns *columns, uint32_t untimed, uint64_t time)
+// 0 if the stack has none.
+static uint32_t parent_of(const struct psym_columns *columns,
+			  const struct psym_profile_stack *stack)
 {
-	const uint64_t key[] = { untimed, time };
-	uint32_t id = vector_reserve(&columns->timed_groups, 1) ?
-			      psym_intern(&columns->timed_ids, key, sizeof(key)) :
+	for (uint32_t i = 0; i < stack->length; i++) {
+		uint32_t site =
+			stack->sites[columns->options.outermost_parent ? i : stack->length - 1 - i];
+		uint32_t label =
+			columns->parent_labels.data[profile_site(columns->profile, site)->function];
+		if (label)
+			return label;
+	}
+	return 0;
+}
+
+// Adds the labels that a context does not tell. Without memory it gives `coarse`.
+static uint32_t refine_group(struct psym_columns *columns, uint32_t coarse, uint64_t time,
+			     uint32_t parent)
+{
+	const uint64_t key[] = { (uint64_t)parent << 32 | coarse, time };
+	uint32_t id = vector_reserve(&columns->refined_groups, 1) ?
+			      psym_intern(&columns->refined_ids, key, sizeof(key)) :
 			      PSYM_NO_ID;
-	if (id == columns->timed_groups.count) {
-		struct psym_group_labels group = columns->groups.data[untimed];
+	if (id == columns->refined_groups.count) {
+		struct psym_group_labels group = columns->groups.data[coarse];
 		group.labels[PSYM_KEY_TIME] = label_time(columns, time);
-		columns->timed_groups.data[columns->timed_groups.count++] =
+		group.labels[PSYM_KEY_PARENT] =
+			parent ? parent : psym_label_text(&columns->labels, "[other]");
+		columns->refined_groups.data[columns->refined_groups.count++] =
 			intern_group(columns, &group);
 	}
 	columns->labels.failed |= id == PSYM_NO_ID;
-	return id == PSYM_NO_ID ? untimed : columns->timed_groups.data[id];
+	return id == PSYM_NO_ID ? coarse : columns->refined_groups.data[id];
 }
 
 uint32_t psym_columns_group(struct psym_columns *columns, const struct psym_profile_row *row)
 {
+	const struct psym_column_options *options = &columns->options;
 	uint32_t group = columns->context_groups.data[row->context];
-	uint64_t quantum = columns->options.time_quantum;
-	return quantum ? group_at_time(columns, group, row->time - row->time % quantum) : group;
+	if (likely(!options->time_quantum && !options->parent))
+		return group;
+	uint32_t parent = options->parent ? parent_of(columns, row->stack) : 0;
+	if (options->needs_parent && !parent)
+		return PSYM_SKIP;
+	uint64_t time = options->time_quantum ? row->time - row->time % options->time_quantum : 0;
+	return refine_group(columns, group, time, parent);
+}
+
+static bool match_parents(struct psym_columns *columns)
+{
+	const struct psym_profile *profile = columns->profile;
+	for (size_t id = columns->parent_labels.count; id < profile->functions.count; id++) {
+		const struct psym_profile_function *function = &profile->functions.data[id];
+		int code = function->code ?
+				   regexec(&columns->parent_pattern, function->name, 0, NULL, 0) :
+				   REG_NOMATCH;
+		uint32_t label = code ? 0 : psym_label_text(&columns->labels, function->name);
+		if (code == REG_ESPACE || !vector_push(&columns->parent_labels, label))
+			return false;
+	}
+	return true;
 }
 
 bool psym_columns_update(struct psym_columns *columns)
@@ -293,5 +347,5 @@ bool psym_columns_update(struct psym_columns *columns)
 		if (!vector_push(&columns->context_groups, group))
 			return false;
 	}
-	return !columns->labels.failed;
+	return (!columns->options.parent || match_parents(columns)) && !columns->labels.failed;
 }

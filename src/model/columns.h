@@ -4,6 +4,8 @@
 // Failure is sticky, as in labels.h, whose flag it shares.
 #pragma once
 
+#include <regex.h>
+
 #include "model/keys.h"
 #include "model/labels.h"
 #include "model/paths.h"
@@ -12,6 +14,10 @@ struct psym_column_options {
 	struct psym_keys keys;
 	enum psym_link_grain links;
 	uint64_t time_quantum; // with PSYM_KEY_TIME, and else 0
+	const char *parent; // with PSYM_KEY_PARENT: a valid extended regular expression; borrowed
+	bool outermost_parent; // of several that match, and not the innermost
+	bool needs_parent; // a row without one is left out, but counts in the totals
+	const char *symbol_part; // only functions whose names hold it get rows; borrowed, or NULL
 	bool full_paths;
 	bool hide_unnamed; // addresses without a name are left out, also from the totals
 	bool hide_inlines;
@@ -22,7 +28,7 @@ struct psym_column_options {
 struct psym_site_labels {
 	uint32_t labels[PSYM_FRAME_KEY_COUNT]; // by key, from PSYM_KEY_DSO
 	bool filtered_out; // it gets no row, but stays in call graphs
-	bool nameless;
+	bool nameless, in_kernel;
 };
 
 // What they say of a row, whatever its stack. That is its path's group.
@@ -42,8 +48,10 @@ struct psym_columns {
 
 	struct psym_intern key_ids, group_ids;
 	VECTOR(uint32_t) context_groups;
-	struct psym_intern timed_ids; // with PSYM_KEY_TIME: pairs of a context's group and a time
-	VECTOR(uint32_t) timed_groups;
+	struct psym_intern refined_ids; // a context's group with a time and a parent
+	VECTOR(uint32_t) refined_groups;
+	regex_t parent_pattern;
+	VECTOR(uint32_t) parent_labels; // by function: its name if it matches, else 0
 	VECTOR(uint32_t) own_keys; // by site: the key plus one, or 0
 	VECTOR(uint32_t) function_labels; // two by function: its object's and its own, or 0
 };
@@ -61,6 +69,7 @@ void psym_columns_free(struct psym_columns *columns);
 // Takes in what the profile has gained since. False without memory.
 MUST_CHECK bool psym_columns_update(struct psym_columns *columns);
 
+// PSYM_SKIP if the row is left out.
 uint32_t psym_columns_group(struct psym_columns *columns, const struct psym_profile_row *row);
 
 // The key that gets a row's Self: its real function, at the innermost source position.

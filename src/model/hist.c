@@ -45,6 +45,8 @@ static bool tag_path(void *context, const struct psym_profile_row *row, struct p
 	    !counts_in_total(hist->columns, row))
 		return false;
 	path->group = psym_columns_group(hist->columns, row);
+	if (path->group == PSYM_SKIP)
+		return false;
 	path->leaf = psym_columns_own_key(hist->columns, row);
 	if (!sampled->has_stack || !(hist->options.children || has_graphs(hist)))
 		path->length = 0;
@@ -129,15 +131,26 @@ static uint32_t depth_of(const struct psym_hist *hist, const struct psym_hist_ro
 	return hist->options.callers_first ? ~row->longest_chain : row->longest_chain;
 }
 
+static uint64_t ordering_weight(const struct psym_hist *hist, const struct psym_hist_row *row)
+{
+	switch (hist->options.order) {
+	case PSYM_BY_SELF:
+		return row->shares->self.period;
+	case PSYM_BY_SAMPLES:
+		return row->shares->self.samples;
+	default:
+		return row->shares->children.period;
+	}
+}
+
 static bool sort_by_weight(const struct psym_hist *hist, const struct psym_hierarchy_level *level,
 			   struct ranked *ranked)
 {
 	size_t count = level->rows.count;
 	for (uint32_t i = 0; i < count; i++) {
 		const struct psym_hist_row *row = &level->rows.data[i];
-		ranked[i] = (struct ranked){ ~row->shares->children.period,
-					     row->shares->self.period, row->labels, i,
-					     depth_of(hist, row) };
+		ranked[i] = (struct ranked){ ~ordering_weight(hist, row), row->shares->self.period,
+					     row->labels, i, depth_of(hist, row) };
 	}
 	if (!psym_sort_by_key(ranked, count, sizeof(*ranked)))
 		return false;

@@ -6,9 +6,12 @@
 #include "model/columns.h"
 #include "model/graph.h"
 
+enum psym_hist_order { PSYM_BY_CHILDREN, PSYM_BY_SELF, PSYM_BY_SAMPLES };
+
 struct psym_hist_options {
 	bool children; // needs a profile with stacks
 	bool hierarchy; // a level of rows for each key
+	enum psym_hist_order order;
 	unsigned int leading_keys; // this many of the keys order the rows before their weight does
 	double percent_limit; // lighter rows get no graph
 
@@ -28,6 +31,7 @@ struct psym_hist_member {
 
 struct psym_shares {
 	struct psym_weight self;
+	uint64_t kernel_period; // the part of `self` that is of the kernel's code
 	struct psym_weight children; // the same as `self` in a histogram without Children
 };
 

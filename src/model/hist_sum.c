@@ -157,6 +157,8 @@ static void credit_own(struct walk *walk, const struct psym_path *path, uint32_t
 	if (!walk->seeding) {
 		struct psym_shares *shares = &walk->level->rows.data[row].shares[walk->member];
 		shares->self = weight_plus(shares->self, path->weight);
+		if (walk->hist->columns->key_labels.data[path->leaf].in_kernel)
+			shares->kernel_period += path->weight.period;
 	}
 	const struct row_state *state = &walk->states.data[row];
 	if (walk->callers_first && state->innermost) {

@@ -11,6 +11,7 @@ enum psym_key {
 	PSYM_KEY_TGID,
 	PSYM_KEY_COMM,
 	PSYM_KEY_CPU,
+	PSYM_KEY_PARENT, // a function on its stack that matches a pattern
 	PSYM_KEY_TIME, // its quantum
 	PSYM_KEY_TRACE, // the first part of the context's text
 	PSYM_KEY_FIELD, // each of the next parts, such as the fields of a tracepoint
@@ -18,6 +19,7 @@ enum psym_key {
 	// Of each frame on its stack.
 	PSYM_KEY_DSO,
 	PSYM_KEY_SYMBOL,
+	PSYM_KEY_SYMOFF,
 	PSYM_KEY_SRCLINE,
 	PSYM_KEY_SRCFILE,
 	// Of a branch.

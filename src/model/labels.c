@@ -200,6 +200,18 @@ uint32_t psym_label_symbol(struct psym_labels *labels, const struct psym_code_po
 	return finish_function(labels, point);
 }
 
+uint32_t psym_label_symoff(struct psym_labels *labels, const struct psym_code_point *point)
+{
+	const struct psym_profile_function *function = function_of(labels, point);
+	if (!function_has_name(function) || function->kind >= PSYM_FUNCTION_INLINED)
+		return psym_label_symbol(labels, point);
+	struct psym_buf *key = begin(labels, false);
+	buf_string(key, function->name);
+	buf_string(key, "+0x");
+	psym_buf_hex(key, point->site->offset - function->start, 0);
+	return finish_function(labels, point);
+}
+
 static const char *file_name(const struct psym_labels *labels, const struct psym_profile_site *site)
 {
 	return labels->full_paths ? site->file : base_name(site->file);

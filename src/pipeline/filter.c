@@ -109,12 +109,12 @@ struct psym_error *psym_filter_init(struct psym_filter *filter,
 	*filter = (struct psym_filter){
 		.active = options->comms || options->pids || options->tids || options->cpus ||
 			  options->dsos || options->symbols || options->time || options->focus ||
-			  options->ignore || options->weight,
+			  options->ignore || options->ignore_callees || options->weight,
 	};
 	// Workers compile the patterns for themselves; this is to check them.
 	CLEANUP(psym_stack_filter_free) struct psym_stack_filter patterns;
 	struct psym_error *err;
-	if ((err = psym_stack_filter_init(&patterns, options->focus, options->ignore)) ||
+	if ((err = psym_stack_filter_init(&patterns, options)) ||
 	    (options->weight &&
 	     (err = psym_field_weight_init(&filter->weight, options->weight, header))) ||
 	    (err = parse_names("--comms", options->comms, &filter->comms)) ||

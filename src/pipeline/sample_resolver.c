@@ -11,7 +11,7 @@ struct psym_sample_resolver *psym_sample_resolver_create(struct psym_session *se
 							 bool wants_stacks, bool wants_filtered)
 {
 	uint32_t limit = session->options.max_stack;
-	if (!limit || limit > DEEPEST_STACK)
+	if (!limit || limit > DEEPEST_STACK || session->options.outermost_frames)
 		limit = DEEPEST_STACK;
 	AUTO_FREE struct psym_sample_resolver *self =
 		calloc(1, sizeof(*self) + limit * sizeof(*self->entries));
@@ -20,8 +20,7 @@ struct psym_sample_resolver *psym_sample_resolver_create(struct psym_session *se
 	// psym_filter_init() has checked the patterns, so only memory can fail.
 	const struct psym_filter_options *options = &session->options.filter;
 	CLEANUP(psym_error_free_guard)
-	struct psym_error *err =
-		psym_stack_filter_init(&self->stack_filter, options->focus, options->ignore);
+	struct psym_error *err = psym_stack_filter_init(&self->stack_filter, options);
 	if (err) {
 		psym_sample_resolver_destroy(take_ptr(self));
 		return NULL;
@@ -107,12 +106,26 @@ static bool judge(struct psym_sample_resolver *self, bool taken, enum psym_filte
 	return taken || self->wants_filtered;
 }
 
+// As in perf, a stack that is unwound still ends after its innermost frames.
+static void keep_outermost(struct psym_resolved *resolved, uint32_t most)
+{
+	struct psym_stack *stack = &resolved->stack;
+	if (!most || stack->count <= most)
+		return;
+	if (!resolved->sample.stack_limit)
+		memmove(stack->entries, stack->entries + stack->count - most,
+			most * sizeof(*stack->entries));
+	stack->count = most;
+}
+
 static void find_stack(struct psym_sample_resolver *self, bool whole)
 {
 	struct psym_resolved *resolved = &self->resolved;
 	if (whole) {
 		psym_unwind_sample(&self->addresses, self->session->header, &resolved->sample,
 				   &resolved->stack);
+		if (unlikely(self->session->options.outermost_frames))
+			keep_outermost(resolved, self->session->options.max_stack);
 	} else {
 		self->entries[0] = resolved->own;
 		resolved->stack.count = 1;
@@ -137,11 +150,13 @@ static bool resolve_filtered(struct psym_sample_resolver *self)
 	resolved->own = own_entry(self, sample);
 	if (!judge(self, psym_filter_takes_code(filter, &resolved->own), PSYM_OTHER_CODE))
 		return false;
-	bool by_stack = stack_filter_is_active(&self->stack_filter);
+	bool by_stack = self->stack_filter.active;
 	find_stack(self, by_stack || self->wants_stacks);
 	if (by_stack && !judge(self, psym_stack_filter_takes(&self->stack_filter, &resolved->stack),
 			       PSYM_OTHER_SAMPLE))
 		return false;
+	if (by_stack && psym_stack_filter_trim(&self->stack_filter, &resolved->stack))
+		resolved->own = resolved->stack.entries[0];
 	if (by_stack && !self->wants_stacks)
 		find_stack(self, false);
 	return true;

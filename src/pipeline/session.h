@@ -12,7 +12,7 @@
 // Which samples count, in the syntax of perf's flags of the same names. Each may be NULL.
 struct psym_filter_options {
 	const char *comms, *pids, *tids, *cpus, *dsos, *symbols, *time;
-	const char *focus, *ignore; // see stack_filter.h
+	const char *focus, *ignore, *ignore_callees; // see stack_filter.h
 	const char *weight; // see field_weight.h
 };
 
@@ -26,6 +26,7 @@ struct psym_session_options {
 	struct psym_frame_options frames;
 	struct psym_filter_options filter;
 	unsigned int max_stack; // 0 for no limit
+	bool outermost_frames; // of a recorded chain, `max_stack` keeps those and not the innermost
 	unsigned int jobs; // 0 for one for each CPU
 	// Lets workers open files for samples that are not yet due. Output is the same, but the
 	// search logs and identities of objects may differ.

@@ -1,7 +1,9 @@
 // Matches each function's name once, and then only looks up the result.
 #include "pipeline/stack_filter.h"
 
-enum { FOCUS, IGNORE, PATTERN_COUNT };
+enum { FOCUS, IGNORE, IGNORE_CALLEES, PATTERN_COUNT };
+static const char *const flags[PSYM_STACK_PATTERNS] = { "--focus", "--ignore", "--ignore-callees" };
+
 enum { MATCHES_FOCUS = 1 << FOCUS, MATCHES_IGNORE = 1 << IGNORE, KNOWN = 1 << PATTERN_COUNT };
 
 static struct psym_error *compile(struct psym_stack_filter *filter, int which, const char *pattern)
@@ -16,15 +18,19 @@ static struct psym_error *compile(struct psym_stack_filter *filter, int which, c
 	char cause[128];
 	regerror(code, compiled, cause, sizeof(cause));
 	return psym_errorf(PSYM_ERROR_USAGE, "%s: '%s' is not a regular expression: %s",
-			   which == FOCUS ? "--focus" : "--ignore", pattern, cause);
+			   flags[which], pattern, cause);
 }
 
-struct psym_error *psym_stack_filter_init(struct psym_stack_filter *filter, const char *focus,
-					  const char *ignore)
+struct psym_error *psym_stack_filter_init(struct psym_stack_filter *filter,
+					  const struct psym_filter_options *options)
 {
-	*filter = (struct psym_stack_filter){ 0 };
-	struct psym_error *err = compile(filter, FOCUS, focus);
-	return err ? err : compile(filter, IGNORE, ignore);
+	*filter = (struct psym_stack_filter){ .active = options->focus || options->ignore ||
+							options->ignore_callees };
+	struct psym_error *err;
+	if ((err = compile(filter, FOCUS, options->focus)) ||
+	    (err = compile(filter, IGNORE, options->ignore)))
+		return err;
+	return compile(filter, IGNORE_CALLEES, options->ignore_callees);
 }
 
 void psym_stack_filter_free(struct psym_stack_filter *filter)
@@ -52,6 +58,20 @@ static unsigned int match(struct psym_stack_filter *filter, const struct psym_fu
 		*known |= (uint8_t)(!code << which);
 	}
 	return *known |= KNOWN;
+}
+
+bool psym_stack_filter_trim(struct psym_stack_filter *filter, struct psym_stack *stack)
+{
+	for (uint32_t i = filter->has_pattern[IGNORE_CALLEES] ? stack->count : 0; i--;) {
+		const struct psym_function *function = stack->entries[i].frame->function;
+		if (function && (match(filter, function) & 1 << IGNORE_CALLEES)) {
+			stack->count -= i;
+			memmove(stack->entries, stack->entries + i,
+				stack->count * sizeof(*stack->entries));
+			return true;
+		}
+	}
+	return false;
 }
 
 bool psym_stack_filter_takes(struct psym_stack_filter *filter, const struct psym_stack *stack)

@@ -70,7 +70,7 @@ def test_layout(perfsym, toy):
     ("-s cpu --no-children", ["70.00% 000", "30.00% 001"]),
     ("-s +cpu --no-children --percent-limit 25", ["30.00% app libc [.] copy 001"]),
     ("-s sym --percent-limit 65", ["100.00% 5.00% [.] main", "65.00% 65.00% [.] copy"]),
-    ("-s sym --max-stack 1 --percent-limit 20", ["65.00% 65.00% [.] copy", "20.00% 20.00% [.] parse"]),
+    ("-s sym --max-stack 1 -g callee,none --percent-limit 20", ["65.00% 65.00% [.] copy", "20.00% 20.00% [.] parse"]),
     ("-s srcline --no-children --percent-limit 20", ["65.00% copy+8", "20.00% parse+8"]),
     ("-s comm,sym -c tool", ["20.00% 20.00% [.] copy", "20.00% 0.00% [.] main"]),
     ("-s sym -c tool --percentage relative", ["100.00% 100.00% [.] copy", "100.00% 0.00% [.] main"]),
@@ -337,10 +337,10 @@ def test_a_terminal_gets_colour_through_the_pager(perfsym, toy):
 
 
 @pytest.mark.parametrize("flags, status, words", [
-    ("-s parent", 2, "'parent'"), ("-s ,", 2, "at least one key"), ("-s symbol_to", 2, "needs branch stacks"),
+    ("-s socket", 2, "'socket'"), ("-s ,", 2, "at least one key"), ("-s symbol_to", 2, "needs branch stacks"),
     ("-g sideways", 2, "'sideways'"), ("-g graph,1,x", 2, "'x'"), ("--percent-limit nan", 2, "'nan'"),
     ("--percentage half", 2, "'half'"), ("-t .", 2, "separator"), ("--json --group", 2, "--group"),
-    ("--stdio-color pink", 2, "'pink'"), ("--gtk", 2, "--gtk is a flag of perf"), ("-F dso", 2, "-F is a flag"),
+    ("--stdio-color pink", 2, "'pink'"), ("--gtk", 2, "--gtk is a flag of perf"), ("-T", 2, "-T is a flag"),
     ("-b", 1, "perf record -b"),
 ])
 def test_refusals(perfsym, toy, flags, status, words):

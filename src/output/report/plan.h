@@ -20,6 +20,23 @@ struct report_field {
 	bool raw; // as it is stored, and not as the tracepoint's format shows it
 };
 
+enum report_measure {
+	REPORT_CHILDREN,
+	REPORT_SELF,
+	REPORT_KERNEL, // these two are the parts of Self
+	REPORT_USER,
+	REPORT_SAMPLES,
+	REPORT_PERIOD,
+	REPORT_MEASURE_COUNT,
+};
+
+// A column of the text.
+struct report_column {
+	bool is_key;
+	unsigned int index; // a measure, or a position among the keys
+	size_t width; // from -w, or 0 to fit
+};
+
 enum graph_mode { GRAPH_ABSOLUTE, GRAPH_FLAT, GRAPH_FRACTAL, GRAPH_FOLDED, GRAPH_NONE };
 enum graph_value { GRAPH_PERCENT, GRAPH_PERIOD, GRAPH_COUNT };
 
@@ -38,6 +55,8 @@ struct report_plan {
 	struct graph_plan graph;
 	struct report_field fields[PSYM_MAX_FIELD_KEYS]; // from PSYM_KEY_FIELD on
 	unsigned int field_count;
+	struct report_column shown[REPORT_MEASURE_COUNT + PSYM_KEY_COUNT]; // from left to right
+	unsigned int shown_count;
 };
 
 // Of the column at `position`.

@@ -10,15 +10,14 @@ enum { PERCENT_WIDTH = 8, NUMBER_WIDTH = 12, NAMELESS_DSO_WIDTH = 16, LEVEL_INDE
 
 enum { TIME_WIDTH = 12, EXACT_TIME_WIDTH = 16 };
 
-enum measure { MEASURE_CHILDREN, MEASURE_SELF, MEASURE_SAMPLES, MEASURE_PERIOD, MEASURE_COUNT };
-
 struct layout {
 	struct printer *printer;
 	struct psym_hist *hist;
 	const struct report_plan *plan;
 	const char *gap; // between columns
-	const char *measures[MEASURE_COUNT]; // their headings; NULL for those that are not shown
-	size_t widths[PSYM_KEY_COUNT]; // by position in the plan; 0 for a column that is left out
+	size_t widths[REPORT_MEASURE_COUNT +
+		      PSYM_KEY_COUNT]; // as the plan's; 0 for a column that is left out
+	unsigned int first_key; // in a hierarchy, the columns before it are the measures
 };
 
 // The only name that the filter for `key` lets through, or NULL.
@@ -152,36 +151,50 @@ static size_t column_width(const struct layout *layout, unsigned int position)
 		       max_u64(width, longest);
 }
 
+static const char *heading_of(const struct layout *layout, const struct report_column *column)
+{
+	static const char *const measures[REPORT_MEASURE_COUNT] = {
+		[REPORT_CHILDREN] = "Children", [REPORT_SELF] = "Overhead",
+		[REPORT_KERNEL] = "sys",	[REPORT_USER] = "usr",
+		[REPORT_SAMPLES] = "Samples",	[REPORT_PERIOD] = "Period",
+	};
+	const struct report_plan *plan = layout->plan;
+	if (column->is_key)
+		return plan_column(plan, column->index).heading;
+	const char *fields = plan->options.fields;
+	bool has_children = plan->hist.children &&
+			    (!fields || *fields == '+' || strstr(fields, "overhead_c"));
+	return column->index == REPORT_SELF && has_children ? "Self" : measures[column->index];
+}
+
+static enum psym_key key_of(const struct layout *layout, const struct report_column *column)
+{
+	return layout->plan->columns.keys.items[column->index];
+}
+
 static struct layout lay_out(struct printer *printer, struct psym_hist *hist)
 {
 	const struct report_plan *plan = printer->plan;
-	struct layout layout = {
-		printer,
-		hist,
-		plan,
-		.gap = plan->options.separator ? plan->options.separator : "  ",
-		.measures = {
-			[MEASURE_CHILDREN] = plan->hist.children ? "Children" : NULL,
-			[MEASURE_SELF] = plan->hist.children ? "Self" : "Overhead",
-			[MEASURE_SAMPLES] = plan->options.show_samples ? "Samples" : NULL,
-			[MEASURE_PERIOD] = plan->options.show_period ? "Period" : NULL,
-		},
-	};
+	struct layout layout = { printer, hist, plan,
+				 plan->options.separator ? plan->options.separator : "  ",
+				 .first_key = plan->shown_count - plan->columns.keys.count };
 	// A column that a filter has left one value is dropped, unless no column would remain.
 	const struct psym_filter *filter = &printer->filter;
 	bool may_drop = false;
 	for (unsigned int i = 0; i < plan->columns.keys.count; i++)
 		may_drop |= !plan->options.hierarchy &&
 			    !only_choice(filter, plan->columns.keys.items[i]);
-	for (unsigned int i = 0; i < plan->columns.keys.count; i++)
-		if (!may_drop || !only_choice(filter, plan->columns.keys.items[i]))
-			layout.widths[i] = column_width(&layout, i);
+	for (unsigned int i = 0; i < plan->shown_count; i++) {
+		const struct report_column *column = &plan->shown[i];
+		size_t usual = column->index <= REPORT_USER ? PERCENT_WIDTH : NUMBER_WIDTH;
+		if (!column->is_key)
+			layout.widths[i] =
+				(column->width ? column->width : usual) * hist->members.count;
+		else if (!may_drop || !only_choice(filter, key_of(&layout, column)))
+			layout.widths[i] = column->width ? column->width :
+							   column_width(&layout, column->index);
+	}
 	return layout;
-}
-
-static size_t value_width(enum measure measure)
-{
-	return measure <= MEASURE_SELF ? PERCENT_WIDTH : NUMBER_WIDTH;
 }
 
 // The room that a hierarchy leaves for its deepest rows to be indented.
@@ -190,48 +203,53 @@ static size_t indent_room(const struct layout *layout)
 	return layout->plan->options.separator ? 0 : (layout->hist->level_count - 1) * LEVEL_INDENT;
 }
 
-// Returns the width of the measures. With `dots`, it draws the rule under their headings instead.
-static size_t print_measure_headings(const struct layout *layout, struct psym_buf *out, bool dots)
+static void align(const struct layout *layout, const struct report_column *column, size_t start,
+		  size_t width)
 {
-	size_t start = out->size;
-	bool solid = dots && layout->plan->options.hierarchy && !layout->plan->options.separator;
-	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-		if (!layout->measures[measure])
-			continue;
-		buf_string(out, out->size == start ? "" : solid ? ".." : layout->gap);
-		const char *heading = dots ? "" : layout->measures[measure];
-		psym_buf_fill(out, dots ? '.' : ' ',
-			      value_width(measure) * layout->hist->members.count - strlen(heading));
-		buf_string(out, heading);
-	}
-	return out->size - start;
+	bool right = !column->is_key ||
+		     (key_is_field(key_of(layout, column)) && !layout->plan->options.hierarchy);
+	(right ? psym_buf_align_right : psym_buf_align_left)(&layout->printer->out, start, width);
 }
 
-static void align_cell(const struct layout *layout, unsigned int position, size_t start,
-		       size_t width)
+// Cuts what was written from `start` to the width that -w gave, if any, between two characters.
+static void clip(struct psym_buf *out, const struct report_column *column, size_t start)
 {
-	bool right = key_is_field(layout->plan->columns.keys.items[position]) &&
-		     !layout->plan->options.hierarchy;
-	(right ? psym_buf_align_right : psym_buf_align_left)(&layout->printer->out, start, width);
+	if (!column->width || out->size - start <= column->width)
+		return;
+	out->size = start + column->width;
+	while (out->size > start && (out->data[out->size] & 0xc0) == 0x80)
+		out->size--;
+}
+
+// Of the first `count` columns. With `dots`, it draws the rule under them instead. Returns the
+// width.
+static size_t print_headings(const struct layout *layout, unsigned int count, bool dots)
+{
+	struct psym_buf *out = &layout->printer->out;
+	size_t line_start = out->size;
+	bool solid = dots && layout->plan->options.hierarchy && !layout->plan->options.separator;
+	for (unsigned int i = 0; i < count; i++) {
+		const struct report_column *column = &layout->plan->shown[i];
+		if (!layout->widths[i])
+			continue;
+		buf_string(out, out->size == line_start ? "" : solid ? ".." : layout->gap);
+		size_t start = out->size;
+		if (dots) {
+			psym_buf_fill(out, '.', layout->widths[i]);
+			continue;
+		}
+		buf_string(out, heading_of(layout, column));
+		clip(out, column, start);
+		align(layout, column, start, layout->widths[i]);
+	}
+	return out->size - line_start;
 }
 
 static void print_heading_line(const struct layout *layout, bool dots)
 {
-	struct psym_buf *out = &layout->printer->out;
-	buf_string(out, "# ");
-	print_measure_headings(layout, out, dots);
-	for (unsigned int i = 0; i < layout->plan->columns.keys.count; i++) {
-		if (!layout->widths[i])
-			continue;
-		buf_string(out, layout->gap);
-		size_t start = out->size;
-		if (dots)
-			psym_buf_fill(out, '.', layout->widths[i]);
-		else
-			buf_string(out, plan_column(layout->plan, i).heading);
-		align_cell(layout, i, start, layout->widths[i]);
-	}
-	buf_string(out, dots ? "\n#\n" : "\n");
+	buf_string(&layout->printer->out, "# ");
+	print_headings(layout, layout->plan->shown_count, dots);
+	buf_string(&layout->printer->out, dots ? "\n#\n" : "\n");
 }
 
 static void print_hierarchy_headings(const struct layout *layout)
@@ -239,96 +257,104 @@ static void print_hierarchy_headings(const struct layout *layout)
 	struct psym_buf *out = &layout->printer->out;
 	buf_string(out, "# ");
 	psym_buf_fill(out, ' ', indent_room(layout));
-	print_measure_headings(layout, out, false);
+	print_headings(layout, layout->first_key, false);
 	buf_string(out, layout->gap);
 	size_t start = out->size, width = 0;
 	for (unsigned int i = 0; i < layout->plan->columns.keys.count; i++) {
 		const char *heading = plan_column(layout->plan, i).heading;
 		buf_string(out, i ? " / " : "");
 		buf_string(out, heading + strspn(heading, " "));
-		width = max_u64(width,
-				max_u64(out->size - start, i * LEVEL_INDENT + layout->widths[i]));
+		size_t indented = i * LEVEL_INDENT + layout->widths[layout->first_key + i];
+		width = max_u64(width, max_u64(out->size - start, indented));
 	}
 	buf_string(out, "\n# ");
 	psym_buf_fill(out, '.', indent_room(layout));
-	print_measure_headings(layout, out, true);
+	print_headings(layout, layout->first_key, true);
 	buf_string(out, layout->gap);
 	psym_buf_fill(out, '.', width);
 	buf_string(out, "\n#\n");
 }
 
-static void print_value(const struct layout *layout, const struct psym_hist_row *row,
-			enum measure measure, size_t member)
+static uint64_t value_of(const struct psym_shares *shares, enum report_measure measure)
 {
-	struct psym_buf *out = &layout->printer->out;
-	const struct psym_shares *shares = &row->shares[member];
-	size_t width = layout->plan->options.separator ? 1 : value_width(measure);
-	if (measure <= MEASURE_SELF) {
-		uint64_t period =
-			(measure == MEASURE_SELF ? shares->self : shares->children).period;
-		uint64_t total = layout->hist->members.data[member].total.period;
-		psym_report_print_percent(layout->printer, percent_of(period, total), width);
-	} else {
-		buf_char(out, ' ');
-		psym_buf_unsigned(out,
-				  measure == MEASURE_SAMPLES ? shares->self.samples :
-							       shares->self.period,
-				  width - 1);
+	switch (measure) {
+	case REPORT_CHILDREN:
+		return shares->children.period;
+	case REPORT_KERNEL:
+		return shares->kernel_period;
+	case REPORT_USER:
+		return shares->self.period - shares->kernel_period;
+	case REPORT_SAMPLES:
+		return shares->self.samples;
+	default:
+		return shares->self.period;
 	}
 }
 
-static void print_measures(const struct layout *layout, const struct psym_hist_row *row)
+// With a value for each member.
+static void print_measure(const struct layout *layout, const struct psym_hist_row *row,
+			  enum report_measure measure, size_t width)
 {
 	struct psym_buf *out = &layout->printer->out;
-	const char *gap = layout->plan->options.separator ? "" : layout->gap;
-	size_t members = layout->hist->members.count;
-	for (enum measure measure = 0; measure < MEASURE_COUNT; measure++) {
-		if (!layout->measures[measure])
-			continue;
-		buf_string(out, gap);
-		gap = layout->gap;
-		size_t start = out->size;
-		for (size_t member = 0; member < members; member++)
-			print_value(layout, row, measure, member);
-		psym_buf_align_left(out, start, value_width(measure) * members);
+	size_t start = out->size, members = layout->hist->members.count;
+	size_t each = layout->plan->options.separator ? 1 : width / members;
+	for (size_t member = 0; member < members; member++) {
+		uint64_t value = value_of(&row->shares[member], measure);
+		uint64_t total = layout->hist->members.data[member].total.period;
+		if (measure <= REPORT_USER) {
+			psym_report_print_percent(layout->printer, percent_of(value, total), each);
+		} else {
+			buf_char(out, ' ');
+			psym_buf_unsigned(out, value, each - 1);
+		}
 	}
+	psym_buf_align_left(out, start, width);
 }
 
 static void print_cell(const struct layout *layout, const struct psym_hist_row *row,
-		       unsigned int position)
+		       const struct report_column *column, size_t width)
 {
 	struct psym_buf *out = &layout->printer->out;
 	const struct report_plan *plan = layout->plan;
-	const struct psym_label *label = hist_label(layout->hist, row->labels[position]);
-	buf_string(out, layout->gap);
+	const struct psym_label *label = hist_label(layout->hist, row->labels[column->index]);
 	size_t start = out->size;
 	if (label->mode)
 		buf_bytes(out, (const char[]){ '[', label->mode, ']', ' ' }, 4);
-	size_t indent = plan->options.hierarchy &&
-					plan->columns.keys.items[position] <= PSYM_KEY_TGID ?
-				strspn(label->text, " ") :
-				0;
+	bool is_thread = key_of(layout, column) <= PSYM_KEY_TGID;
+	size_t indent = plan->options.hierarchy && is_thread ? strspn(label->text, " ") : 0;
 	if (indent)
 		buf_bytes(out, label->shown.data + indent, label->shown.size - indent);
 	else
-		psym_report_print_label(layout->printer, row->labels[position]);
+		psym_report_print_label(layout->printer, row->labels[column->index]);
+	clip(out, column, start);
 	if (plan->options.separator)
 		psym_report_finish_cell(out, start, plan->options.separator);
-	bool last = plan->options.hierarchy || position + 1 == plan->columns.keys.count;
-	if (!last || plan_column(plan, position).padded)
-		align_cell(layout, position, start, layout->widths[position] - indent);
+	bool last = plan->options.hierarchy || column == &plan->shown[plan->shown_count - 1];
+	if (!last || plan_column(plan, column->index).padded)
+		align(layout, column, start, width - min_u64(indent, width));
 }
 
+// A level of a hierarchy shows the measures and its own key.
 static void print_row(const struct layout *layout, const struct psym_hist_row *row,
 		      unsigned int level)
 {
 	struct psym_buf *out = &layout->printer->out;
+	const struct report_plan *plan = layout->plan;
+	const char *gap = plan->options.separator ? "" : layout->gap;
 	psym_buf_fill(out, ' ', level * LEVEL_INDENT);
-	print_measures(layout, row);
-	psym_buf_fill(out, ' ', indent_room(layout));
-	for (unsigned int i = level; i < layout->hist->levels[level].key_count; i++)
-		if (layout->widths[i])
-			print_cell(layout, row, i);
+	for (unsigned int i = 0; i < plan->shown_count; i++) {
+		const struct report_column *column = &plan->shown[i];
+		if (!layout->widths[i] ||
+		    (plan->options.hierarchy && column->is_key && column->index != level))
+			continue;
+		psym_buf_fill(out, ' ', column->is_key ? indent_room(layout) : 0);
+		buf_string(out, gap);
+		gap = layout->gap;
+		if (column->is_key)
+			print_cell(layout, row, column, layout->widths[i]);
+		else
+			print_measure(layout, row, column->index, layout->widths[i]);
+	}
 	buf_char(out, '\n');
 	if (row->seed_count)
 		psym_report_print_graph(layout->printer, layout->hist, row);
@@ -338,7 +364,7 @@ static void print_row(const struct layout *layout, const struct psym_hist_row *r
 static void print_empty_level(const struct layout *layout, unsigned int level)
 {
 	struct psym_buf *out = &layout->printer->out;
-	size_t start = out->size, width = print_measure_headings(layout, out, false);
+	size_t start = out->size, width = print_headings(layout, layout->first_key, false);
 	out->size = start;
 	if (!layout->plan->options.separator)
 		width += indent_room(layout) + level * LEVEL_INDENT;

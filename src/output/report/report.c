@@ -38,6 +38,7 @@ static struct psym_error *load_session(struct psym_profile *profile, const struc
 	const struct psym_filter_options *filter = &session->options.filter;
 	frames.inlines &= profile->options.stacks || filter->focus || filter->ignore;
 	psym_frames_configure(session->frames, &frames);
+	session->options.outermost_frames = plan->hist.callers_first && session->options.max_stack;
 	if (!keys_have(&plan->columns.keys, PSYM_KEY_TRACE) && !plan->field_count)
 		return psym_profile_add(profile, session, NULL);
 

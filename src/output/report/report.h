@@ -9,10 +9,11 @@ enum psym_choice { PSYM_CHOICE_DEFAULT, PSYM_CHOICE_YES, PSYM_CHOICE_NO };
 // Named after perf's flags. A string is in its flag's syntax, or NULL if that was not given.
 struct psym_report_options {
 	const char *sort, *call_graph, *percent_limit, *percentage, *separator, *time_quantum;
+	const char *fields, *widths, *parent, *symbol_filter;
 	enum psym_choice branches;
 	bool children, inverted, group, hierarchy, hide_unresolved, full_source_path;
 	bool show_samples, show_period, header, full_header, quiet;
-	bool nanoseconds, raw_trace;
+	bool nanoseconds, raw_trace, exclude_other, show_cpu_utilization;
 	bool json, color;
 	bool interactive; // the profile must answer whatever the browser may ask
 };

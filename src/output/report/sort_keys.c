@@ -1,10 +1,12 @@
-// Parses --sort. A word is one of perf's keys, or else a field of the recordings' tracepoints.
+// Parses --sort, --fields and -w. A word is one of perf's keys, or else a field of the recordings'
+// tracepoints.
 #include "output/report/sort_keys.h"
 
 #include <stdio.h>
 
 #include "output/report/words.h"
 
+#define DEFAULT_PARENT "^sys_|^do_page_fault"
 enum { DEFAULT_TIME_QUANTUM_NS = 100000000 };
 
 const struct report_key_info psym_report_keys[PSYM_KEY_COUNT] = {
@@ -12,11 +14,13 @@ const struct report_key_info psym_report_keys[PSYM_KEY_COUNT] = {
 	[PSYM_KEY_TGID] = { "tgid", "   Tgid:Command", true },
 	[PSYM_KEY_COMM] = { "comm", "Command", true },
 	[PSYM_KEY_CPU] = { "cpu", "CPU", true },
+	[PSYM_KEY_PARENT] = { "parent", "Parent symbol", true },
 	[PSYM_KEY_TIME] = { "time", "Time", true },
 	[PSYM_KEY_FIELD... PSYM_KEY_LAST_FIELD] = { "", "Field", true },
 	[PSYM_KEY_TRACE] = { "trace", "Trace output", false },
 	[PSYM_KEY_DSO] = { "dso", "Shared Object", true },
 	[PSYM_KEY_SYMBOL] = { "symbol", "Symbol", false },
+	[PSYM_KEY_SYMOFF] = { "symoff", "Symbol Offset", false },
 	[PSYM_KEY_SRCLINE] = { "srcline", "Source:Line", false },
 	[PSYM_KEY_SRCFILE] = { "srcfile", "Source File", false },
 	[PSYM_KEY_DSO_FROM] = { "dso_from", "Source Shared Object", true },
@@ -27,10 +31,32 @@ const struct report_key_info psym_report_keys[PSYM_KEY_COUNT] = {
 	[PSYM_KEY_CYCLES] = { "cycles", "Basic Block Cycles", true },
 };
 
+static const char *const measure_names[REPORT_MEASURE_COUNT] = {
+	[REPORT_CHILDREN] = "overhead_children",
+	[REPORT_SELF] = "overhead",
+	[REPORT_KERNEL] = "overhead_sys",
+	[REPORT_USER] = "overhead_us",
+	[REPORT_SAMPLES] = "sample",
+	[REPORT_PERIOD] = "period",
+};
+
+static void show(struct report_plan *plan, struct report_column column)
+{
+	for (unsigned int i = 0; i < plan->shown_count; i++)
+		if (plan->shown[i].is_key == column.is_key && plan->shown[i].index == column.index)
+			return;
+	plan->shown[plan->shown_count++] = column;
+}
+
 static void add_key(struct report_plan *plan, enum psym_key key)
 {
-	if (!keys_have(&plan->columns.keys, key))
-		plan->columns.keys.items[plan->columns.keys.count++] = key;
+	struct psym_keys *keys = &plan->columns.keys;
+	unsigned int position = 0;
+	while (position < keys->count && keys->items[position] != key)
+		position++;
+	if (position == keys->count)
+		keys->items[keys->count++] = key;
+	show(plan, (struct report_column){ true, position });
 }
 
 // As wide as perf makes it, unless a value needs more.
@@ -47,10 +73,15 @@ static struct psym_error *add_field(struct report_plan *plan, struct psym_text e
 	struct report_field field = { .event = event, .width = field_width(found), .raw = raw };
 	snprintf(field.name, sizeof(field.name), "%.*s", (int)text_length(found->name),
 		 found->name.pos);
-	for (unsigned int i = 0; i < plan->field_count; i++)
+	for (unsigned int i = 0; i < plan->field_count; i++) {
+		struct psym_text known = plan->fields[i].event;
 		if (strcmp(plan->fields[i].name, field.name) == 0 &&
-		    plan->fields[i].event.pos == event.pos)
+		    text_length(known) == text_length(event) &&
+		    memcmp(known.pos, event.pos, text_length(event)) == 0) {
+			add_key(plan, PSYM_KEY_FIELD + i);
 			return NULL;
+		}
+	}
 	if (plan->field_count == PSYM_MAX_FIELD_KEYS)
 		return psym_errorf(PSYM_ERROR_LIMIT,
 				   "--sort takes at most %d fields of tracepoints",
@@ -94,19 +125,27 @@ static struct psym_error *add_fields(struct report_plan *plan, struct psym_text 
 static enum psym_key find_key(struct psym_text word)
 {
 	for (enum psym_key key = 0; key < PSYM_KEY_COUNT; key++)
-		if (key != PSYM_KEY_TIME && abbreviates(word, psym_report_keys[key].name))
+		if (key != PSYM_KEY_TIME && key != PSYM_KEY_PARENT &&
+		    abbreviates(word, psym_report_keys[key].name))
 			return key;
-	return abbreviates(word, "time") ? PSYM_KEY_TIME : PSYM_KEY_COUNT;
+	// As in perf, these two leave "t" and "p" to the others.
+	return abbreviates(word, "time")   ? PSYM_KEY_TIME :
+	       abbreviates(word, "parent") ? PSYM_KEY_PARENT :
+					     PSYM_KEY_COUNT;
 }
 
 static struct psym_error *add_word(struct report_plan *plan, struct psym_text word,
 				   struct psym_sessions sessions)
 {
-	if (text_equals(word, "overhead")) {
-		plan->hist.leading_keys = plan->columns.keys.count;
-		return NULL;
-	}
 	enum psym_key key = find_key(word);
+	for (unsigned int measure = REPORT_MEASURE_COUNT; key == PSYM_KEY_COUNT && measure--;) {
+		bool is_part = measure != REPORT_SELF &&
+			       abbreviates(word, measure_names[REPORT_SELF]);
+		if (abbreviates(word, measure_names[measure]) && !is_part) {
+			show(plan, (struct report_column){ false, measure });
+			return NULL;
+		}
+	}
 	size_t fields = 0;
 	for (size_t i = 0; key == PSYM_KEY_COUNT && i < sessions.count; i++) {
 		struct psym_error *err = add_fields(plan, word, sessions.data[i]->header, &fields);
@@ -116,7 +155,7 @@ static struct psym_error *add_word(struct report_plan *plan, struct psym_text wo
 	if (key == PSYM_KEY_COUNT && !fields)
 		return bad_word(
 			"--sort: unsupported key", word,
-			"; use comm, pid, tgid, cpu, time, dso, symbol, srcline, srcfile, trace "
+			"; use comm, pid, tgid, cpu, time, parent, dso, symbol, symoff, srcline, srcfile, trace "
 			"or a tracepoint's field, and for branches dso_from, dso_to, "
 			"symbol_from, symbol_to, mispredict or cycles");
 	if (!fields && key_is_of_branch(key) && !plan->profile.branches)
@@ -155,20 +194,120 @@ static struct psym_error *parse_quantum(const char *text, uint64_t *ret)
 			" is not a number above 0 with s, ms, us or ns");
 }
 
+static bool shows(const struct report_plan *plan, enum report_measure measure)
+{
+	for (unsigned int i = 0; i < plan->shown_count; i++)
+		if (!plan->shown[i].is_key && plan->shown[i].index == measure)
+			return true;
+	return false;
+}
+
+// The columns so far are in the order of --sort and then --fields. The first measure among them
+// orders the rows that the keys before it leave equal.
+static void choose_order(struct report_plan *plan)
+{
+	unsigned int keys = 0;
+	while (keys < plan->shown_count && plan->shown[keys].is_key)
+		keys++;
+	unsigned int measure = keys < plan->shown_count ? plan->shown[keys].index : REPORT_SELF;
+	plan->hist.leading_keys = keys;
+	plan->hist.order = measure == REPORT_CHILDREN ? PSYM_BY_CHILDREN :
+			   measure == REPORT_SAMPLES  ? PSYM_BY_SAMPLES :
+							PSYM_BY_SELF;
+}
+
+// Those of --fields come first, or else the usual measures. Measures go before keys, unless
+// --fields says otherwise.
+static struct psym_error *arrange_columns(struct report_plan *plan, const char *fields,
+					  struct psym_sessions sessions)
+{
+	const struct psym_report_options *options = &plan->options;
+	const struct report_plan named = *plan;
+	plan->shown_count = 0;
+	struct psym_error *err = fields ? add_words(plan, fields, sessions) : NULL;
+	const bool usual[REPORT_MEASURE_COUNT] = {
+		[REPORT_CHILDREN] = !fields && plan->hist.children && !shows(&named, REPORT_SELF),
+		[REPORT_SELF] = !fields,
+		[REPORT_KERNEL] = options->show_cpu_utilization,
+		[REPORT_USER] = options->show_cpu_utilization,
+		[REPORT_SAMPLES] = options->show_samples,
+		[REPORT_PERIOD] = options->show_period,
+	};
+	for (unsigned int measure = 0; measure < REPORT_MEASURE_COUNT; measure++)
+		if (usual[measure] || shows(&named, measure))
+			show(plan, (struct report_column){ false, measure });
+	for (unsigned int position = 0; position < plan->columns.keys.count; position++)
+		show(plan, (struct report_column){ true, position });
+	return err;
+}
+
+static struct psym_error *plan_columns(struct report_plan *plan, const char *defaults,
+				       struct psym_sessions sessions)
+{
+	const char *sort = plan->options.sort, *fields = plan->options.fields;
+	const char *more_fields = fields && *fields == '+' ? take_ptr(fields) + 1 : "";
+	if (fields && plan->options.hierarchy)
+		return psym_errorf(PSYM_ERROR_USAGE, "--fields does not go with --hierarchy");
+	struct psym_error *err;
+	if (((sort ? *sort == '+' : !fields) && (err = add_words(plan, defaults, sessions))) ||
+	    (sort && (err = add_words(plan, sort + (*sort == '+'), sessions))))
+		return err;
+	bool has_order = fields || shows(plan, REPORT_SELF) || shows(plan, REPORT_CHILDREN);
+	if ((err = add_words(plan, fields ? fields : more_fields, sessions)))
+		return err;
+	if (has_order)
+		choose_order(plan);
+	if (!plan->columns.keys.count && !sort && (err = add_words(plan, defaults, sessions)))
+		return err;
+	if (plan->options.parent || plan->options.exclude_other)
+		add_key(plan, PSYM_KEY_PARENT);
+	if (!plan->columns.keys.count)
+		return psym_errorf(PSYM_ERROR_USAGE, "--sort needs at least one key");
+	return arrange_columns(plan, fields, sessions);
+}
+
+static struct psym_error *plan_widths(struct report_plan *plan)
+{
+	enum { WIDEST = 10000 };
+	const char *list = plan->options.widths ? plan->options.widths : "";
+	struct psym_text word;
+	for (unsigned int i = 0; next_word(&list, &word); i++) {
+		uint64_t width;
+		if (!text_to_decimal(word, &width) || width > WIDEST)
+			return bad_word("-w: the width", word, " is not a number up to 10000");
+		if (i < plan->shown_count)
+			plan->shown[i].width = (size_t)width;
+	}
+	return NULL;
+}
+
+static struct psym_error *plan_parent(struct report_plan *plan)
+{
+	const char *pattern = plan->options.parent ? plan->options.parent : DEFAULT_PARENT;
+	regex_t compiled;
+	int code = regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB);
+	if (code)
+		return code == REG_ESPACE ? psym_out_of_memory() :
+					    bad_word("--parent:", text_of_string(pattern),
+						     " is not a regular expression");
+	regfree(&compiled);
+	plan->columns.parent = pattern;
+	plan->columns.outermost_parent = plan->hist.callers_first;
+	plan->columns.needs_parent = plan->options.exclude_other;
+	return NULL;
+}
+
 struct psym_error *psym_report_plan_keys(struct report_plan *plan, const char *defaults,
 					 struct psym_sessions sessions)
 {
-	const char *sort = plan->options.sort ? plan->options.sort : "+";
 	uint64_t quantum = DEFAULT_TIME_QUANTUM_NS;
 	struct psym_error *err;
 	if ((plan->options.time_quantum &&
 	     (err = parse_quantum(plan->options.time_quantum, &quantum))) ||
-	    (*sort == '+' && (err = add_words(plan, defaults, sessions))) ||
-	    (err = add_words(plan, sort + (*sort == '+'), sessions)))
+	    (err = plan_columns(plan, defaults, sessions)) || (err = plan_widths(plan)))
 		return err;
 	if (keys_have(&plan->columns.keys, PSYM_KEY_TIME))
 		plan->columns.time_quantum = quantum;
-	return plan->columns.keys.count ?
-		       NULL :
-		       psym_errorf(PSYM_ERROR_USAGE, "--sort needs at least one key");
+	plan->columns.symbol_part = plan->options.symbol_filter;
+	return keys_have(&plan->columns.keys, PSYM_KEY_PARENT) ? plan_parent(plan) : NULL;
 }

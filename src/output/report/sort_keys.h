@@ -1,4 +1,4 @@
-// --sort: which columns a report has, and what orders its rows.
+// --sort and --fields: which columns a report has, and what orders its rows.
 #pragma once
 
 #include "output/report/plan.h"
