@@ -25,7 +25,7 @@ struct finder {
 
 static bool has_wildcards(const char *name)
 {
-	return name && strpbrk(name, "*?[");
+	return strpbrk(name, "*?[");
 }
 
 static bool matches(const char *pattern, const char *name)
