@@ -143,7 +143,7 @@ def time_top(perfsym: str, perf: str, home: str) -> None:
 
 def watch_memory(perfsym: str, perf: str, minutes: int, home: str) -> None:
     source = Path(__file__).resolve().parent.parent / "demo/words.c"
-    load = start_load(f"sleep 1; while :; do cc -O2 -g -o words '{source}'; done", home)
+    load = start_load(f"sleep 1; while :; do cc -O2 -g -static -nostdlib -o words '{source}'; done", home)
     programs = [Program([program, "top", "-F", "999", "-d", "1", "-e", "cpu-clock", "-g", "-p", str(load.pid)], home)
                 for program in (perfsym, perf) if program != "-"]
     print_heading("Highest resident size in minute", "perfsym", "perf -g")

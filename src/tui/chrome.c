@@ -32,6 +32,20 @@ static void put_count(struct tui_pen *pen, uint64_t count)
 		tui_printf(pen, TUI_BAR, "%" PRIu64 " sample%s", count, count == 1 ? "" : "s");
 }
 
+// Tab passes over events without samples, so they are not counted.
+static void put_event(struct tui_pen *pen, const struct tui_view *view)
+{
+	const struct psym_profile_event *shown = &view->profile->events.data[view->zoom.event];
+	size_t count = 0, place = 0;
+	vector_for_each(event, &view->profile->events) {
+		count += event->rows.count || event == shown;
+		place = event == shown ? count : place;
+	}
+	tui_printf(pen, TUI_BAR, " · %s", shown->name);
+	if (count > 1)
+		tui_printf(pen, TUI_BAR, " (%zu of %zu)", place, count);
+}
+
 static void put_zoom(struct tui_pen *pen, const struct tui_view *view)
 {
 	const struct tui_zoom *zoom = &view->zoom;
@@ -65,10 +79,7 @@ static void draw_title(struct tui_browser *browser)
 		tui_printf(&pen, TUI_BAR_BOLD, " %zu recordings", profile->inputs.count);
 	else
 		tui_printf(&pen, TUI_BAR_BOLD, " %s", base_name(profile->inputs.data->path));
-	tui_printf(&pen, TUI_BAR, " · %s", profile->events.data[view->zoom.event].name);
-	if (profile->events.count > 1)
-		tui_printf(&pen, TUI_BAR, " (%" PRIu32 " of %zu)", view->zoom.event + 1,
-			   profile->events.count);
+	put_event(&pen, view);
 	tui_put(&pen, TUI_BAR, " · ");
 	put_count(&pen, view->hist->members.data->total.samples);
 	put_zoom(&pen, view);

@@ -145,9 +145,9 @@ def test_events(terminal, tmp_path):
     toy = Toy(tmp_path, events=[{"name": "idle"}, {"name": "cycles"}, {"name": "faults"}], app=["work", "touch"])
     toy.sample("work", event=toy.events[1]), toy.sample("touch", event=toy.events[2])
     toy.write()
-    assert "cycles (2 of 3)" in terminal.start("report")
-    terminal.press("Tab", "faults (3 of 3)", "touch")
-    terminal.press("Tab", "cycles (2 of 3)", "work")
+    assert "cycles (1 of 2)" in terminal.start("report")
+    terminal.press("Tab", "faults (2 of 2)", "touch")
+    terminal.press("Tab", "cycles (1 of 2)", "work")
 
 
 def test_mouse_and_menu(terminal, toy):
