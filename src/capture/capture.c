@@ -219,8 +219,10 @@ uint64_t psym_capture_now(const struct psym_capture *capture)
 // It is followed by the CPU, if that is sampled, and by the id.
 uint64_t psym_capture_record_time(const struct psym_capture *capture, struct psym_span record)
 {
-	bool has_cpu = vector_last(&capture->events.events)->attr.fields.sample_type & PERF_SAMPLE_CPU;
-	struct psym_cursor cur = cursor_at(record, record.size - (2 + has_cpu) * sizeof(uint64_t), false);
+	bool has_cpu = vector_last(&capture->events.events)->attr.fields.sample_type &
+		       PERF_SAMPLE_CPU;
+	struct psym_cursor cur =
+		cursor_at(record, record.size - (2 + has_cpu) * sizeof(uint64_t), false);
 	return cursor_u64(&cur);
 }
 

@@ -100,7 +100,8 @@ static struct psym_error *queue_amended(struct psym_capture *capture, struct psy
 	for_each_observer(observer, capture)
 	{
 		struct psym_error *err =
-			observer->amend ? observer->amend(observer->context, capture, record, out) : NULL;
+			observer->amend ? observer->amend(observer->context, capture, record, out) :
+					  NULL;
 		if (err || out->size != start)
 			return err;
 	}

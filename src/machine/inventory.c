@@ -133,8 +133,9 @@ static bool is_another_file(const struct psym_identity *a, const struct psym_ide
 static struct psym_identity identity_of(struct psym_inventory *inventory,
 					const struct psym_mmap *mmap)
 {
-	struct psym_listed_path *listed = mmap->build_id.size || mmap->content_id.size ? NULL :
-								find_listed(inventory, mmap->path);
+	struct psym_listed_path *listed = mmap->build_id.size || mmap->content_id.size ?
+						  NULL :
+						  find_listed(inventory, mmap->path);
 	struct psym_identity identity = {
 		.path = mmap->path,
 		.build_id = listed ? listed->id : mmap->build_id,
@@ -170,7 +171,8 @@ static struct psym_object_slot *slot_of_file(struct psym_inventory *inventory,
 		uint16_t executable, overwritten;
 	} key = { identity->inode, .executable = identity->executable,
 		  .overwritten = identity->overwritten };
-	const struct psym_build_id *id = identity->content_id.size ? &identity->content_id : &identity->build_id;
+	const struct psym_build_id *id = identity->content_id.size ? &identity->content_id :
+								     &identity->build_id;
 	memcpy(key.id, id->bytes, sizeof(key.id));
 	// On btrfs and overlayfs one file can show two devices.
 	if (!identity->build_id.size) {

@@ -235,7 +235,8 @@ bool psym_process_map(struct psym_space_pool *pool, struct psym_inventory *inven
 	if (is_anonymous(mmap)) {
 		if (mmap->executable)
 			return map_anonymous_code(pool, inventory, process, &map);
-	} else if (psym_is_jitdump(mmap->path) && !replace_jit(pool, inventory, process, mmap->path)) {
+	} else if (psym_is_jitdump(mmap->path) &&
+		   !replace_jit(pool, inventory, process, mmap->path)) {
 		return false;
 	}
 	map.place = (struct psym_place){ psym_inventory_plain(inventory, mmap->path), map.start };

@@ -186,7 +186,8 @@ static struct psym_error *catch_up(struct psym_jit_files *files, struct psym_jit
 	struct psym_error *err = source->fd < 0 ? open_growing(files, source) : NULL;
 	if (!err && source->fd >= 0)
 		err = read_on(files, source);
-	// The recorder's copy lags behind the clock, but not behind the samples that it has passed on.
+	// The recorder's copy lags behind the clock, but not behind the samples that it has passed
+	// on.
 	if (files->header && header_has_extensions(files->header) && time != UINT64_MAX)
 		source->known_until = time;
 	if (!err && now && source == &files->map_source && !files->map.has_times &&
@@ -259,9 +260,11 @@ void psym_jit_files_init(struct psym_jit_files *files, struct psym_store *store,
 		.search_log = search_log,
 		.header = header,
 		.process = process,
-		.dump_source = { .search = { PSYM_ROLE_JITDUMP, process->pid, process->start_time, dump_path, id },
+		.dump_source = { .search = { PSYM_ROLE_JITDUMP, process->pid, process->start_time,
+					     dump_path, id },
 				 .fd = -1 },
-		.map_source = { .search = { PSYM_ROLE_PERF_MAP, process->pid, process->start_time, NULL, id },
+		.map_source = { .search = { PSYM_ROLE_PERF_MAP, process->pid, process->start_time,
+					    NULL, id },
 				.fd = -1 },
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};

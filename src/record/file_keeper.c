@@ -264,7 +264,9 @@ bool psym_file_keeper_keep(void *context, const struct psym_identity *identity,
 
 struct psym_capture_observer psym_file_keeper_observer(struct psym_file_keeper *keeper)
 {
-	return (struct psym_capture_observer){ .context = keeper, .amend = see_map, .round = sweep };
+	return (struct psym_capture_observer){ .context = keeper,
+					       .amend = see_map,
+					       .round = sweep };
 }
 
 struct psym_file_keeper *psym_file_keeper_create(const struct psym_file_keeper_options *options)

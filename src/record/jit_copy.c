@@ -32,7 +32,8 @@ static struct psym_error *append_to(const char *path, const struct psym_buf *byt
 	struct psym_error *err = bytes->failed ? psym_out_of_memory() : psym_make_parents(path);
 	if (err)
 		return err;
-	AUTO_CLOSE int fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	AUTO_CLOSE int fd =
+		open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
 	if (fd < 0)
 		return psym_error_system(errno, "%s", path);
 	const struct psym_sink sink = sink_of_fd(fd, path);

@@ -61,12 +61,13 @@ static uint64_t now_of(void *keeper)
 static void copy_file(struct psym_jit_keeper *keeper, struct watch *watch, int fd, bool is_map)
 {
 	AUTO_FREE char *name = psym_cache_jit_name(keeper->recording_id, watch->pid,
-						   watch->start_time, is_map ? NULL : watch->dump_path);
+						   watch->start_time,
+						   is_map ? NULL : watch->dump_path);
 	AUTO_FREE char *path = name ? psym_format("%s/%s", keeper->cache, name) : NULL;
-	struct psym_error *err =
-		path ? psym_jit_copy_catch_up(is_map ? &watch->map : &watch->dump, fd, path,
-					      BYTES_PER_ROUND, is_map ? now_of : NULL, keeper) :
-		       psym_out_of_memory();
+	struct psym_error *err = path ? psym_jit_copy_catch_up(is_map ? &watch->map : &watch->dump,
+							       fd, path, BYTES_PER_ROUND,
+							       is_map ? now_of : NULL, keeper) :
+					psym_out_of_memory();
 	keeper->failed = err;
 	psym_warn_error(keeper->diag, psym_error_prefix(err, "a JIT's names cannot be cached"));
 }
@@ -156,9 +157,9 @@ static void locate(struct psym_jit_keeper *keeper, struct watch *watch)
 	if (!psym_host_process(watch->pid, &running))
 		running = (struct psym_host_process){ timespec_ns(now), watch->pid };
 	watch->inner_pid = running.inner_pid;
-	watch->started_ns = watch->start_time ?
-				    timespec_ns(now) - (int64_t)(now_of(keeper) - watch->start_time) :
-				    running.start_time;
+	watch->started_ns = watch->start_time ? timespec_ns(now) - (int64_t)(now_of(keeper) -
+									     watch->start_time) :
+						running.start_time;
 	snprintf(path, sizeof(path), "/proc/%d", watch->pid);
 	watch->owner = stat(path, &status) == 0 ? status.st_uid : 0;
 	snprintf(path, sizeof(path), "/proc/%d/root/tmp", watch->pid);
@@ -239,7 +240,8 @@ static struct psym_error *end_round(void *context, struct psym_capture *capture)
 {
 	struct psym_jit_keeper *keeper = context;
 	keeper->capture = capture;
-	bool good = psym_sort_by_key(keeper->events.data, keeper->events.count, sizeof(struct event));
+	bool good =
+		psym_sort_by_key(keeper->events.data, keeper->events.count, sizeof(struct event));
 	vector_for_each(event, &keeper->events)
 		good = good && apply(keeper, event);
 	clear_events(keeper);
@@ -269,7 +271,8 @@ static int open_dump(const struct psym_jit_keeper *keeper, const struct psym_mma
 	for (size_t i = !in_root; i < ARRAY_SIZE(paths); i++) {
 		int fd = -1;
 		struct stat status;
-		if (psym_ignore_error(keeper->diag, psym_file_open_regular(paths[i], &fd, &status)) &&
+		if (psym_ignore_error(keeper->diag,
+				      psym_file_open_regular(paths[i], &fd, &status)) &&
 		    status.st_ino == map->inode)
 			return fd;
 		psym_close_guard(&fd);
@@ -284,7 +287,8 @@ static bool read_event(const struct psym_record *record, struct event *event, st
 	struct psym_task task;
 	struct psym_comm comm;
 	bool is_fork = record->type == PERF_RECORD_FORK;
-	if ((is_fork || record->type == PERF_RECORD_EXIT) && psym_decode_task(&host, record, &task)) {
+	if ((is_fork || record->type == PERF_RECORD_EXIT) &&
+	    psym_decode_task(&host, record, &task)) {
 		*event = (struct event){ event->time, is_fork ? FORKED : EXITED, task.pid,
 					 task.parent_pid, -1 };
 		return task.pid == task.tid && event->time;
@@ -295,8 +299,9 @@ static bool read_event(const struct psym_record *record, struct event *event, st
 	}
 	if (record->type != PERF_RECORD_MMAP2 || !psym_decode_mmap(&host, record, map))
 		return false;
-	*event = (struct event){ event->time, psym_is_jitdump(map->path) ? MAPPED_DUMP : MAPPED_CODE,
-				 map->pid, .dump_fd = -1 };
+	*event = (struct event){ event->time,
+				 psym_is_jitdump(map->path) ? MAPPED_DUMP : MAPPED_CODE, map->pid,
+				 .dump_fd = -1 };
 	return map->executable && (event->kind == MAPPED_DUMP || psym_may_be_generated(map));
 }
 

@@ -42,7 +42,8 @@ struct psym_store_options {
 	void (*scratch_made)(const char *path);
 
 	// A recorder's. It is called before a binary is sought, without `found`, and says whether
-	// the build-id cache has the file now. If not, it is called again with the one that is found.
+	// the build-id cache has the file now. If not, it is called again with the one that is
+	// found.
 	bool (*keep_file)(void *context, const struct psym_identity *identity,
 			  const struct psym_elf *found);
 	void *keep_context;

@@ -208,8 +208,8 @@ static struct psym_error *add_plain(const char *cache, const struct psym_elf *el
 	return err || (err = copy_in(elf, folder, name)) ? err : point_link(link, entry);
 }
 
-struct psym_error *psym_cache_add_as(const char *cache, const struct psym_elf *elf, const char *path,
-				     const struct psym_build_id *id)
+struct psym_error *psym_cache_add_as(const char *cache, const struct psym_elf *elf,
+				     const char *path, const struct psym_build_id *id)
 {
 	if (strcmp(path, PSYM_CACHE_VDSO) == 0)
 		return add_plain(cache, elf, "/" PSYM_CACHE_VDSO, id, "/vdso");

@@ -30,8 +30,8 @@ struct psym_error *psym_cache_add(const char *cache, const char *path, bool repl
 
 // Adds a file that is open, and may be gone from `path`, where it was mapped. `id` is its build id,
 // or else its content id. `path` may be PSYM_CACHE_VDSO.
-struct psym_error *psym_cache_add_as(const char *cache, const struct psym_elf *elf, const char *path,
-				     const struct psym_build_id *id);
+struct psym_error *psym_cache_add_as(const char *cache, const struct psym_elf *elf,
+				     const char *path, const struct psym_build_id *id);
 
 // Where in a cache our recorder keeps a process's perf map, or the jitdump at `dump_path`. The
 // caller frees it. NULL without memory.

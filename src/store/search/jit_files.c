@@ -129,8 +129,8 @@ static bool search_recorders_copy(struct psym_search *search, const struct psym_
 {
 	if (!wanted->recording_id)
 		return false;
-	AUTO_FREE char *name =
-		psym_cache_jit_name(wanted->recording_id, wanted->pid, wanted->start_time, wanted->path);
+	AUTO_FREE char *name = psym_cache_jit_name(wanted->recording_id, wanted->pid,
+						   wanted->start_time, wanted->path);
 	if (!name)
 		return psym_search_out_of_memory(search);
 	vector_for_each(cache, &search->store->caches)
@@ -182,7 +182,8 @@ const struct psym_file *psym_store_jit_file(struct psym_store *store,
 			       psym_search_format(&search, "%d", wanted->pid);
 	// One pid may have had a copy for each program that it ran.
 	if (wanted->recording_id)
-		question = psym_search_format(&search, "%s, from %" PRIu64, question, wanted->start_time);
+		question = psym_search_format(&search, "%s, from %" PRIu64, question,
+					      wanted->start_time);
 	if (wanted->tries++)
 		question = psym_search_format(&search, "%s, try %u", question, wanted->tries);
 	if (psym_search_begin(&search, question) && !search_recorders_copy(&search, wanted)) {
