@@ -98,8 +98,7 @@ static struct psym_error *explain_denial(int errnum, const struct perf_event_att
 {
 	bool every_task = site.pid == -1 || site.is_cgroup;
 	int level = is_privileged() ? LEVEL_TRACEPOINTS : paranoia();
-	if (level > LEVEL_TRACEPOINTS && attr->type == PERF_TYPE_TRACEPOINT &&
-	    (errnum == EPERM || every_task))
+	if (level > LEVEL_TRACEPOINTS && attr->type == PERF_TYPE_TRACEPOINT)
 		return too_paranoid("record tracepoints", LEVEL_TRACEPOINTS);
 	if (level > LEVEL_CPUS && every_task)
 		return too_paranoid("record whole CPUs", LEVEL_CPUS);
@@ -114,11 +113,16 @@ static struct psym_error *explain_denial(int errnum, const struct perf_event_att
 					 "namespace forbids it; record from outside any container");
 }
 
-static struct psym_error *explain_unsupported(int errnum, const struct psym_capture_event *event)
+static struct psym_error *explain_unsupported(int errnum, const struct psym_capture_event *event,
+					      struct psym_event_site site)
 {
 	const struct perf_event_attr *attr = &event->attr.fields;
 	const char *cause = NULL;
-	if (attr->branch_sample_type && (errnum != ENOENT || !event_is_hardware(event)))
+	// The kernel gives a new hierarchy the perf_event controller only along with some other.
+	if (site.is_cgroup && errnum == ENOENT && !event_is_hardware(event))
+		cause = "that cgroup lacks the perf_event controller; run `echo +pids | sudo tee "
+			"/sys/fs/cgroup/cgroup.subtree_control`";
+	else if (attr->branch_sample_type && (errnum != ENOENT || !event_is_hardware(event)))
 		cause = "it keeps no records of branches on this machine; leave out -b, -j and "
 			"--call-graph lbr";
 	else if (attr->precise_ip && errnum != ENOENT)
@@ -163,7 +167,7 @@ struct psym_error *psym_explain_refusal(int errnum, const struct psym_capture_ev
 		err = psym_errorf(PSYM_ERROR_LIMIT, "the CPU has no room for it; ask for fewer");
 		break;
 	default:
-		err = explain_unsupported(errnum, event);
+		err = explain_unsupported(errnum, event, site);
 	}
 	return psym_error_prefix(err, "%s", event->name);
 }
