@@ -10,7 +10,7 @@ from selenium.webdriver.support.select import Select
 from selenium.webdriver.support.wait import WebDriverWait
 
 ROW = 19  # pixels
-AXIS, ALL_LANE, LANE = 16, 52, 22
+AXIS, ALL_LANE, LANE = 16, 52, 28
 
 
 def start_browser(folder):
@@ -81,7 +81,7 @@ class Page:
         box = self.find("#lanes canvas").rect
         names = 84 if box["width"] < 560 else 150
         return (box["x"] + names + (box["width"] - names) * fraction,
-                box["y"] + AXIS + ALL_LANE + lane * LANE - (4 if waiting else 22 if lane == 0 else 12))
+                box["y"] + AXIS + ALL_LANE + lane * LANE - (4 if waiting else 22 if lane == 0 else 15))
 
     def drag(self, start, end):
         actions = self.mouse_at(*self.moment(0, start)).click_and_hold()

@@ -9,7 +9,7 @@
 //
 // `shared` is how many sites the stack has in common with the one before. Unless they follow, a
 // cell has one sample, and each sample weighs as much as in the last cell that gave its weight.
-// A cell without samples, in which a wait goes on, weighs like one.
+// A cell without samples, such as a wait that none was taken of, weighs like one.
 // A number is a run of Base64 digits with five bits each, lowest first, and a sixth that says that
 // more follow. So most cells take two or three bytes.
 #include "base/hash.h"
@@ -74,18 +74,12 @@ static const char *measures(const struct psym_profile_event *event)
 							 "running";
 }
 
-// Whether a sample's weight is a length of time that starts with it.
-static bool lasts(const struct psym_profile_event *event)
-{
-	return strcmp(measures(event), "running") != 0;
-}
-
 // When the event's last sample or wait ends, or 0 if its samples have no true time: perf stamps the
 // sums of its off-CPU program with a time that comes after all others.
 static uint64_t end_of(const struct psym_profile *profile, const struct psym_profile_event *event)
 {
 	uint64_t end = 0;
-	bool has_time = false, has_lengths = lasts(event);
+	bool has_time = false, has_lengths = strcmp(measures(event), "running") != 0;
 	vector_for_each(row, &event->rows) {
 		if (row->time > INT64_MAX)
 			return 0;
@@ -124,11 +118,10 @@ static bool gather_cells(struct event_writer *writer, const struct psym_path *pa
 }
 
 // An event with too many samples for a page that opens quickly is thinned to about half the limit.
-static uint64_t least_weight_of(const struct psym_profile_event *event, uint64_t step_ns)
+static uint64_t least_weight_of(const struct psym_profile_event *event)
 {
 	uint64_t whole = drawn_weight(event, event->total);
-	uint64_t most_cells = event->total.samples + (lasts(event) ? whole / step_ns : 0);
-	return most_cells > CELL_LIMIT ? whole / (CELL_LIMIT / 2) : 0;
+	return event->total.samples > CELL_LIMIT ? whole / (CELL_LIMIT / 2) : 0;
 }
 
 // Joins each run of light cells into one, at the time of a member that is drawn by weight. That
@@ -229,8 +222,7 @@ static bool write_event(struct psym_page *page, uint32_t id, struct timescale ti
 	const struct psym_profile_event *event = &page->profile->events.data[id];
 	CLEANUP(free_writer)
 	struct event_writer writer = { page, event, .step_ns = timed ? time.step_ns : 0,
-				       .least_weight =
-					       timed ? least_weight_of(event, time.step_ns) : 0 };
+				       .least_weight = timed ? least_weight_of(event) : 0 };
 	struct psym_selection selection = psym_selection_of(id);
 	struct psym_path_query query = { &selection, page->site_keys, psym_merged_threads_tag,
 					 &page->threads, .with_rows = true };
