@@ -46,6 +46,11 @@ STEPS = [
 ]
 
 
+def cpu_seconds(pid: int) -> float:
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 class Program:
     """Runs on a terminal of 200 by 50, in a session of its own."""
 
@@ -80,10 +85,6 @@ class Program:
         deadline = time.monotonic() + seconds
         while time.monotonic() < deadline:
             self.read(0.2)
-
-    def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def megabytes(self) -> float:
         return int(Path(f"/proc/{self.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
@@ -125,17 +126,18 @@ def start_load(script: str, folder: str) -> subprocess.Popen[bytes]:
 
 
 def time_top(perfsym: str, perf: str, home: str) -> None:
-    print_heading("`top -F 999 -d 1` on one busy core", "Of a core", "Resident")
+    print_heading("`top -F 999 -d 1` on one busy core", "Of a core", "Resident", "The target had")
     for name, command in [("perfsym, whole stacks", [perfsym, "top"]), ("perf, no stacks", [perf, "top"]),
                           ("perf --call-graph dwarf", [perf, "top", "--call-graph", "dwarf"])]:
         if command[0] == "-":
             continue
         load = start_load("exec python3 -c 'import json\nwhile True: json.loads(json.dumps(list(range(999))))'", home)
         program = Program([*command, "-F", "999", "-d", "1", "-e", "cpu-clock", "-p", str(load.pid)], home)
-        program.watch(5)
-        before, seconds = program.cpu_seconds(), 30
+        program.watch(60)  # so that the window is full
+        before, seconds = [cpu_seconds(program.pid), cpu_seconds(load.pid)], 60
         program.watch(seconds)
-        print_row(name, f"{100 * (program.cpu_seconds() - before) / seconds:.1f}%", f"{program.megabytes():.0f} MB")
+        own, target = ((cpu_seconds(pid) - start) / seconds for pid, start in zip([program.pid, load.pid], before))
+        print_row(name, f"{own:.1%}", f"{program.megabytes():.0f} MB", f"{target:.0%}")
         program.close()
         os.killpg(load.pid, signal.SIGKILL)
         load.wait()
