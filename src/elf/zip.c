@@ -8,6 +8,13 @@
 
 enum { HEADER_SIZE = 30, LENGTHS_FIELD = 26, SMALLEST_PAGE = 4096, MAX_CANDIDATES = 16 };
 
+bool psym_is_zip_name(const char *path, size_t length)
+{
+	const char *suffix = length >= 4 ? path + length - 4 : "";
+	return starts_with(suffix, ".apk") || starts_with(suffix, ".zip") ||
+	       starts_with(suffix, ".jar");
+}
+
 static bool has_at(struct psym_span bytes, uint64_t offset, const char magic[4])
 {
 	struct psym_span part = span_slice(bytes, offset, 4);

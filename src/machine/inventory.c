@@ -1,6 +1,7 @@
 // Finds or makes the object for each map, and destroys those that are no longer mapped.
 #include "machine/inventory.h"
 
+#include "elf/zip.h"
 #include "kernel/facts.h"
 #include "object/file_object.h"
 
@@ -165,7 +166,7 @@ static struct psym_object_slot *slot_of_file(struct psym_inventory *inventory,
 					     const struct psym_identity *identity)
 {
 	struct {
-		uint64_t inode;
+		uint64_t inode, zip_offset;
 		uint32_t major, minor;
 		uint8_t id[PSYM_BUILD_ID_MAX];
 		uint16_t executable, overwritten;
@@ -174,6 +175,9 @@ static struct psym_object_slot *slot_of_file(struct psym_inventory *inventory,
 	const struct psym_build_id *id = identity->content_id.size ? &identity->content_id :
 								     &identity->build_id;
 	memcpy(key.id, id->bytes, sizeof(key.id));
+	// Each library in a zip file is an object.
+	if (identity->executable && psym_is_zip_name(identity->path, strlen(identity->path)))
+		key.zip_offset = identity->map_offset;
 	// On btrfs and overlayfs one file can show two devices.
 	if (!identity->build_id.size) {
 		key.major = identity->major;

@@ -112,12 +112,35 @@ static struct psym_map jit_map(struct psym_inventory *inventory, struct psym_pro
 	return (struct psym_map){ range->start, range->end, { process->jit, range->start } };
 }
 
+// Where code was moved before the recording began, its file's map is never seen. But the file may
+// still be mapped next to it, and no loader puts other memory in the midst of a file.
+static void continue_neighbour(struct psym_map *code, const struct psym_map *neighbour)
+{
+	code->fallback = map_place(neighbour, code->start);
+	code->fallback_uncertain = true;
+	code->neighbour_start = neighbour->start;
+}
+
+// The map that ends where `map` starts, if both are older than the recording.
+static const struct psym_map *older_map_before(const struct psym_inventory *inventory,
+					       const struct psym_process *process,
+					       const struct psym_map *map)
+{
+	const struct psym_map *before =
+		inventory->now ? NULL : space_find(&process->space, map->start - 1);
+	return before && before->end == map->start ? before : NULL;
+}
+
 // A program may copy its own text to anonymous memory in place, to get huge pages. Generated code
 // where a library once lay looks the same, so only the main executable keeps its names.
 static bool map_anonymous_code(struct psym_space_pool *pool, struct psym_inventory *inventory,
 			       struct psym_process *process, const struct psym_map *range)
 {
 	struct psym_map map = jit_map(inventory, process, range);
+	const struct psym_map *before = older_map_before(inventory, process, range);
+	if (before && before->place.object->kind == PSYM_OBJECT_USER &&
+	    before->place.object->ops->code)
+		continue_neighbour(&map, before);
 	if (!insert(pool, process, &map))
 		return false;
 	for (const struct psym_map *text = psym_space_next(&process->program_text, map.start);
@@ -126,6 +149,7 @@ static bool map_anonymous_code(struct psym_space_pool *pool, struct psym_invento
 		struct psym_map moved = map_part(&map, text->start, text->end);
 		moved.fallback = map_place(text, moved.start);
 		moved.fallback_uncertain = true;
+		moved.neighbour_start = 0;
 		if (!insert(pool, process, &moved))
 			return false;
 	}
@@ -209,6 +233,15 @@ static bool map_file(struct psym_space_pool *pool, struct psym_inventory *invent
 	map.place = (struct psym_place){ psym_inventory_file(inventory, mmap), mmap->offset };
 	if (!map.place.object)
 		return false;
+	// Nothing of a file lies before its first page.
+	const struct psym_map *before = older_map_before(inventory, process, &map);
+	if (mmap->offset && before && before->place.object == process->jit &&
+	    !before->fallback.object) {
+		struct psym_map moved = *before;
+		continue_neighbour(&moved, &map);
+		if (!insert(pool, process, &moved))
+			return false;
+	}
 	if (!mmap->executable)
 		return insert(pool, process, &map);
 	note_runtime(process, mmap->path);

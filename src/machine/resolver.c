@@ -1,6 +1,7 @@
 // What happens when an address is not in the resolver's cache.
 #include "machine/resolver.h"
 
+#include "object/file_object.h"
 #include "object/jit_object.h"
 
 void psym_resolver_init(struct psym_resolver *resolver, struct psym_frames *frames,
@@ -29,6 +30,18 @@ static struct psym_frame *remember(struct psym_resolver *resolver, uint32_t tag,
 	return frame;
 }
 
+static bool find_fallback(const struct psym_map *map, uint64_t addr, struct psym_place *ret)
+{
+	struct psym_place place = map_part(map, addr, map->end).fallback;
+	uint64_t distance = addr - map->neighbour_start;
+	if (!place.object || (map->neighbour_start &&
+			      !psym_file_object_code_beside(place.object, place.offset - distance,
+							    distance, &place.offset)))
+		return false;
+	*ret = place;
+	return true;
+}
+
 static struct psym_frame *resolve_generated(struct psym_resolver *resolver, uint32_t tag,
 					    const struct psym_map *map, uint64_t addr)
 {
@@ -41,9 +54,7 @@ static struct psym_frame *resolve_generated(struct psym_resolver *resolver, uint
 
 	struct psym_jit_match match = psym_jit_object_find(map->place.object, addr, time);
 	struct psym_place place = { match.object, match.offset };
-	bool falls_back = !match.found && map->fallback.object;
-	if (falls_back)
-		place = map_part(map, addr, map->end).fallback;
+	bool falls_back = !match.found && find_fallback(map, addr, &place);
 	struct psym_frame *frame =
 		psym_frames_get(resolver->frames, place, falls_back && map->fallback_uncertain);
 	if (match.from == 0 && match.until == UINT64_MAX)

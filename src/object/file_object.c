@@ -39,6 +39,41 @@ bool psym_file_object_offset(struct psym_object *object, uint64_t elf_addr, uint
 	return true;
 }
 
+static bool is_code(const struct psym_elf *elf, uint64_t elf_addr)
+{
+	for (const struct psym_segment *segment = elf->segments;
+	     segment < elf->segments + elf->segment_count; segment++)
+		if (segment->type == PT_LOAD && (segment->flags & PF_X) &&
+		    elf_addr - segment->elf_addr < segment->file_size)
+			return true;
+	return false;
+}
+
+// Segments lie further apart in memory than in the file, and may share a page of that.
+bool psym_file_object_code_beside(struct psym_object *object, uint64_t map_offset,
+				  uint64_t distance, uint64_t *ret)
+{
+	enum { SMALLEST_PAGE = 4096 };
+	const struct psym_elf *elf = psym_file_object_binary(object);
+	uint64_t elf_addr = 0;
+	size_t fitting = 0;
+	for (size_t i = 0; elf && i < elf->segment_count; i++) {
+		const struct psym_segment *segment = &elf->segments[i];
+		if (segment->type != PT_LOAD ||
+		    (bool)(segment->flags & PF_X) != object->identity.executable ||
+		    map_offset < (segment->file_offset & -(uint64_t)SMALLEST_PAGE) ||
+		    map_offset >= segment->file_offset + segment->file_size)
+			continue;
+		uint64_t candidate =
+			segment->elf_addr + (map_offset - segment->file_offset) + distance;
+		if (is_code(elf, candidate) && (!fitting || candidate != elf_addr)) {
+			elf_addr = candidate;
+			fitting++;
+		}
+	}
+	return fitting == 1 && psym_elf_addr_to_offset(elf, elf_addr, ret);
+}
+
 // Of the functions that share a body, the name must be the one whose inlines and lines are shown.
 static void take_name_from_lines(struct file_object *file, uint64_t elf_addr,
 				 struct psym_symbol *symbol)

@@ -36,6 +36,11 @@ const struct psym_elf *psym_file_object_elf(struct psym_object *object);
 // The offset at which `elf_addr` lies. False if that is outside the file, or is not known.
 bool psym_file_object_offset(struct psym_object *object, uint64_t elf_addr, uint64_t *ret);
 
+// The offset of the code that a loader would have put `distance` bytes from the start of a map of
+// the file at `map_offset`. False if no code belongs there, or if that is not certain.
+bool psym_file_object_code_beside(struct psym_object *object, uint64_t map_offset,
+				  uint64_t distance, uint64_t *ret);
+
 // The fullest symbol table of its files, with every alias.
 struct psym_symbol_section psym_file_object_symbol_table(struct psym_object *object);
 

@@ -16,6 +16,9 @@ struct psym_map {
 	// be NULL.
 	struct psym_place fallback;
 	bool fallback_uncertain;
+	// If not 0, `fallback` only continues the offsets of a map next to this one, which starts
+	// here. See psym_file_object_code_beside().
+	uint64_t neighbour_start;
 
 	bool tentative, changing; // in the kernel: see kernel/generated.h
 };

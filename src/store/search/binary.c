@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/path.h"
+#include "elf/zip.h"
 #include "perfdata/format/extensions.h"
 #include "store/folder.h"
 #include "store/search/header_id.h"
@@ -234,6 +235,9 @@ static bool search_binary(struct psym_search *search)
 	if (search_caches_by_contents(search))
 		return true;
 	const char *path = psym_search_undeleted(search, search->identity->path);
+	const char *member = strstr(path, PSYM_ZIP_SEPARATOR);
+	if (member && psym_is_zip_name(path, (size_t)(member - path)))
+		path = psym_search_format(search, "%.*s", (int)(member - path), path);
 	// A cache has one link for each id, but there may be several files of that id.
 	if ((*path != '[' && search_by_path(search, path)) || psym_search_caches(search, "elf") ||
 	    has_whole_file(search))
