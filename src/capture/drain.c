@@ -11,6 +11,8 @@
 
 enum {
 	ROUND_MS = 50,
+	EARLY_ROUND_MS =
+		5, // after a change: a new stack's untouched pages are found from its samples
 	PIECE_SIZE = 256 << 10, // small enough to be in the CPU's cache when it is read
 	DRAIN_NICENESS = -10,
 
@@ -273,6 +275,8 @@ static bool wait_for_work(struct waiter *waiter, struct psym_capture *capture)
 		whole |= waiter->fds.data[i].revents && !capture->rings.items.data[i].side_band;
 	if (whole)
 		waiter->round_due = now + ROUND_MS;
+	else if (waiter->round_due > now + EARLY_ROUND_MS)
+		waiter->round_due = now + EARLY_ROUND_MS;
 	return whole;
 }
 

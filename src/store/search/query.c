@@ -100,9 +100,10 @@ bool psym_search_begin(struct psym_search *search, const char *query)
 static char *plain_query(const struct psym_identity *identity)
 {
 	char id[PSYM_BUILD_ID_TEXT];
-	if (identity->build_id.size)
-		return psym_format("%s %s", psym_build_id_format(&identity->build_id, id),
-				   identity->path);
+	const struct psym_build_id *known = identity->content_id.size ? &identity->content_id :
+									&identity->build_id;
+	if (known->size)
+		return psym_format("%s %s", psym_build_id_format(known, id), identity->path);
 	return psym_format("%x:%x:%" PRIu64 ":%" PRIu64 " %s", identity->major, identity->minor,
 			   identity->inode, identity->inode_generation, identity->path);
 }
