@@ -11,6 +11,7 @@
 #include "capture/configure.h"
 #include "capture/describe.h"
 #include "capture/drain.h"
+#include "capture/sleepers.h"
 #include "capture/synthesize.h"
 
 static struct psym_error *read_source(void *context, uint8_t *to, size_t room, size_t *ret_size)
@@ -166,9 +167,11 @@ struct psym_error *psym_capture_start(struct psym_capture *capture)
 		psym_byte_queue_end(&capture->queue, NULL);
 		return err;
 	}
-	if (!capture->options.delay_ms)
+	if (!capture->options.delay_ms) {
 		psym_counters_enable(&capture->counters, &capture->events, false);
-	if ((err = start_thread(capture)))
+		err = psym_describe_sleepers(capture);
+	}
+	if (err || (err = start_thread(capture)))
 		psym_byte_queue_end(&capture->queue, NULL);
 	return err;
 }

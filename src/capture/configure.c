@@ -3,32 +3,34 @@
 
 #include <inttypes.h>
 
+#include "perfdata/format/header.h"
+
 // From each architecture's <asm/perf_regs.h>. x86 refuses its data segment registers.
 #if defined(__x86_64__)
 const uint64_t psym_host_register_mask = 0xff0fff;
-const unsigned int psym_host_stack_pointer = 7;
+const unsigned int psym_host_stack_pointer = 7, psym_host_program_counter = 8;
 #elif defined(__i386__)
 const uint64_t psym_host_register_mask = 0xffff;
-const unsigned int psym_host_stack_pointer = 7;
+const unsigned int psym_host_stack_pointer = 7, psym_host_program_counter = 8;
 #elif defined(__aarch64__)
 const uint64_t psym_host_register_mask = (1ULL << 33) - 1;
-const unsigned int psym_host_stack_pointer = 31;
+const unsigned int psym_host_stack_pointer = 31, psym_host_program_counter = 32;
 #define LINK_REGISTER 30
 #elif defined(__arm__)
 const uint64_t psym_host_register_mask = 0xffff;
-const unsigned int psym_host_stack_pointer = 13;
+const unsigned int psym_host_stack_pointer = 13, psym_host_program_counter = 15;
 #elif defined(__powerpc__)
 const uint64_t psym_host_register_mask = (1ULL << 43) - 1;
-const unsigned int psym_host_stack_pointer = 1;
+const unsigned int psym_host_stack_pointer = 1, psym_host_program_counter = 32;
 #elif defined(__riscv)
 const uint64_t psym_host_register_mask = (1ULL << 32) - 1;
-const unsigned int psym_host_stack_pointer = 2;
+const unsigned int psym_host_stack_pointer = 2, psym_host_program_counter = 0;
 #elif defined(__s390__)
 const uint64_t psym_host_register_mask = (1ULL << 34) - 1;
-const unsigned int psym_host_stack_pointer = 15;
+const unsigned int psym_host_stack_pointer = 15, psym_host_program_counter = 33;
 #else
 const uint64_t psym_host_register_mask = 0;
-const unsigned int psym_host_stack_pointer = 0;
+const unsigned int psym_host_stack_pointer = 0, psym_host_program_counter = 0;
 #endif
 
 enum {
@@ -43,6 +45,22 @@ enum {
 	DEFAULT_MAX_STACK = 127,
 };
 
+static struct psym_error *add_switch_event(struct psym_event_list *list,
+					   const struct psym_capture_options *options)
+{
+	// A thread that moves to another CPU would seem to wait.
+	if (options->target.cpus)
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "--off-cpu needs all CPUs, so it does not go with -C");
+	list->switch_event = list->events.count;
+	struct psym_error *err = psym_event_list_parse(
+		list,
+		&(struct psym_event_request){ "cs/period=1,name=" PSYM_SWITCH_EVENT_NAME "/" });
+	if (!err) // switches happen in the kernel, so there is no falling back to user mode
+		vector_last(&list->events)->chose_levels = true;
+	return err;
+}
+
 struct psym_error *psym_events_parse(struct psym_event_list *list,
 				     const struct psym_capture_options *options)
 {
@@ -53,7 +71,7 @@ struct psym_error *psym_events_parse(struct psym_event_list *list,
 		err = psym_event_list_parse(list, &(struct psym_event_request){ "cycles" });
 	for (size_t i = 0; !err && i < options->event_count; i++)
 		err = psym_event_list_parse(list, &options->events[i]);
-	return err;
+	return err || !options->off_cpu ? err : add_switch_event(list, options);
 }
 
 static void choose_rate(struct psym_capture_event *event,
@@ -183,6 +201,17 @@ static struct psym_error *configure_stacks(struct psym_capture_event *event,
 	return NULL;
 }
 
+// It takes only a stack. A software event has no records of branches to take that from.
+static struct psym_error *configure_switches(struct psym_capture_event *event,
+					     const struct psym_attr_context *context)
+{
+	if (context->options->stacks.mode == PSYM_CALL_GRAPH_LBR) {
+		event->has_stacks = true;
+		event->stacks.mode = PSYM_CALL_GRAPH_DWARF;
+	}
+	return configure_stacks(event, context);
+}
+
 static void configure_levels(struct psym_capture_event *event,
 			     const struct psym_capture_options *options)
 {
@@ -228,11 +257,14 @@ static struct psym_error *configure_event(const struct psym_event_list *list, si
 	attr->enable_on_exec = attr->disabled && context->awaits_exec && !options->delay_ms &&
 			       !(event->pmu && event->pmu->per_cpu_only);
 	// Switches are as many as samples, so they go into the samples' ring.
-	attr->context_switch = options->switch_events && !index;
+	attr->context_switch = (options->switch_events || options->off_cpu) &&
+			       index == list->switch_event;
 	if (!event->has_inherit)
 		attr->inherit = inherits(context);
 	if (event != leader)
 		attr->pinned = attr->exclusive = false;
+	if (options->off_cpu && index == list->switch_event)
+		return configure_switches(event, context);
 	configure_levels(event, options);
 	if (attr->freq || tracepoint)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;

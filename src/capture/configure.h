@@ -34,4 +34,4 @@ struct perf_event_attr psym_dummy_attr(const struct psym_capture_options *option
 // The user registers that a copy of the stack comes with, as a mask of perf's numbers on this
 // architecture, and the stack pointer's number. The mask is 0 where we do not know them.
 extern const uint64_t psym_host_register_mask;
-extern const unsigned int psym_host_stack_pointer;
+extern const unsigned int psym_host_stack_pointer, psym_host_program_counter;

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "capture/sleepers.h"
 #include "capture/stack_copy.h"
 
 enum {
@@ -185,12 +186,24 @@ struct psym_error *psym_drain_end_round(struct psym_capture *capture)
 	return psym_byte_queue_push(&capture->queue, out);
 }
 
+// While all threads sleep, nothing else tells a reader how long they have. It says that no sample
+// was lost, which every reader understands.
+static struct psym_error *mark_time(struct psym_capture *capture)
+{
+	static const uint64_t none = 0;
+	return psym_capture_inject(capture, PERF_RECORD_LOST_SAMPLES, 0,
+				   (struct psym_span){ (const uint8_t *)&none, sizeof(none) }, 0, 0,
+				   psym_capture_now(capture));
+}
+
 // The side band comes last, so that a sample's maps are never in a later round than it is.
 static struct psym_error *drain_all(struct psym_capture *capture)
 {
 	struct psym_error *err = psym_drain_rings(capture, false);
 	if (!err)
 		err = psym_drain_rings(capture, true);
+	if (!err && capture->options.off_cpu)
+		err = mark_time(capture);
 	for_each_observer(observer, capture) if (!err && observer->round)
 		err = observer->round(observer->context, capture);
 	return err;
@@ -259,17 +272,13 @@ static bool waiter_init(struct waiter *waiter, const struct psym_capture *captur
 }
 
 // Waits for a ring or a deadline, and says whether a whole round is called for.
-static bool wait_for_work(struct waiter *waiter, struct psym_capture *capture)
+static bool wait_for_work(struct waiter *waiter, const struct psym_capture *capture)
 {
 	int64_t due = waiter->round_due < waiter->samples_due ? waiter->round_due :
 								waiter->samples_due;
 	int64_t left = due - now_ms();
 	poll(waiter->fds.data, waiter->fds.count, left > 0 ? (int)left : 0);
 	int64_t now = now_ms();
-	if (now >= waiter->samples_due) {
-		psym_counters_enable(&capture->counters, &capture->events, false);
-		waiter->samples_due = INT64_MAX;
-	}
 	bool whole = now >= waiter->round_due;
 	for (size_t i = 0; i < capture->rings.items.count; i++)
 		whole |= waiter->fds.data[i].revents && !capture->rings.items.data[i].side_band;
@@ -278,6 +287,15 @@ static bool wait_for_work(struct waiter *waiter, struct psym_capture *capture)
 	else if (waiter->round_due > now + EARLY_ROUND_MS)
 		waiter->round_due = now + EARLY_ROUND_MS;
 	return whole;
+}
+
+static struct psym_error *start_samples_if_due(struct waiter *waiter, struct psym_capture *capture)
+{
+	if (now_ms() < waiter->samples_due)
+		return NULL;
+	waiter->samples_due = INT64_MAX;
+	psym_counters_enable(&capture->counters, &capture->events, false);
+	return psym_describe_sleepers(capture);
 }
 
 static bool targets_have_ended(struct psym_capture *capture)
@@ -295,7 +313,9 @@ static struct psym_error *drain_until_stopped(struct psym_capture *capture)
 		bool whole = wait_for_work(&waiter, capture);
 		if (vector_last(&waiter.fds)->revents || (whole && targets_have_ended(capture)))
 			return finish(capture);
-		struct psym_error *err;
+		struct psym_error *err = start_samples_if_due(&waiter, capture);
+		if (err)
+			return err;
 		// A round that left samples behind would be no promise about their order.
 		if (!whole || capture->queue.size >= QUEUE_LIMIT)
 			err = psym_drain_rings(capture, true);

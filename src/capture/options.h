@@ -51,6 +51,7 @@ struct psym_capture_options {
 	bool keeps_copies;
 	uint64_t branch_filter; // PERF_SAMPLE_BRANCH_*; 0 samples no branches
 	bool data_addresses, switch_events, sample_cpu;
+	bool off_cpu; // also what machine/thread_times.h needs
 	bool all_user, all_kernel; // as if every event had the modifier u or k
 	bool has_clock; // else it is CLOCK_MONOTONIC
 	clockid_t clock;

@@ -40,6 +40,8 @@ const struct cli_flag cli_capture_flag_table[] = {
 	{ 'd', "data", CLI_BOOL, IN(options.data_addresses), NULL, "also data addresses" },
 	{ 0, "sample-cpu", CLI_BOOL, IN(options.sample_cpu), NULL, "also each sample's CPU" },
 	{ 0, "switch-events", CLI_BOOL, IN(options.switch_events), NULL, "also context switches" },
+	{ 0, "off-cpu", CLI_BOOL, IN(options.off_cpu), NULL,
+	  "also the time that threads wait, as the events offcpu-time and wall-time" },
 	{ 'k', "clockid", CLI_STRING, IN(clock), "CLOCK",
 	  "the clock of the samples (default: monotonic)" },
 	{ 'm', "mmap-pages", CLI_STRING, IN(ring_size), "SIZE",

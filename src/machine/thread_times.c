@@ -7,6 +7,7 @@ struct thread {
 	uint64_t since; // how far its time has been counted
 	uint64_t unsampled_ns; // of running
 	bool exited;
+	unsigned int stray_samples; // of the CPU's time, since its last switch
 
 	// Its latest switch sample, if that is for the wait that is under way or about to start.
 	bool has_sample;
@@ -137,6 +138,7 @@ static bool apply_switch(struct psym_thread_times *times, const struct psym_reco
 	bool preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
 	thread->state = !out ? PSYM_RUNNING : preempted ? PSYM_PREEMPTED : PSYM_BLOCKED;
 	thread->has_sample &= out;
+	thread->stray_samples = 0;
 	return true;
 }
 
@@ -159,10 +161,12 @@ static bool apply_sample(struct psym_thread_times *times, const struct psym_reco
 		thread->has_sample = !thread->sample_bytes.failed;
 		return thread->has_sample;
 	}
-	// The kernel may sample a thread just after it has written its switch out, or before its
-	// in.
-	if (thread->state != PSYM_RUNNING)
+	// The kernel may sample a thread just after it has written its switch out, or just before
+	// its
+	// switch in. A third such sample shows that the switch in was lost.
+	if (thread->state != PSYM_RUNNING && thread->stray_samples++ < 2)
 		return true;
+	confirm_state(thread, true, record->time);
 	if (!count_until(thread, record->time, sink))
 		return false;
 	*ret_run_ns = thread->unsampled_ns;

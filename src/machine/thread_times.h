@@ -14,9 +14,6 @@
 #include "base/table.h"
 #include "perfdata/format/record.h"
 
-// What `record --off-cpu` calls the event that samples the switches.
-#define PSYM_SWITCH_EVENT_NAME "offcpu-switch"
-
 enum psym_thread_state {
 	PSYM_RUNNING,
 	PSYM_BLOCKED,

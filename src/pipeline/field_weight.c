@@ -3,7 +3,7 @@
 
 #include "base/buf.h"
 
-static struct psym_error *no_such_field(const struct psym_tracepoints *tracepoints,
+static struct psym_error *no_such_field(const struct psym_event_fields *tracepoints,
 					const char *name)
 {
 	AUTO_BUF offer = { 0 };
@@ -30,11 +30,11 @@ struct psym_error *psym_field_weight_init(struct psym_field_weight *weight, cons
 					  const struct psym_header *header)
 {
 	weight->fields = calloc(header->events.count + 1, sizeof(const struct psym_trace_field *));
-	if (!psym_tracepoints_init(&weight->tracepoints, header) || !weight->fields)
+	if (!psym_event_fields_init(&weight->tracepoints, header) || !weight->fields)
 		return psym_out_of_memory();
 	bool found = false;
 	vector_for_each(event, &header->events) {
-		const struct psym_trace_field *field = psym_tracepoints_find(
+		const struct psym_trace_field *field = psym_event_fields_find(
 			&weight->tracepoints, *event, psym_field_name_parse(text_of_string(name)));
 		if (field && field->kind == PSYM_FIELD_NUMBER) {
 			weight->fields[(*event)->index] = field;
@@ -46,7 +46,7 @@ struct psym_error *psym_field_weight_init(struct psym_field_weight *weight, cons
 
 void psym_field_weight_free(struct psym_field_weight *weight)
 {
-	psym_tracepoints_free(&weight->tracepoints);
+	psym_event_fields_free(&weight->tracepoints);
 	free(weight->fields);
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "perfdata/format/event_fields.h"
 #include "perfdata/format/sample.h"
-#include "perfdata/format/tracepoints.h"
 
 // All zeros leaves periods alone.
 struct psym_field_weight {
-	struct psym_tracepoints tracepoints;
+	struct psym_event_fields tracepoints;
 	const struct psym_trace_field **fields; // by event; each may be NULL
 };
 

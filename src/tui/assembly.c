@@ -55,7 +55,7 @@ static void copy_instruction(struct copier *copier, const struct psym_listed_ins
 {
 	const struct psym_listing *listing = copier->listing;
 	const struct psym_function *function = listing->sampled->function;
-	const struct psym_target *target = &listed->target;
+	const struct psym_operand_target *target = &listed->target;
 	struct tui_instruction copy = {
 		listed->offset,	    listed->addr,
 		listed->size,	    .is_aside = listed->reference == PSYM_REFERS_ASIDE,

@@ -21,3 +21,9 @@ def test_no_function_is_defined_twice():
     symbols = run("nm", *BUILD.glob("libpsym_*.a"))
     counts = collections.Counter(re.findall(r" T (\w+)", symbols))
     assert {name for name in counts if counts[name] > 1} == set() and "psym_session_run" in counts
+
+
+def test_no_structure_of_a_header_is_defined_twice():
+    headers = "".join(path.read_text() for path in (ROOT / "src").rglob("*.h"))
+    counts = collections.Counter(re.findall(r"\bstruct (psym_\w+) \{", headers))
+    assert {name for name in counts if counts[name] > 1} == set() and "psym_profile" in counts

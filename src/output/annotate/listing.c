@@ -113,7 +113,7 @@ static void find_target(const struct piece *piece, size_t at, struct psym_instru
 		instruction.reference = PSYM_REFERS_ASIDE;
 		at -= 4;
 	}
-	listed->target = psym_target_find(&piece->scope, at, &instruction);
+	listed->target = psym_operand_target_find(&piece->scope, at, &instruction);
 	listed->reference = listed->target.name && !instruction.reference ? PSYM_REFERS_ASIDE :
 									    instruction.reference;
 }

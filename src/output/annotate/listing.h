@@ -16,7 +16,7 @@ struct psym_listed_instruction {
 	size_t size;
 	size_t text; // where its terminated text starts in psym_listing.text
 	enum psym_reference reference;
-	struct psym_target target;
+	struct psym_operand_target target;
 	struct psym_weight weight;
 	const char *file; // or NULL
 	uint32_t line;

@@ -32,7 +32,7 @@ static void print_instruction(struct psym_listing_printer *printer, struct psym_
 			      const struct psym_listed_instruction *instruction,
 			      void (*print_name)(struct psym_buf *out, const char *name))
 {
-	const struct psym_target *target = &instruction->target;
+	const struct psym_operand_target *target = &instruction->target;
 	buf_string(out, listing->text.data + instruction->text);
 	if (!instruction->reference || (!target->has_addr && !target->name))
 		return;

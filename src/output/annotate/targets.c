@@ -90,20 +90,22 @@ static uint64_t link_bias(const struct psym_target_scope *scope, const struct ps
 	}
 }
 
-static struct psym_target target_in_relocatable(const struct psym_target_scope *scope, size_t at,
-						const struct psym_instruction *instruction)
+static struct psym_operand_target target_in_relocatable(const struct psym_target_scope *scope,
+							size_t at,
+							const struct psym_instruction *instruction)
 {
 	const struct psym_code *code = &scope->code;
 	const struct psym_link *link =
 		link_within(scope->links, code->elf_addr + at, instruction->size);
 	if (!instruction->reference)
-		return (struct psym_target){ .name = link ? link->external : NULL };
+		return (struct psym_operand_target){ .name = link ? link->external : NULL };
 	uint64_t elf_addr = link ? link->base + link_bias(scope, link, at, instruction) :
 				   code->elf_addr + (instruction->target - code->listed_addr);
 	if (link && link->external)
-		return (struct psym_target){ .name = link->external,
-					     .offset = elf_addr <= UINT32_MAX ? elf_addr : 0 };
-	struct psym_target target = {
+		return (struct psym_operand_target){ .name = link->external,
+						     .offset = elf_addr <= UINT32_MAX ? elf_addr :
+											0 };
+	struct psym_operand_target target = {
 		.has_addr = elf_addr >> 32 == code->elf_addr >> 32,
 		.addr = code->listed_addr + (elf_addr - code->elf_addr),
 	};
@@ -154,14 +156,15 @@ static bool is_per_cpu_offset(const struct psym_target_scope *scope, uint64_t ad
 	       !((addr - code->listed_addr + code->elf_addr) >> 63);
 }
 
-struct psym_target psym_target_find(const struct psym_target_scope *scope, size_t at,
-				    const struct psym_instruction *instruction)
+struct psym_operand_target psym_operand_target_find(const struct psym_target_scope *scope,
+						    size_t at,
+						    const struct psym_instruction *instruction)
 {
 	if (scope->code.elf && scope->code.elf->type == ET_REL && !scope->code.kcore_path)
 		return target_in_relocatable(scope, at, instruction);
 	if (!instruction->reference)
-		return (struct psym_target){ 0 };
-	struct psym_target target = { .has_addr = true, .addr = instruction->target };
+		return (struct psym_operand_target){ 0 };
+	struct psym_operand_target target = { .has_addr = true, .addr = instruction->target };
 	if (is_per_cpu_offset(scope, instruction->target)) {
 		target.addr -= scope->code.listed_addr - scope->code.elf_addr;
 		return target;

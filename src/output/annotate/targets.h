@@ -26,7 +26,7 @@ struct psym_target_scope {
 	const struct psym_link_data *links;
 };
 
-struct psym_target {
+struct psym_operand_target {
 	bool has_addr; // not if only the loader knows it
 	uint64_t addr;
 	const char *name; // as it is stored, or NULL
@@ -35,5 +35,6 @@ struct psym_target {
 };
 
 // For the instruction `at` bytes into the scope's code.
-struct psym_target psym_target_find(const struct psym_target_scope *scope, size_t at,
-				    const struct psym_instruction *instruction);
+struct psym_operand_target psym_operand_target_find(const struct psym_target_scope *scope,
+						    size_t at,
+						    const struct psym_instruction *instruction);

@@ -3,7 +3,7 @@
 
 #include "model/hist.h"
 #include "output/report/report.h"
-#include "perfdata/format/tracepoints.h"
+#include "perfdata/format/event_fields.h"
 
 struct report_key_info {
 	const char *name, *heading;

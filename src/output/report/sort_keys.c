@@ -100,14 +100,14 @@ static struct psym_error *add_fields(struct report_plan *plan, struct psym_text 
 	word.end -= raw ? strlen("/raw") : 0;
 	struct psym_field_name name = psym_field_name_parse(word);
 	bool all = text_equals(name.field, "*") || text_equals(word, "trace_fields");
-	AUTO_TRACEPOINTS tracepoints;
-	if (!psym_tracepoints_init(&tracepoints, header))
+	AUTO_EVENT_FIELDS tracepoints;
+	if (!psym_event_fields_init(&tracepoints, header))
 		return psym_out_of_memory();
 	vector_for_each(event, &header->events) {
 		const struct psym_trace_fields *fields =
 			&tracepoints.by_event.data[(*event)->index];
 		const struct psym_trace_field *named =
-			psym_tracepoints_find(&tracepoints, *event, name);
+			psym_event_fields_find(&tracepoints, *event, name);
 		for (size_t i = 0; psym_field_name_fits(name, *event) && i < fields->items.count;
 		     i++) {
 			if (all ? i < fields->common_count : &fields->items.data[i] != named)

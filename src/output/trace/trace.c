@@ -15,7 +15,7 @@ struct constant_string {
 };
 
 struct psym_trace_printer {
-	struct psym_tracepoints tracepoints;
+	struct psym_event_fields tracepoints;
 	VECTOR(const struct psym_expr *) formats; // by event; NULL if one cannot be followed
 	VECTOR(struct constant_string) strings; // sorted
 	struct psym_arena arena;
@@ -25,7 +25,7 @@ void psym_trace_printer_destroy(struct psym_trace_printer *printer)
 {
 	if (!printer)
 		return;
-	psym_tracepoints_free(&printer->tracepoints);
+	psym_event_fields_free(&printer->tracepoints);
 	vector_free(&printer->formats);
 	vector_free(&printer->strings);
 	psym_arena_free(&printer->arena);
@@ -65,7 +65,7 @@ struct psym_trace_printer *psym_trace_printer_create(const struct psym_header *h
 {
 	struct psym_trace_printer *printer = calloc(1, sizeof(*printer));
 	AUTO_TRACING tracing = { 0 };
-	bool ok = printer && psym_tracepoints_init(&printer->tracepoints, header) &&
+	bool ok = printer && psym_event_fields_init(&printer->tracepoints, header) &&
 		  psym_tracing_parse(header->tracing_data, &tracing) &&
 		  add_strings(printer, tracing.strings);
 	for (size_t i = 0; ok && i < header->events.count; i++)
@@ -222,7 +222,7 @@ void psym_print_trace_field(struct psym_buf *out, const struct psym_trace_printe
 	const struct psym_sample *sample = &resolved->sample;
 	const struct psym_trace_fields *fields = fields_of(printer, sample);
 	const struct psym_trace_field *field =
-		psym_tracepoints_find(&printer->tracepoints, sample->event, name);
+		psym_event_fields_find(&printer->tracepoints, sample->event, name);
 	if (!field || !is_intact(fields, sample))
 		return;
 	struct psym_span bytes = psym_trace_field_bytes(fields, field, sample->raw);

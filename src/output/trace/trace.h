@@ -4,7 +4,7 @@
 // not thread-safe, and evaluates some valid formats wrongly.
 #pragma once
 
-#include "perfdata/format/tracepoints.h"
+#include "perfdata/format/event_fields.h"
 #include "pipeline/pipeline.h"
 
 struct psym_trace_printer;

@@ -19,6 +19,9 @@ struct psym_record_layout {
 	uint8_t user_reg_count, interrupt_reg_count;
 };
 
+// What `record --off-cpu` calls the event that samples the switches.
+#define PSYM_SWITCH_EVENT_NAME "offcpu-switch"
+
 // One perf_event_attr, in the host's byte order.
 struct psym_event {
 	uint32_t index; // in psym_header.events

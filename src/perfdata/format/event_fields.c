@@ -1,11 +1,11 @@
 // Finds each event's format in the tracing data, and fields by their names.
-#include "perfdata/format/tracepoints.h"
+#include "perfdata/format/event_fields.h"
 
 #include "perfdata/format/tracing.h"
 
-bool psym_tracepoints_init(struct psym_tracepoints *tracepoints, const struct psym_header *header)
+bool psym_event_fields_init(struct psym_event_fields *tracepoints, const struct psym_header *header)
 {
-	*tracepoints = (struct psym_tracepoints){ header };
+	*tracepoints = (struct psym_event_fields){ header };
 	AUTO_TRACING tracing = { 0 };
 	if (!psym_tracing_parse(header->tracing_data, &tracing))
 		return false;
@@ -22,7 +22,7 @@ bool psym_tracepoints_init(struct psym_tracepoints *tracepoints, const struct ps
 	return true;
 }
 
-void psym_tracepoints_free(struct psym_tracepoints *tracepoints)
+void psym_event_fields_free(struct psym_event_fields *tracepoints)
 {
 	vector_for_each(fields, &tracepoints->by_event)
 		vector_free(&fields->items);
@@ -46,9 +46,9 @@ bool psym_field_name_fits(struct psym_field_name name, const struct psym_event *
 	       (colon && text_equals(name.event, colon + 1));
 }
 
-const struct psym_trace_field *psym_tracepoints_find(const struct psym_tracepoints *tracepoints,
-						     const struct psym_event *event,
-						     struct psym_field_name name)
+const struct psym_trace_field *psym_event_fields_find(const struct psym_event_fields *tracepoints,
+						      const struct psym_event *event,
+						      struct psym_field_name name)
 {
 	return psym_field_name_fits(name, event) ?
 		       psym_trace_fields_find(&tracepoints->by_event.data[event->index],
