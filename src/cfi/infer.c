@@ -343,19 +343,16 @@ static enum psym_inference infer_without_entry(const struct psym_code_site *site
 		       PSYM_INFERENCE_DECLINED;
 }
 
-// Read in the wrong one of ARM's two sets, code may lead to a return too, so only one of them must.
-static enum psym_inference infer_in_either_mode(const struct psym_code_site *site,
-						struct psym_cfi_row *ret)
+// Read as Thumb, ARM code is full of jumps that lead to other functions' returns. So where the mode
+// is in doubt, an answer counts only if ARM's reading alone gives one.
+static enum psym_inference infer_in_unknown_mode(const struct psym_code_site *site,
+						 struct psym_cfi_row *ret)
 {
 	const struct psym_instruction_set *arm = site->abi->instructions;
-	struct psym_cfi_row row;
-	enum psym_inference as_arm = infer_from_returns(site, arm, true, ret),
-			    as_thumb = infer_from_returns(site, arm->thumb, true, &row);
-	if (as_arm == PSYM_INFERENCE_NO_MEMORY || as_thumb == PSYM_INFERENCE_NO_MEMORY)
-		return PSYM_INFERENCE_NO_MEMORY;
-	if (as_thumb == PSYM_INFERRED)
-		*ret = row;
-	return as_arm == as_thumb ? PSYM_INFERENCE_DECLINED : PSYM_INFERRED;
+	enum psym_inference as_thumb = infer_from_returns(site, arm->thumb, true, ret);
+	if (as_thumb == PSYM_INFERENCE_DECLINED)
+		return infer_from_returns(site, arm, true, ret);
+	return as_thumb == PSYM_INFERRED ? PSYM_INFERENCE_DECLINED : as_thumb;
 }
 
 // The ways are in the order of how little they suppose.
@@ -363,7 +360,7 @@ enum psym_inference psym_infer_row(const struct psym_code_site *site, struct psy
 {
 	const struct psym_instruction_set *instructions = choose_instructions(site);
 	if (!instructions)
-		return infer_in_either_mode(site, ret);
+		return infer_in_unknown_mode(site, ret);
 	enum psym_inference result = infer_from_returns(site, instructions, false, ret);
 	if (result == PSYM_INFERENCE_DECLINED && site->start_is_entry)
 		result = infer_from_entry(site, instructions, site->function_start,

@@ -20,6 +20,9 @@ enum { LARGEST_FRAME = 1 << 20 };
 // The kernel's signal frame, with the largest vector registers, is smaller than this.
 enum { LARGEST_SIGNAL_FRAME = 1 << 16 };
 
+// HotSpot's, for while the code has no names: it writes its perf map when it exits.
+enum { LARGEST_INTERPRETER = 1 << 18 };
+
 // For one sample, as each takes a system call and some tens of microseconds.
 enum { MOST_LIVE_READS = 32 };
 
@@ -119,8 +122,13 @@ static bool is_between_java_frames(struct walk *walk, const struct psym_activati
 	if (!place_is_generated(place) || place.object->runtime != PSYM_RUNTIME_JAVA ||
 	    walk->arch->machine != EM_X86_64 || task->registers.values[task->abi->sp] % 16)
 		return false;
-	struct psym_place caller = locate(walk, false).frame->place;
-	return place_is_generated(caller) && !places_share_symbol(place, caller);
+	struct psym_activation caller = locate(walk, false);
+	struct psym_symbol symbol;
+	bool is_elsewhere = place_symbol(place, &symbol) ?
+				    !places_share_symbol(place, caller.frame->place) :
+				    max_u64(at->pc, caller.pc) - min_u64(at->pc, caller.pc) >
+					    LARGEST_INTERPRETER;
+	return is_elsewhere && place_is_generated(caller.frame->place);
 }
 
 // Tries the return address as it is when a function has just been called.

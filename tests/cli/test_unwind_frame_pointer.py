@@ -92,12 +92,15 @@ def test_generated_code_before_its_prologue(unwind, arch):
     assert unwind(task, maps=[JIT_MAP]) == ("[unknown]", "generated code")
 
 
-@pytest.mark.parametrize("shift, stack", [(0, "[unknown] " * 3 + "main start"), (8, "[unknown]")])
-def test_javas_alignment_vouches_for_a_return_address_on_top(unwind, shift, stack):
+@pytest.mark.parametrize("shift, distance, stack", [
+    (0, 1 << 20, "[unknown] " * 3 + "main start"), (8, 1 << 20, "[unknown]"), (0, 0, "[unknown]")],
+    ids=["aligned", "unaligned", "perhaps the interpreter's own"])
+def test_javas_alignment_vouches_for_a_return_address_on_top(unwind, shift, distance, stack):
     task = in_generated_code()
     task.sp -= shift
-    task.call(LEAF)
-    assert unwind(task, maps=[(0x50000000, 0x1000, "/jdk/libjvm.so", "r-x"), JIT_MAP])[0] == stack
+    task.call(LEAF + distance)
+    maps = [(0x50000000, 0x1000, "/jdk/libjvm.so", "r-x"), (JIT, 2 << 20, "//anon", "rwx")]
+    assert unwind(task, maps=maps)[0] == stack
 
 
 def test_generated_code_that_has_only_pushed_the_pointer(unwind):

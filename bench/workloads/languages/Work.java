@@ -1,5 +1,6 @@
 // Spends its time in collections and the garbage collector, and in small methods that, where they are
 // not inlined, are half prologue and epilogue.
+import java.lang.management.ManagementFactory;
 import java.util.TreeMap;
 
 public class Work {
@@ -18,7 +19,7 @@ public class Work {
 	}
 
 	public static void main(String[] arguments) {
-		for (long start = System.nanoTime(); System.nanoTime() - start < 3_000_000_000L;)
+		while (ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime() < 3_000_000_000L)
 			top();
 	}
 }
