@@ -95,7 +95,8 @@ def go(tool: str) -> Workload:
 
 def python(tool: str) -> Workload:
     # Each Python function is a trampoline between two of the interpreter's.
-    callers = {"_PyEval_EvalFrameDefault$": "py::|_?Py|object_vacall", "py::leaf:": "_PyEval_Vector|_PyFunction_Vector|PyObject_"}
+    callers = {"_PyEval_EvalFrameDefault$": "py::|_?Py|object_vacall",
+               "py::leaf:": "_PyEval_Vector|_PyFunction_Vector|PyObject_"}
     return Workload([tool, SOURCES / "work.py"], callers,
                     jit=True, perf_command=[tool, "-X", "perf_jit", SOURCES / "work.py"], needs_inject=True)
 
