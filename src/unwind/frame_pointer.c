@@ -71,6 +71,15 @@ static bool has_return_address_at_hand(const struct search *search)
 	       may_return_to(search, link);
 }
 
+// One of HotSpot's prologues copies the stack pointer, and only then adds the frame's size. In
+// between, the frame pointer leads to dead words.
+static bool may_be_half_set(const struct search *search)
+{
+	struct psym_place place = search->at->frame->place;
+	return search->fp == search->sp && search->task->abi->link == PSYM_NO_SLOT &&
+	       place_is_generated(place) && place.object->runtime == PSYM_RUNTIME_JAVA;
+}
+
 // Whether the frame holds what looks like a record with the same frame pointer: that of a function
 // which saved the register and did not set it, as a JIT's does when it keeps no frame pointers.
 static bool holds_unlinked_record(const struct search *search)
@@ -110,7 +119,7 @@ bool psym_owns_frame_pointer(struct psym_resolver *resolver, const struct psym_a
 		.fp = fp,
 		.record = fp + abi->record.next_offset,
 	};
-	if (at->interrupted && has_return_address_at_hand(&search))
+	if (at->interrupted && (has_return_address_at_hand(&search) || may_be_half_set(&search)))
 		return false;
 	// A JIT's frames are full of dead return addresses, but it treats all its functions alike.
 	if (place_is_generated(at->frame->place) &&

@@ -103,6 +103,14 @@ def test_javas_alignment_vouches_for_a_return_address_on_top(unwind, shift, dist
     assert unwind(task, maps=maps)[0] == stack
 
 
+def test_javas_frame_pointer_is_not_followed_while_it_may_be_half_set(unwind):
+    task = in_generated_code()
+    task.call(LEAF)
+    task.sp -= 24
+    task.registers[X86.fp], task.memory[task.sp + 8] = task.sp, TOP
+    assert unwind(task, maps=[(0x50000000, 0x1000, "/jdk/libjvm.so", "r-x"), JIT_MAP])[0] == "[unknown]"
+
+
 def test_generated_code_that_has_only_pushed_the_pointer(unwind):
     task = in_generated_code()
     task.call(LEAF)
