@@ -1,4 +1,6 @@
 // Spends its time in generated code, in V8's builtins and in its runtime.
+"use strict";
+
 function leaf(n) {
   return JSON.stringify({ n: [n, n + 1] }).replace(/[0-4]+/g, (digits) => digits.length).length;
 }
