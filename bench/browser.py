@@ -69,6 +69,9 @@ class Program:
         output = b""
         while b"Children" not in output:
             output = output[-16:] + self.read(600)
+            if b"any key" in output:  # perf warns of lost samples in a box
+                os.write(self.terminal, b" ")
+                output = b""
         return time.perf_counter() - self.started
 
     def press(self, key: str) -> float:
