@@ -1,5 +1,6 @@
 // The effects of x86-64 instructions. The tables follow the opcode maps in Intel's manual.
 #include "arch/tables.h"
+#include "base/bits.h"
 
 // In the order in which instructions number them.
 enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, NO_BASE = 16 };
@@ -127,7 +128,7 @@ static void read_modrm(struct psym_cursor *cur, struct instruction *in)
 	bool has_base = mode != 0 || (base & 7) != RBP;
 	in->is_relative_to_rip = !has_base && !has_sib;
 	if (mode == 1)
-		in->displacement = (int8_t)cursor_u8(cur);
+		in->displacement = (int32_t)extend_sign(cursor_u8(cur), 8);
 	else if (mode == 2 || !has_base)
 		in->displacement = (int32_t)cursor_u32(cur);
 	if (has_base && !has_index && !in->has_segment && !in->has_32_bit_addresses)
@@ -148,7 +149,7 @@ static void read_operands(struct psym_cursor *cur, struct instruction *in)
 	if (form == 'x')
 		cursor_fail(cur);
 	else if (form == 'b' || form == 'B')
-		in->immediate = (int8_t)cursor_u8(cur);
+		in->immediate = (int64_t)extend_sign(cursor_u8(cur), 8);
 	else if (form == 'a' || (form == 'v' && (in->rex & REX_W)))
 		cursor_skip(cur, form == 'a' && in->has_32_bit_addresses ? 4 : 8);
 	else if (form == 'z' || form == 'Z' || form == 'v')

@@ -200,9 +200,9 @@ static struct psym_recovery find_first_value(const struct psym_code_site *site,
 	}
 	if (slot != PSYM_SLOT_PC && values_equal(state->registers[slot], wanted))
 		return same;
-	for (uint8_t holder = 0; holder < PSYM_SLOT_PC; holder++) {
+	for (unsigned int holder = 0; holder < PSYM_SLOT_PC; holder++) {
 		if (values_equal(state->registers[holder], wanted))
-			return recover_from_register(holder, 0);
+			return recover_from_register((uint8_t)holder, 0);
 	}
 	return undefined;
 }

@@ -28,10 +28,10 @@ static pid_t command; // set once failures are fatal
 // The definition that ours hides. dlsym() allocates only when it fails.
 #define HIDDEN(function)                                      \
 	({                                                    \
-		static __typeof__(function) *_Atomic hidden;  \
+		static void *_Atomic hidden;                  \
 		if (unlikely(!hidden))                        \
 			hidden = dlsym(RTLD_NEXT, #function); \
-		hidden;                                       \
+		(__typeof__(function) *)hidden;               \
 	})
 
 static void require(bool allocated)
@@ -51,16 +51,16 @@ EXPORTED void *malloc(size_t size)
 	return block;
 }
 
-EXPORTED void *calloc(size_t count, size_t size)
+EXPORTED void *calloc(size_t nmemb, size_t size)
 {
-	void *block = HIDDEN(calloc)(count, size);
-	require(block || !count || !size);
+	void *block = HIDDEN(calloc)(nmemb, size);
+	require(block || !nmemb || !size);
 	return block;
 }
 
-EXPORTED void *realloc(void *old, size_t size)
+EXPORTED void *realloc(void *ptr, size_t size)
 {
-	void *block = HIDDEN(realloc)(old, size);
+	void *block = HIDDEN(realloc)(ptr, size);
 	require(block || !size);
 	return block;
 }
@@ -72,9 +72,9 @@ EXPORTED void *aligned_alloc(size_t alignment, size_t size)
 	return block;
 }
 
-EXPORTED int posix_memalign(void **ret, size_t alignment, size_t size)
+EXPORTED int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
-	int errnum = HIDDEN(posix_memalign)(ret, alignment, size);
+	int errnum = HIDDEN(posix_memalign)(memptr, alignment, size);
 	require(errnum != ENOMEM);
 	return errnum;
 }

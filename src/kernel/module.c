@@ -221,7 +221,7 @@ static void load(struct module *module)
 	}
 	if (!module->names_from_file && !current)
 		module->uncertain = !vouch_for_listing(module);
-	if (module->listing.part)
+	if (module->match && module->listing.part)
 		psym_search_log_add(&module->object.search_log, PSYM_ROLE_KALLSYMS,
 				    module->match->path,
 				    module->uncertain ? PSYM_UNVERIFIED : module->match->verdict,

@@ -136,7 +136,8 @@ bool psym_profile_add_events(struct psym_profile *profile, const struct psym_hea
 		if (switches && event->index == switches->leader &&
 		    !take_in_derived(profile, &index, ids + count))
 			return false;
-		if (event == switches && strcmp(event->name, PSYM_SWITCH_EVENT_NAME) == 0)
+		if (switches && event == switches &&
+		    strcmp(event->name, PSYM_SWITCH_EVENT_NAME) == 0)
 			continue;
 		uint32_t leader = event->leader < i ? ids[event->leader] : PSYM_NO_ID;
 		if ((ids[i] = take_in(profile, &index, event, leader)) == PSYM_NO_ID)
