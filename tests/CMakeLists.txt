@@ -5,7 +5,7 @@ function(add_test_program path)
   get_filename_component(name ${path} NAME_WE)
   add_executable(${name} ${path} ${ARGN})
   target_include_directories(${name} PRIVATE .)
-  target_link_libraries(${name} PRIVATE psym_output PkgConfig::TEST_LIBS)
+  target_link_libraries(${name} PRIVATE psym_tui PkgConfig::TEST_LIBS)
   set(name ${name} PARENT_SCOPE)
 endfunction()
 

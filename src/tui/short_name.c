@@ -93,11 +93,8 @@ static void write_group(struct psym_buf *out, const struct form *form, const cha
 	bool dropped = *open == '(' ? !starts_segment || starts_with(open, "(anonymous") :
 		       *open == '{' ? false :
 				      !starts_segment && depth >= form->argument_depth;
-	if (dropped && form->unmarked) {
-		while (out->size && out->data[out->size - 1] == ':' && *open == '<')
-			out->size--;
+	if (dropped && form->unmarked)
 		return;
-	}
 	buf_char(out, *open);
 	if (close > open + 1 && (dropped || depth >= MAX_NESTING))
 		buf_string(out, "…");
@@ -124,6 +121,8 @@ static void write_text(struct psym_buf *out, const struct form *form, const char
 			segment = next = pos + min_u64(separator, (uint64_t)(end - pos));
 			buf_bytes(out, pos, (size_t)(next - pos));
 			path.segments[path.separators++ % MAX_KEPT] = out->size;
+		} else if (form->unmarked && end - pos > 2 && starts_with(pos, "::<")) {
+			next = pos + 2; // the arguments will leave no trace
 		} else if (strchr(" ,&*", *pos)) {
 			end_path(out, &path, kept, !depth && !form->unmarked);
 			buf_char(out, *pos);
