@@ -91,7 +91,7 @@ static bool find_namesakes(struct psym_labels *labels)
 		} key = { qualify(profile, function), function_object(profile, function)->input };
 		uint32_t id = psym_intern(&seen, &key, sizeof(key));
 		if (id == PSYM_NO_ID ||
-		    (id == starts.count && !vector_push(&starts, function->start)))
+		    (id >= starts.count && !vector_push(&starts, function->start)))
 			return false;
 		if (starts.data[id] != function->start &&
 		    psym_intern(&labels->namesakes, &key.name, sizeof(key.name)) == PSYM_NO_ID)
