@@ -4,7 +4,7 @@
 #include "base/escape.h"
 #include "base/sort.h"
 
-enum { TAB_WIDTH = 4, MAX_SOURCE_LINE = 400, MAX_GAP = 8 };
+enum { TAB_WIDTH = 8, MAX_SOURCE_LINE = 400, MAX_GAP = 8 };
 
 struct copier {
 	struct tui_assembly *assembly;
