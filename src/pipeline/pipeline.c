@@ -373,7 +373,8 @@ static void run_pass(struct pipeline *pipeline, size_t jobs)
 	bool prepared = !session->options.preload || pipeline->filter.active ||
 			(pipeline->preload = psym_preload_create(session));
 	struct worker workers[MAX_JOBS] = { 0 };
-	for (size_t i = 0; i < jobs && prepared; i++)
+	prepared = prepared && prepare_worker(pipeline, &workers[0]);
+	for (size_t i = 1; i < jobs && prepared; i++)
 		prepared = prepare_worker(pipeline, &workers[i]);
 	if (prepared)
 		run_workers(pipeline, workers, jobs);

@@ -116,8 +116,10 @@ static struct psym_error *open_mapped(struct psym_file_keeper *keeper, const str
 	AUTO_FREE char *of_map = psym_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, map->tid,
 					     map->start, map->start + map->size);
 	AUTO_FREE char *program = psym_format("/proc/%d/exe", map->tid);
+	if (!in_root || !of_map || !program)
+		return psym_out_of_memory();
 	const char *paths[] = { in_root, map->path, of_map, program };
-	struct psym_error *err = in_root && of_map && program ? NULL : psym_out_of_memory();
+	struct psym_error *err = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(paths) && !err && !*ret; i++)
 		err = try_path(keeper, paths[i], map, ret);
 	return err;

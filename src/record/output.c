@@ -313,7 +313,7 @@ struct psym_error *psym_output_add_build_id(struct psym_output *output, const ch
 		return psym_out_of_memory();
 	listed->id = *id;
 	listed->cpumode = (uint8_t)cpumode;
-	memcpy(listed->path, path, strlen(path));
+	memcpy(listed->path, path, strlen(path) + 1);
 	pthread_mutex_lock(&output->lock);
 	bool added = output->is_pipe || psym_intern(&output->build_ids, listed, size) != PSYM_NO_ID;
 	pthread_mutex_unlock(&output->lock);

@@ -80,6 +80,22 @@ static bool take_place(struct psym_text *line, struct psym_text word, struct psy
 	return true;
 }
 
+// False without memory.
+static bool print_place(struct printer *printer, struct psym_text word,
+			const struct psym_named_place *place)
+{
+	uint64_t addr;
+	size_t count;
+	if (!psym_function_index_find(&printer->functions, &printer->resolver, place, &count,
+				      &addr))
+		return false;
+	if (count == 1)
+		print_addr(printer, addr);
+	else
+		print_failure(printer, word, count ? "several functions fit" : "no function fits");
+	return true;
+}
+
 static struct psym_error *answer_line(void *context, struct psym_text line)
 {
 	struct printer *printer = context;
@@ -87,20 +103,13 @@ static struct psym_error *answer_line(void *context, struct psym_text line)
 		struct psym_text word = text_field(&line);
 		struct psym_named_place place;
 		uint64_t addr;
-		size_t count;
 		if (text_to_hex(word, &addr)) {
 			print_addr(printer, addr);
 		} else if (!take_place(&line, word, &place)) {
 			print_failure(printer, word, "not an address");
 			printer->bad_words++;
-		} else if (!psym_function_index_find(&printer->functions, &printer->resolver,
-						     &place, &count, &addr)) {
+		} else if (!print_place(printer, word, &place)) {
 			return psym_out_of_memory();
-		} else if (count == 1) {
-			print_addr(printer, addr);
-		} else {
-			print_failure(printer, word,
-				      count ? "several functions fit" : "no function fits");
 		}
 	}
 	return psym_frames_failed(printer->resolver.frames) ? psym_out_of_memory() : NULL;

@@ -19,8 +19,9 @@ static int compare_lines(const void *left, const void *right)
 static void print_lines(struct psym_buf *out, struct lines *lines, const char *indent)
 {
 	const char **all = lines->items.data;
-	if (all)
-		qsort(all, lines->items.count, sizeof(*all), compare_lines);
+	if (!all)
+		return;
+	qsort(all, lines->items.count, sizeof(*all), compare_lines);
 	for (size_t i = 0; i < lines->items.count; i++)
 		if (!i || strcmp(all[i], all[i - 1]) != 0)
 			psym_buf_printf(out, "%s%s\n", indent, all[i]);

@@ -9,8 +9,8 @@
 struct psym_error *psym_probe_list(const struct psym_probe_options *options, const char *filter,
 				   bool json, struct psym_buf *out);
 
-// `range` is as psym_line_range_parse() takes it.
-struct psym_error *psym_probe_lines(struct psym_probe_target *target, const char *range, bool json,
+// `text` is as psym_line_range_parse() takes it.
+struct psym_error *psym_probe_lines(struct psym_probe_target *target, const char *text, bool json,
 				    struct psym_buf *out);
 
 struct psym_variable_listing {

@@ -117,6 +117,8 @@ static bool file_record(struct psym_window *window, struct psym_span record, uin
 static bool file_records(struct psym_window *window, uint64_t now_ns)
 {
 	struct psym_span left = buf_span(&window->partial);
+	if (!left.data)
+		return true;
 	for (size_t size;
 	     (size = window->preamble.size ? record_size(left) : PIPE_HEADER_SIZE) <= left.size;) {
 		if (!window->preamble.size)
@@ -234,7 +236,7 @@ struct psym_error *psym_window_read(struct psym_window *window, struct psym_wind
 		bytes = unread(window, reader);
 	}
 	*ret_size = reader->stopped || reader->start.failed ? 0 : min_u64(bytes.size, room);
-	if (*ret_size)
+	if (bytes.data)
 		memcpy(to, bytes.data, *ret_size);
 	reader->offset += *ret_size;
 	bool failed = reader->start.failed;

@@ -260,7 +260,9 @@ struct psym_error *psym_cache_add_kallsyms(const char *cache, const struct psym_
 	AUTO_FREE char *link = psym_cache_link(cache, id);
 	AUTO_FREE char *entry =
 		psym_format("/" PSYM_CACHE_KALLSYMS "/%s", psym_build_id_format(id, text));
-	struct psym_error *err = link && entry ? psym_make_parents(link) : psym_out_of_memory();
+	if (!link || !entry)
+		return psym_out_of_memory();
+	struct psym_error *err = psym_make_parents(link);
 	if (err || (err = write_private(cache, PSYM_CACHE_KALLSYMS, id, "kallsyms", kallsyms)))
 		return err;
 	// The link may be that of a vmlinux already.
