@@ -33,7 +33,7 @@ struct annotation {
 };
 
 static void open_function(struct tui_browser *browser, struct psym_session *session,
-			  const struct psym_function *function);
+			  const struct psym_function *code);
 
 // Items
 
