@@ -5,12 +5,13 @@
 
 #include "perfdata/format/header.h"
 
-// From each architecture's <asm/perf_regs.h>. x86 refuses its data segment registers.
+// From each architecture's <asm/perf_regs.h>. An x86-64 kernel refuses the data segment
+// registers, also to a 32-bit program.
 #if defined(__x86_64__)
 const uint64_t psym_host_register_mask = 0xff0fff;
 const unsigned int psym_host_stack_pointer = 7, psym_host_program_counter = 8;
 #elif defined(__i386__)
-const uint64_t psym_host_register_mask = 0xffff;
+const uint64_t psym_host_register_mask = 0xfff;
 const unsigned int psym_host_stack_pointer = 7, psym_host_program_counter = 8;
 #elif defined(__aarch64__)
 const uint64_t psym_host_register_mask = (1ULL << 33) - 1;
