@@ -154,3 +154,15 @@ def test_a_full_chain_is_cut_everywhere(perfsym, tmp_path, depth):
     done = perfsym.run("script", "--json")
     assert [depth == 127] * 4 == ['"cut":"chain limit"' in done.stdout, "perf_event_max_stack" in done.stderr,
                                   "[truncated]" in perfsym("export"), doctor(perfsym)["stacks"]["chain_limit"] == 1]
+
+
+@pytest.mark.parametrize("version, recorder", [("7.2", "perf record "),
+                                               ("perfsym 0.1.0 (format 1, id 0123456789abcdef)", "perfsym record ")])
+def test_remedies_are_for_the_recorder_that_was_used(perfsym, tmp_path, version, recorder):
+    rec = Recording(version=version)
+    rec.mmap(NO_PID, BASE, 0x1000, "/gone/app")
+    rec.sample(NO_PID, BASE + 8, [USER, BASE + 8, 0x1234])
+    rec.write(tmp_path / "perf.data")
+    commands = [remedy["command"] for entry in doctor(perfsym)["objects"] for problem in entry["problems"]
+                for remedy in problem["remedies"] if " record " in (remedy["command"] or "")]
+    assert commands and all(command.startswith(recorder) for command in commands)

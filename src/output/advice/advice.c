@@ -48,8 +48,9 @@ static uint64_t better_copy_size(const struct psym_run_stats *stats)
 
 static void suggest_frame_pointers(struct psym_advice *advice)
 {
-	psym_suggest(advice, "Frame pointers need no copy: build with -fno-omit-frame-pointer, and",
-		     "perf record --call-graph fp COMMAND");
+	psym_suggest_recording(
+		advice, "Frame pointers need no copy: build with -fno-omit-frame-pointer, and",
+		"--call-graph fp COMMAND", "--call-graph fp COMMAND");
 }
 
 static void advise_on_full_copies(struct psym_advice *advice, const struct psym_run_stats *stats)
@@ -58,11 +59,11 @@ static void advise_on_full_copies(struct psym_advice *advice, const struct psym_
 	advice->why = psym_advice_format(
 		advice, "The stacks are deeper than the %" PRIu64 " bytes that were copied%s.",
 		stats->copy_size, better ? "" : ", and the kernel copies no more");
-	if (better)
-		psym_suggest(advice, "Copy more",
-			     psym_advice_format(
-				     advice, "perf record --call-graph dwarf,%" PRIu64 " COMMAND",
-				     better));
+	if (better) {
+		const char *flags = psym_advice_format(
+			advice, "--call-graph dwarf,%" PRIu64 " COMMAND", better);
+		psym_suggest_recording(advice, "Copy more", flags, flags);
+	}
 	suggest_frame_pointers(advice);
 }
 
@@ -79,8 +80,8 @@ static void advise_on_long_chains(struct psym_advice *advice, const struct psym_
 		"The call chains have the %u frames that the kernel was allowed to take, so their outermost callers are most likely missing.",
 		limit);
 	if (limit < DEFAULT_LIMIT)
-		psym_suggest(advice, "Record without a lower limit (fp,N or max-stack=N)",
-			     "perf record --call-graph fp COMMAND");
+		psym_suggest_recording(advice, "Record without a lower limit (fp,N or max-stack=N)",
+				       "--call-graph fp COMMAND", "--call-graph fp COMMAND");
 	else
 		psym_suggest(advice, "Raise the limit before you record",
 			     psym_advice_format(advice,
@@ -144,6 +145,7 @@ static void advise_on_last_object(struct psym_advice *advice, enum psym_stack_en
 void psym_advise_stack_end(struct psym_advice *advice, const struct psym_session *session,
 			   enum psym_stack_end end, struct psym_object *object)
 {
+	psym_advice_begin(advice, session);
 	switch (end) {
 	case PSYM_STACK_COPY_EXHAUSTED:
 		advise_on_full_copies(advice, &session->stats);
@@ -170,8 +172,8 @@ void psym_advise_stack_end(struct psym_advice *advice, const struct psym_session
 	case PSYM_STACK_GOROUTINE:
 		advice->why =
 			"Go ran this code on the system stack, and its callers are on a goroutine's, which was not copied.";
-		psym_suggest(advice, "Go keeps frame pointers, which lead across",
-			     "perf record --call-graph fp COMMAND");
+		psym_suggest_recording(advice, "Go keeps frame pointers, which lead across",
+				       "--call-graph fp COMMAND", "--call-graph fp COMMAND");
 		break;
 	case PSYM_STACK_CHAIN_LIMIT:
 		advise_on_long_chains(advice, session->header);
@@ -201,6 +203,7 @@ uint64_t psym_lost_samples(const struct psym_session *session)
 bool psym_advise_recording(struct psym_advice *advice, const struct psym_session *session,
 			   enum psym_recording_problem problem)
 {
+	psym_advice_begin(advice, session);
 	if (problem == PSYM_RECORDING_NO_SAMPLES && !session->stats.samples) {
 		advice->problem = "no samples";
 		advice->why = "There are no samples, or none that pass the filters.";
@@ -208,7 +211,8 @@ bool psym_advise_recording(struct psym_advice *advice, const struct psym_session
 		advice->problem = "interrupted";
 		advice->why =
 			"The recorder was killed before it wrote the build ids and the machine's description.";
-		psym_suggest(advice, "Stop perf with SIGINT or SIGTERM, and let it finish", NULL);
+		psym_suggest(advice, "Stop the recorder with SIGINT or SIGTERM, and let it finish",
+			     NULL);
 	} else if (problem == PSYM_RECORDING_LOST_SAMPLES && psym_lost_samples(session)) {
 		advice->problem = "lost samples";
 		advice->why =
@@ -221,8 +225,8 @@ bool psym_advise_recording(struct psym_advice *advice, const struct psym_session
 		advice->problem = "maps timed out";
 		advice->why =
 			"perf timed out while it read the maps of a running process, so some of its code has no names.";
-		psym_suggest(advice, "Allow more milliseconds than perf's 500",
-			     "perf record --proc-map-timeout 5000 ...");
+		psym_suggest_recording(advice, "Allow more milliseconds than perf's 500",
+				       "--proc-map-timeout 5000 ...", NULL);
 	} else {
 		return false;
 	}

@@ -19,6 +19,7 @@ struct psym_advice {
 		const char *command; // or NULL. A word in capitals is for the user to fill in.
 	} remedies[PSYM_MAX_REMEDIES];
 	size_t remedy_count;
+	bool own_recorder; // `perfsym record` made the recording, so remedies are its flags
 	struct psym_arena strings;
 	bool failed; // for want of memory
 };

@@ -48,10 +48,10 @@ static bool may_have_false_callers(const struct psym_session *session)
 
 static void suggest_true_callers(struct psym_advice *advice)
 {
-	psym_suggest(
+	psym_suggest_recording(
 		advice,
 		"Code without frame pointers gives false callers: build with -fno-omit-frame-pointer, or",
-		"perf record --call-graph dwarf COMMAND");
+		"--call-graph dwarf COMMAND", "COMMAND");
 }
 
 static const char *why_refused(struct psym_advice *advice, const struct psym_session *session,
@@ -97,10 +97,10 @@ static void advise_on_file(struct psym_advice *advice, const struct psym_session
 		advice->why =
 			"No build id was recorded. Nothing contradicts the file, but nothing proves it right.";
 		if (!starts_with(object->identity.path, "[vdso"))
-			psym_suggest(
+			psym_suggest_recording(
 				advice,
 				"Link with -Wl,--build-id. With -z or -B, perf keeps the ids only if told to",
-				"perf record --buildid-mmap COMMAND");
+				"--buildid-mmap COMMAND", NULL);
 		break;
 	case PSYM_PROBLEM_FILE_DIFFERS:
 		advice->why = why_refused(advice, session, object);
@@ -196,11 +196,12 @@ static void advise_on_uncertain_kernel(struct psym_advice *advice, const struct 
 	}
 	advice->why =
 		object->kind == PSYM_OBJECT_MODULE ?
-			"Another module, or another build of this one, may have lain at these addresses: modules changed while perf recorded, or before the kallsyms was copied." :
+			"Another module, or another build of this one, may have lain at these addresses: modules changed during the recording, or before the kallsyms was copied." :
 			"Only a kallsyms of another moment names this generated code, which comes and goes.";
-	psym_suggest(advice,
-		     "Have the recorder save the kernel's symbols, and change no module meanwhile",
-		     "perf record --kcore COMMAND");
+	psym_suggest_recording(
+		advice,
+		"Have the recorder save the kernel's symbols, and change no module meanwhile",
+		"--kcore COMMAND", NULL);
 }
 
 static void advise_on_kernel(struct psym_advice *advice, const struct psym_session *session,
@@ -221,9 +222,9 @@ static void advise_on_kernel(struct psym_advice *advice, const struct psym_sessi
 		advice->why =
 			"The file fits the recorded addresses, but no build id proves it right.";
 		if (!session->header->kcore_dir)
-			psym_suggest(advice,
-				     "Have the recorder save the kernel's own symbols and code",
-				     "perf record --kcore COMMAND");
+			psym_suggest_recording(
+				advice, "Have the recorder save the kernel's own symbols and code",
+				"--kcore COMMAND", NULL);
 		return;
 	case PSYM_PROBLEM_NO_SYMBOL:
 		advice->why = "The kernel's symbols that were found do not cover these addresses.";
@@ -251,6 +252,7 @@ static void advise_on_kernel(struct psym_advice *advice, const struct psym_sessi
 void psym_advise_object(struct psym_advice *advice, const struct psym_session *session,
 			struct psym_object *object, enum psym_object_problem problem)
 {
+	psym_advice_begin(advice, session);
 	bool is_jit = object->kind == PSYM_OBJECT_JIT;
 	if (problem == PSYM_PROBLEM_NO_UNWIND_DATA) {
 		psym_advise_stack_end(
@@ -281,8 +283,9 @@ static void advise_on_unmapped_user(struct psym_advice *advice, const struct psy
 		return;
 	if (session->stats.samples_without_maps) {
 		advice->why =
-			"The recording has no maps of the process. perf finds none when it attaches after the first thread has exited, or is told not to look (--synth).";
-		psym_suggest(advice, "Start the program under the recorder", "perf record COMMAND");
+			"The recording has no maps of the process. A recorder may find none when it attaches after the first thread has exited, or is told not to look.";
+		psym_suggest_recording(advice, "Start the program under the recorder", "COMMAND",
+				       "COMMAND");
 	} else if (only_callers && may_have_false_callers(session)) {
 		advice->why = "No recorded map holds these addresses, so they are no real callers.";
 		suggest_true_callers(advice);
@@ -298,11 +301,14 @@ static void advise_on_unmapped_user(struct psym_advice *advice, const struct psy
 void psym_advise_unmapped(struct psym_advice *advice, const struct psym_session *session,
 			  enum psym_unmapped where, bool only_callers)
 {
+	psym_advice_begin(advice, session);
 	if (where == PSYM_UNMAPPED_USER) {
 		advise_on_unmapped_user(advice, session, only_callers);
 	} else if (where == PSYM_UNMAPPED_KERNEL) {
 		advice->why =
-			"No recorded map holds these kernel addresses. perf lists modules only when it starts, so one that is loaded later has none.";
+			advice->own_recorder ?
+				"No recorded map holds these kernel addresses: their module or generated code came and went too quickly to be noted." :
+				"No recorded map holds these kernel addresses. perf lists modules only when it starts, so one that is loaded later has none.";
 		psym_suggest(advice, "Copy /proc/kallsyms as root while the module is still loaded",
 			     "perfsym doctor --kallsyms FILE");
 		psym_suggest(advice, "Or load the module before you record", NULL);

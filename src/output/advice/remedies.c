@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "perfdata/format/extensions.h"
+
 const char *psym_advice_format(struct psym_advice *advice, const char *format, ...)
 {
 	char *text;
@@ -45,6 +47,21 @@ void psym_suggest(struct psym_advice *advice, const char *text, const char *comm
 		advice->remedies[advice->remedy_count++] = (struct psym_remedy){ text, command };
 }
 
+void psym_advice_begin(struct psym_advice *advice, const struct psym_session *session)
+{
+	advice->own_recorder = header_has_extensions(session->header);
+}
+
+void psym_suggest_recording(struct psym_advice *advice, const char *text, const char *for_perf,
+			    const char *for_own)
+{
+	const char *rest = advice->own_recorder ? for_own : for_perf;
+	if (rest)
+		psym_suggest(advice, text,
+			     psym_advice_format(advice, "%s record %s",
+						advice->own_recorder ? "perfsym" : "perf", rest));
+}
+
 void psym_suggest_archive(struct psym_advice *advice)
 {
 	psym_suggest(advice,
@@ -67,9 +84,9 @@ void psym_suggest_file(struct psym_advice *advice, const struct psym_object *obj
 		psym_suggest(advice,
 			     "If the very file that ran is at the same path under some folder",
 			     "perfsym doctor --symfs DIR");
-		psym_suggest(advice,
-			     "Or record again, so that perf notes build ids and keeps the files",
-			     "perf record --buildid-all COMMAND");
+		psym_suggest_recording(
+			advice, "Or record again, so that perf notes build ids and keeps the files",
+			"--buildid-all COMMAND", NULL);
 	}
 }
 
@@ -155,26 +172,21 @@ void psym_suggest_kernel_package(struct psym_advice *advice, const struct psym_h
 		"perfsym doctor --debug-dir DIR");
 }
 
-// NULL where a runtime has no such flag. perf must record a jitdump's process on the dump's clock.
+// NULL where a runtime has no such flag. The command for a jitdump is to be recorded.
 static const struct {
 	const char *name, *commands[PSYM_NEED_COUNT];
 } runtimes[PSYM_RUNTIME_COUNT] = {
 	[PSYM_RUNTIME_JAVA] = { "Java",
 				{ "java -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit ...",
-				  "perf record -k mono java -agentpath:libperf-jvmti.so ...",
+				  "java -agentpath:libperf-jvmti.so ...",
 				  "java -XX:+PreserveFramePointer ..." } },
-	[PSYM_RUNTIME_NODE] = { "Node",
-				{ "node --perf-basic-prof ...",
-				  "perf record -k mono node --perf-prof ..." } },
-	[PSYM_RUNTIME_PYTHON] = { "Python",
-				  { "python3 -X perf ...",
-				    "perf record -k mono python3 -X perf_jit ..." } },
+	[PSYM_RUNTIME_NODE] = { "Node", { "node --perf-basic-prof ...", "node --perf-prof ..." } },
+	[PSYM_RUNTIME_PYTHON] = { "Python", { "python3 -X perf ...", "python3 -X perf_jit ..." } },
 	[PSYM_RUNTIME_DOTNET] = { ".NET",
 				  { "DOTNET_PerfMapEnabled=1 dotnet ...",
-				    "DOTNET_PerfMapEnabled=1 perf record -k mono dotnet ..." } },
+				    "env DOTNET_PerfMapEnabled=1 dotnet ..." } },
 	[PSYM_RUNTIME_ERLANG] = { "Erlang",
-				  { "erl +JPperf true ...",
-				    "perf record -k mono erl +JPperf true ...",
+				  { "erl +JPperf true ...", "erl +JPperf true ...",
 				    "erl +JPperf true ..." } },
 	[PSYM_RUNTIME_RUBY] = { "Ruby", { "ruby --yjit-perf ...", NULL, "ruby --yjit-perf ..." } },
 };
@@ -184,11 +196,15 @@ void psym_suggest_runtime_flags(struct psym_advice *advice, const struct psym_ob
 {
 	static const char *const deeds[PSYM_NEED_COUNT] = {
 		[PSYM_NEED_PERF_MAP] = "write a perf map",
-		[PSYM_NEED_JITDUMP] = "write a jitdump, and record on its clock (-k mono)",
+		[PSYM_NEED_JITDUMP] = "write a jitdump, and record on its clock",
 		[PSYM_NEED_FRAME_POINTERS] = "keep frame pointers",
 	};
 	enum psym_runtime runtime = object->runtime;
 	const char *command = runtimes[runtime].commands[need];
+	if (command && need == PSYM_NEED_JITDUMP) // our own recorder has that clock by default
+		command = psym_advice_format(
+			advice, "%s %s",
+			advice->own_recorder ? "perfsym record" : "perf record -k mono", command);
 	if (command || runtime == PSYM_RUNTIME_UNKNOWN)
 		psym_suggest(advice,
 			     psym_advice_format(advice, "Have %s %s",
@@ -196,7 +212,7 @@ void psym_suggest_runtime_flags(struct psym_advice *advice, const struct psym_ob
 						deeds[need]),
 			     command);
 	else if (runtime == PSYM_RUNTIME_PYTHON)
-		psym_suggest(advice,
-			     "Use a Python that was built with -fno-omit-frame-pointer, and",
-			     "perf record -g python3 -X perf ...");
+		psym_suggest_recording(
+			advice, "Use a Python that was built with -fno-omit-frame-pointer, and",
+			"-g python3 -X perf ...", "--jit python3 ...");
 }

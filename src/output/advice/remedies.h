@@ -10,6 +10,14 @@ const char *psym_advice_format(struct psym_advice *advice, const char *format, .
 // Both strings must last as long as the advice. `command` may be NULL.
 void psym_suggest(struct psym_advice *advice, const char *text, const char *command);
 
+// Fits the advice to the recorder. Each public function starts with it.
+void psym_advice_begin(struct psym_advice *advice, const struct psym_session *session);
+
+// To record again, with what follows `perf record` or `perfsym record`. There is no remedy if that
+// is NULL for the recorder that was used.
+void psym_suggest_recording(struct psym_advice *advice, const char *text, const char *for_perf,
+			    const char *for_own);
+
 void psym_suggest_archive(struct psym_advice *advice);
 
 // How to come by the file that `object` was mapped from.
