@@ -160,7 +160,7 @@ void tui_put_bar(struct tui_pen pen, double share);
 
 // A label with its marks, shortened to fit.
 void tui_put_label(struct tui_browser *browser, struct tui_pen *pen, enum tui_style style,
-		   uint32_t label);
+		   uint32_t id);
 void tui_put_name(struct tui_browser *browser, struct tui_pen *pen, enum tui_style style,
 		  const char *name);
 

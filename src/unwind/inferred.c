@@ -116,9 +116,9 @@ bool psym_infer_in_process(struct psym_resolver *resolver, const struct psym_arc
 	uint8_t code[2 * CODE_WINDOW];
 	uint64_t start = (at->pc - min_u64(at->pc - map->start, CODE_WINDOW)) & ~3ULL;
 	size_t size = min_u64(map->end - start, sizeof(code));
-	ssize_t read_size = process_vm_readv(pid, &(struct iovec){ code, size }, 1,
-					     &(struct iovec){ (void *)(uintptr_t)start, size }, 1,
-					     0);
+	// NOLINTNEXTLINE(performance-no-int-to-ptr): it is the other process's address
+	struct iovec remote = { (void *)(uintptr_t)start, size };
+	ssize_t read_size = process_vm_readv(pid, &(struct iovec){ code, size }, 1, &remote, 1, 0);
 	struct psym_code_site site = site_of(arch, at);
 	site.code = (struct psym_span){ code, read_size > 0 ? (size_t)read_size : 0 };
 	site.position = at->pc - start;

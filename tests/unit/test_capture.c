@@ -122,7 +122,7 @@ static void shrunk_copy_says_the_same(UNUSED_STATE)
 		CLEANUP(stream_free) struct stream stream;
 		stream_init(&stream, buf_span(&shrunk));
 		struct psym_record record;
-		struct psym_sample sample;
+		struct psym_sample sample = { 0 };
 		size_t count;
 		assert_ok(psym_reader_read(stream.reader, &record, 1, &count));
 		assert_true(count && psym_decode_sample(psym_reader_header(stream.reader), &record,

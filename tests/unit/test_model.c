@@ -216,6 +216,10 @@ static uint64_t period_of_chain(const struct graph_check *check, size_t length, 
 
 static void check_node(struct graph_check *check, const struct psym_graph_node *node, size_t length)
 {
+	if (!node) {
+		fail_msg("the graph has no nodes");
+		return;
+	}
 	for (uint32_t i = 0; i < node->link_count; i++)
 		check->chain[length++] =
 			(char)('a' + check->graph->links.data[node->first_link + i]);
