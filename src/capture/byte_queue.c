@@ -12,31 +12,49 @@ void psym_byte_queue_init(struct psym_byte_queue *queue)
 	*queue = (struct psym_byte_queue){ PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER };
 }
 
-void psym_byte_queue_free(struct psym_byte_queue *queue)
+static void free_pieces(struct psym_queued_bytes *next)
 {
-	while (queue->first) {
-		AUTO_FREE struct psym_queued_bytes *piece = queue->first;
-		queue->first = piece->next;
+	while (next) {
+		AUTO_FREE struct psym_queued_bytes *piece = next;
+		next = piece->next;
 		psym_buf_free(&piece->bytes);
 	}
-	psym_buf_free(&queue->spare);
+}
+
+void psym_byte_queue_free(struct psym_byte_queue *queue)
+{
+	free_pieces(take_ptr(queue->first));
+	free_pieces(take_ptr(queue->spare));
 	psym_error_free(take_ptr(queue->err));
+}
+
+// An empty piece, or NULL without memory.
+static struct psym_queued_bytes *take_spare(struct psym_byte_queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	struct psym_queued_bytes *piece = queue->spare;
+	if (piece) {
+		queue->spare = piece->next;
+		queue->spare_count--;
+	}
+	pthread_mutex_unlock(&queue->lock);
+	return piece ? piece : calloc(1, sizeof(*piece));
 }
 
 struct psym_error *psym_byte_queue_push(struct psym_byte_queue *queue, struct psym_buf *bytes)
 {
 	if (!bytes->size && !bytes->failed)
 		return NULL;
-	struct psym_queued_bytes *piece = bytes->failed ? NULL : malloc(sizeof(*piece));
+	struct psym_queued_bytes *piece = bytes->failed ? NULL : take_spare(queue);
 	if (!piece)
 		return psym_out_of_memory();
+	struct psym_buf empty = piece->bytes;
 	*piece = (struct psym_queued_bytes){ .bytes = *bytes };
 	pthread_mutex_lock(&queue->lock);
 	*(queue->first ? &queue->last->next : &queue->first) = piece;
 	queue->last = piece;
 	queue->size += bytes->size;
-	*bytes = queue->spare;
-	queue->spare = (struct psym_buf){ 0 };
+	*bytes = empty;
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_signal(&queue->changed);
 	return NULL;
@@ -51,16 +69,22 @@ void psym_byte_queue_end(struct psym_byte_queue *queue, struct psym_error *err)
 	pthread_cond_signal(&queue->changed);
 }
 
+// A round comes in several pieces at once. Growing a new buffer for each cost as much as filling
+// it.
 static void drop_first(struct psym_byte_queue *queue)
 {
+	enum { MOST_SPARE = 32 };
 	pthread_mutex_lock(&queue->lock);
-	AUTO_FREE struct psym_queued_bytes *piece = queue->first;
-	queue->first = piece->next;
-	struct psym_buf unwanted = queue->spare;
-	queue->spare = piece->bytes;
-	queue->spare.size = 0;
+	struct psym_queued_bytes *piece = queue->first;
+	queue->first = take_ptr(piece->next);
+	if (queue->spare_count < MOST_SPARE) {
+		piece->bytes.size = 0;
+		piece->next = queue->spare;
+		queue->spare = take_ptr(piece);
+		queue->spare_count++;
+	}
 	pthread_mutex_unlock(&queue->lock);
-	psym_buf_free(&unwanted);
+	free_pieces(piece);
 }
 
 struct psym_error *psym_byte_queue_read(struct psym_byte_queue *queue, uint8_t *to, size_t room,

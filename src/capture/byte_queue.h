@@ -12,7 +12,8 @@ struct psym_byte_queue {
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
 	struct psym_queued_bytes *first, *last;
-	struct psym_buf spare; // the memory of a piece that has been read
+	struct psym_queued_bytes *spare; // pieces that were read, with buffers to fill again
+	size_t spare_count;
 	_Atomic size_t size; // of what waits
 	bool ended;
 	struct psym_error *err;
