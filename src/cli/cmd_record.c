@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/context.h"
+#include "cli/signals.h"
 #include "cli/temporary_probes.h"
 #include "record/recorder.h"
 
@@ -129,6 +130,7 @@ static void on_signal(int number)
 static void catch_signals(struct psym_recorder *recorder, bool switches)
 {
 	running = recorder;
+	cli_outlive_shrinking_files();
 	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART }, hangup;
 	if (switches)
 		sigaction(SIGUSR2, &action, NULL);
@@ -184,6 +186,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 		.buildid_dir = options->buildid_dir ? options->buildid_dir :
 						      cli->options.store.buildid_dir,
 		.no_cache = options->no_cache,
+		.copies_files = true,
 		.jobs = options->jobs,
 		.diag = cli->options.diag,
 	};

@@ -1,8 +1,10 @@
 // Signal handlers, and the list of temporary files that they remove.
 #include "cli/signals.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -81,6 +83,25 @@ void cli_fail_at_once(const char *line)
 static void on_bus_error(__attribute__((unused)) int number)
 {
 	cli_fail_at_once("perfsym: a file shrank or became unreadable while it was being read\n");
+}
+
+static void fill_with_zeros(int number, siginfo_t *info, __attribute__((unused)) void *context)
+{
+	int errnum = errno;
+	size_t size = getauxval(AT_PAGESZ);
+	char *page = (char *)info->si_addr - (uintptr_t)info->si_addr % size;
+	if (info->si_code != BUS_ADRERR ||
+	    mmap(page, size, PROT_READ, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) ==
+		    MAP_FAILED)
+		on_bus_error(number);
+	errno = errnum;
+}
+
+void cli_outlive_shrinking_files(void)
+{
+	sigaction(SIGBUS,
+		  &(struct sigaction){ .sa_sigaction = fill_with_zeros, .sa_flags = SA_SIGINFO },
+		  NULL);
 }
 
 // A handler, unlike SIG_IGN, is not handed down to the pager.

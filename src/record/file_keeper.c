@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/table.h"
@@ -222,7 +223,18 @@ static bool copy_to_cache(struct psym_file_keeper *keeper, const struct psym_elf
 {
 	if (keeper->cache_failed || was_overwritten(elf, path))
 		return false;
-	struct psym_error *err = psym_cache_add_as(keeper->options.cache, elf, path, id);
+	AUTO_FREE char *link = psym_cache_link(keeper->options.cache, id);
+	AUTO_FREE char *copy = link ? psym_format("%s/elf", link) : NULL;
+	bool was_cached = copy && access(copy, F_OK) == 0;
+	struct psym_error *err = copy ? psym_cache_add_as(keeper->options.cache, elf, path, id) :
+					psym_out_of_memory();
+	// It changed while it was copied. A write from a part that is gone fails with EFAULT.
+	if (copy && (was_overwritten(elf, path) || (err && err->errnum == EFAULT))) {
+		if (!was_cached)
+			unlink(copy);
+		psym_ignore_error(keeper->options.diag, err);
+		return was_cached;
+	}
 	keeper->cache_failed = err;
 	psym_warn_error(keeper->options.diag,
 			psym_error_prefix(err, "files cannot be cached, so keep them as they are"));

@@ -22,6 +22,8 @@ struct psym_recorder_options {
 
 	const char *buildid_dir; // NULL is perf's default
 	bool no_cache; // keep no files
+	bool copies_files; // those that are not cached are read into memory, so that none can
+			   // shrink
 	unsigned int jobs; // 0 for one for each CPU
 	struct psym_diag diag;
 };

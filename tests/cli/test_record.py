@@ -120,6 +120,14 @@ def test_each_build_at_one_path_keeps_its_names_also_in_an_archive(perfsym, buil
     assert count(samples(perfsym, "-i", "all.tar"), "burn") == count(found, "burn")
 
 
+@pytest.mark.parametrize("flags", [[], ["-N"]])
+def test_file_that_is_emptied_while_its_samples_wait_does_not_end_the_recorder(perfsym, build, flags):
+    build(), build("later", "other")
+    perfsym("record", *flags, "sh", "-c",
+            "./app 400; kill -STOP $PPID; ./app signal; : >app; kill -CONT $PPID; ./later")
+    assert count(samples(perfsym), "other", "burn", "main") > 10
+
+
 def test_file_with_other_contents_gives_no_names(perfsym, build):
     build("app", "first", "-Wl,--build-id=none")
     perfsym("record", "./app")
