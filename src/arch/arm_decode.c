@@ -482,18 +482,19 @@ static int count_votes_for_arm(struct psym_span code, uint64_t start, int word_c
 }
 
 // Samples do not hold the processor's mode. The words ahead count twice, as those behind may be
-// another function's.
+// another function's. But so may those ahead be, and they cannot overrule a clear vote of the
+// others.
 static const struct psym_instruction_set *guess_mode(struct psym_span code, uint64_t position)
 {
 	enum { WORDS = 8, MARGIN = 4 };
 	if (position % 4)
 		return &psym_thumb_instructions;
 	int behind = (int)min_u64(position / 4, WORDS);
-	int votes = count_votes_for_arm(code, position - 4ULL * behind, behind) +
-		    2 * count_votes_for_arm(code, position, WORDS);
-	return votes >= MARGIN	? &psym_arm_instructions :
-	       votes <= -MARGIN ? &psym_thumb_instructions :
-				  NULL;
+	int votes_behind = count_votes_for_arm(code, position - 4ULL * behind, behind);
+	int votes = votes_behind + 2 * count_votes_for_arm(code, position, WORDS);
+	if (votes >= MARGIN && votes_behind > -MARGIN)
+		return &psym_arm_instructions;
+	return votes <= -MARGIN && votes_behind < MARGIN ? &psym_thumb_instructions : NULL;
 }
 
 enum { PRESERVED = 0xff << 4 | 1 << SP }; // r4 to r11

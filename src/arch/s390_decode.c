@@ -88,6 +88,9 @@ static void describe_multiple(const struct instruction *in, struct psym_effect *
 		.base = base_of(in),
 		.offset = long_displacement(in),
 	};
+	// Only a hook such as __fentry__ saves r0 with the link, and it may have been called by r0.
+	if (!access.is_load && in->r2 < in->r1)
+		effect_move(effect, PSYM_MOVE_ADD, LINK, PSYM_NO_SLOT, 0);
 	psym_effect_access(effect, &access, slots, count);
 }
 

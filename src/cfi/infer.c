@@ -111,6 +111,21 @@ static bool see_return(void *context, uint64_t position, const struct psym_effec
 	return !inference->is_contradicted;
 }
 
+// Thumb's jump tables may end in `add lr, r6; bx lr`. A trace that starts between the two would
+// take that for a return.
+static bool link_was_just_computed(const struct psym_code_site *site,
+				   const struct psym_instruction_set *instructions)
+{
+	uint8_t step = instructions->entry_step;
+	if (!step || site->position < step)
+		return false;
+	struct psym_effect last, next;
+	psym_decode_effect(instructions, site->code, site->position - step, &last);
+	psym_decode_effect(instructions, site->code, site->position, &next);
+	return last.size == step && (last.clobbered >> site->abi->link & 1) &&
+	       next.flow == PSYM_FLOW_RETURN;
+}
+
 static enum psym_inference infer_from_returns(const struct psym_code_site *site,
 					      const struct psym_instruction_set *instructions,
 					      bool passes_calls, struct psym_cfi_row *ret)
@@ -137,6 +152,8 @@ static enum psym_inference infer_from_returns(const struct psym_code_site *site,
 			if (!is_preserved(site, slot))
 				state.registers[slot] = (struct psym_value){ 0 };
 		}
+	} else if (link_was_just_computed(site, instructions)) {
+		state.registers[site->abi->link] = (struct psym_value){ 0 };
 	}
 	if (psym_trace_run(&trace, site->position, &state) == PSYM_TRACE_NO_MEMORY)
 		return PSYM_INFERENCE_NO_MEMORY;
@@ -169,20 +186,6 @@ static bool see_instruction(void *context, uint64_t position, const struct psym_
 	return true;
 }
 
-static bool see_effect(void *context, uint64_t position, const struct psym_effect *effect,
-		       const struct psym_trace_state *state)
-{
-	struct inference *inference = context;
-	const struct psym_code_site *site = inference->site;
-	if (site->is_return_address && effect->flow == PSYM_FLOW_CALL &&
-	    position + effect->size == site->position)
-		reach_site(inference, state);
-	// What takes more off the stack than it put there was not entered at its start.
-	struct psym_value sp = state->registers[site->abi->sp];
-	return effect->flow != PSYM_FLOW_RETURN || sp.kind == PSYM_VALUE_UNKNOWN ||
-	       (value_is_sum_of(sp, site->abi->sp) && sp.offset <= size_of_pushed_return(site));
-}
-
 // Where the value that `slot` had at the entry is now.
 static struct psym_recovery find_first_value(const struct psym_code_site *site,
 					     const struct psym_trace_state *state,
@@ -205,6 +208,24 @@ static struct psym_recovery find_first_value(const struct psym_code_site *site,
 			return recover_from_register((uint8_t)holder, 0);
 	}
 	return undefined;
+}
+
+static bool see_effect(void *context, uint64_t position, const struct psym_effect *effect,
+		       const struct psym_trace_state *state)
+{
+	struct inference *inference = context;
+	const struct psym_code_site *site = inference->site;
+	if (site->is_return_address && effect->flow == PSYM_FLOW_CALL &&
+	    position + effect->size == site->position)
+		reach_site(inference, state);
+	// What jumps on after losing its return address was called in some other way.
+	if (effect->flow == PSYM_FLOW_COMPUTED_JUMP && site->abi->link != PSYM_NO_SLOT)
+		return find_first_value(site, state, site->abi->link).kind !=
+		       PSYM_RECOVER_UNDEFINED;
+	// What takes more off the stack than it put there was not entered at its start.
+	struct psym_value sp = state->registers[site->abi->sp];
+	return effect->flow != PSYM_FLOW_RETURN || sp.kind == PSYM_VALUE_UNKNOWN ||
+	       (value_is_sum_of(sp, site->abi->sp) && sp.offset <= size_of_pushed_return(site));
 }
 
 // A frame record is the surest base, as some callees take their arguments off the stack.
@@ -287,6 +308,23 @@ static bool moves_below_sp(const struct psym_effect *effect, enum psym_move_kind
 	return false;
 }
 
+// The second half of a wide Thumb instruction may look like a push. Of the halfwords in a row that
+// could each start a wide one, the first does, unless it is part of a constant.
+static bool starts_instruction(const struct psym_instruction_set *instructions,
+			       struct psym_span code, uint64_t position)
+{
+	uint8_t step = instructions->entry_step;
+	bool starts = true;
+	for (uint64_t at = position; at >= step && position - at < PROLOGUE_GAP; starts = !starts) {
+		at -= step;
+		struct psym_effect effect;
+		psym_decode_effect(instructions, code, at, &effect);
+		if (effect.size <= step || instructions->is_literal(code, at & ~3ULL))
+			break;
+	}
+	return starts;
+}
+
 // A function that has made a call has pushed its return address. Just before that it may have made
 // room for its arguments.
 static bool guess_entry(const struct psym_code_site *site,
@@ -301,7 +339,8 @@ static bool guess_entry(const struct psym_code_site *site,
 		struct psym_effect effect;
 		psym_decode_effect(instructions, site->code, position, &effect);
 		bool moves_sp = moves_below_sp(&effect, PSYM_MOVE_ADD, sp, sp) &&
-				!instructions->is_literal(site->code, position & ~3ULL);
+				!instructions->is_literal(site->code, position & ~3ULL) &&
+				starts_instruction(instructions, site->code, position);
 		if (found && effect.flow != PSYM_FLOW_NEXT)
 			break;
 		if (moves_sp &&

@@ -92,6 +92,18 @@ def test_a_frame_pointer_that_a_leaf_has_parked_in_a_register_that_was_not_sampl
     assert unwind(task) == ("leaf framed start", "whole")
 
 
+@pytest.mark.parametrize("offset", [4, 10])
+def test_a_hook_that_is_not_called_by_the_link_register_is_declined(unwind, offset):
+    p = Program(ARCHES["s390x"])
+    task = Task(p).enter(p.root(), p.function("main"))
+    # aghi %r15, -224; stmg %r14, %r5, 160(%r15); lmg %r14, %r5, 160(%r15); aghi %r15, 224; lgr %r1, %r0; br %r1
+    hook = p.add("hook", None, bytes.fromhex("a7fbff20 ebe5f0a00024 ebe5f0a00004 a7fb00e0 b9040010 07f1"))
+    task.call(hook.start + offset)
+    task.sp -= 224
+    task.memory[task.sp + 160] = task.registers[14]
+    assert unwind(task) == ("hook", "no unwind data")
+
+
 def test_the_table_in_a_jitdump(unwind, perfsym):
     p = Program(X86)
     task = Task(p).enter(p.root(), p.function("main"))
@@ -115,9 +127,55 @@ def compare_with_tables(path, knowledge, stride):
 
 
 @pytest.mark.parametrize("knowledge", ["bounds", "stripped"])
-@pytest.mark.parametrize("library", [
-    "libc.so.6", "/usr/aarch64-linux-gnu/lib/libc.so.6", "/usr/arm-linux-gnueabihf/lib/libubsan.so.1"])
-def test_never_disagrees_with_the_tables(library, knowledge):
+@pytest.mark.parametrize("library, stride", [
+    ("libc.so.6", 24), ("/usr/aarch64-linux-gnu/lib/libc.so.6", 24),
+    ("/usr/arm-linux-gnueabihf/lib/libubsan.so.1", 4)])
+def test_never_disagrees_with_the_tables(library, stride, knowledge):
     path = library if library.startswith("/") else run("gcc", f"-print-file-name={library}").strip()
-    counts = compare_with_tables(path, knowledge, 24)
+    counts = compare_with_tables(path, knowledge, stride)
     assert counts["differ"] == 0 and counts["agree"] > 3 * counts["declined"], counts
+
+
+@pytest.mark.parametrize("knowledge", ["bounds", "stripped"])
+def test_never_disagrees_with_the_tables_of_s390x(knowledge):
+    counts = compare_with_tables("/usr/s390x-linux-gnu/lib/libc.so.6", knowledge, 24)
+    assert counts["differ"] == counts["table_wrong"] == 0 and counts["agree"] > 500, counts
+
+
+def compare_arm_assembly(folder, text):
+    source, path = folder / "code.s", folder / "code"
+    source.write_text(f".syntax unified; .cfi_sections .debug_frame; .thumb; {text}\n")
+    run("clang", "--target=armv7a-linux-gnueabihf", "-fuse-ld=lld", "-nostdlib", "-shared", source, "-o", path)
+    return compare_with_tables(path, "stripped", 1)
+
+
+def arm_function(body):
+    return f".cfi_startproc; {body}; .cfi_endproc\n"
+
+
+PUSH = "push {r4, lr}; .cfi_def_cfa_offset 8; .cfi_offset lr, -4"
+MOVES = ".rept 16; mov r4, r0; .endr"
+MISLEADING_ARM_CODE = {
+    "jump_table_by_the_link_register": arm_function(f"{PUSH}; {MOVES}; add lr, r1; bx lr"),
+    # The load's second half is `push {lr}`.
+    "half_an_instruction_like_a_push": arm_function(f"{PUSH}; {MOVES}; ldr.w r11, [r4, #0x500]; blx r3; udf #0"),
+    # Read as Thumb, the branch runs on, and the constant jumps over the next function's push.
+    "arm_code_before_thumb_code":
+        ".arm;" + arm_function("1: bxeq lr; .rept 8; add r0, r0, r1; .endr; b 1b") + ".word 0xe001; .thumb",
+}
+
+
+@pytest.mark.parametrize("text", MISLEADING_ARM_CODE.values(), ids=MISLEADING_ARM_CODE)
+def test_misleading_arm_code(tmp_path, text):
+    counts = compare_arm_assembly(tmp_path, text + "\n" + arm_function(f"{PUSH}; {MOVES}; pop {{r4, pc}}"))
+    assert counts["differ"] == counts["table_wrong"] == 0 and counts["agree"], counts
+
+
+@pytest.mark.parametrize("body, table_wrong, differ", [
+    ("sub sp, #24; .cfi_def_cfa_offset 32; add sp, #16; add sp, #8; .cfi_def_cfa_offset 8", 1, 0),
+    ("cbz r0, 1f; pop {r4, pc}; 1: .cfi_def_cfa_offset 0; mov r4, r0; .cfi_def_cfa_offset 8", 1, 0),
+    ("mov r4, r0; .cfi_def_cfa_offset 16; mov r4, r0; .cfi_def_cfa_offset 8", 0, 1),
+], ids=["step_not_noted", "jump_changes_the_row", "neither"])
+def test_the_comparison_excuses_only_a_table_that_contradicts_itself(tmp_path, body, table_wrong, differ):
+    counts = compare_arm_assembly(tmp_path, arm_function(f"{PUSH}; {MOVES}; {body}; pop {{r4, pc}}"))
+    assert (counts["table_wrong"], counts["differ"]) == (table_wrong, differ)

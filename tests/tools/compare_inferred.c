@@ -11,15 +11,17 @@
 #include "cfi/trace.h"
 #include "disasm/regions.h"
 
-enum outcome { AGREE, OTHER_BASE, DECLINED, DIFFER, OUTCOME_COUNT };
+enum outcome { AGREE, OTHER_BASE, DECLINED, TABLE_WRONG, NEVER_SAMPLED, DIFFER, OUTCOME_COUNT };
 
-static const char *const outcome_names[OUTCOME_COUNT] = { "agree", "other_base", "declined",
-							  "differ" };
+static const char *const outcome_names[OUTCOME_COUNT] = { "agree",	   "other_base",
+							  "declined",	   "table_wrong",
+							  "never_sampled", "differ" };
 
 struct comparison {
 	struct psym_cfi_table table;
 	struct psym_fde fde;
 	struct psym_code_site site;
+	uint16_t machine;
 	uint64_t code_addr;
 	struct psym_regions regions;
 	const struct psym_instruction_set *instructions; // of the last that was decoded
@@ -54,35 +56,6 @@ static bool find_row(struct comparison *comparison, uint64_t position, struct ps
 	       !ret->is_signal_frame && ret->slots[ret->return_slot].kind != PSYM_RECOVER_UNDEFINED;
 }
 
-static void compare_at(struct comparison *comparison, uint64_t position, bool is_return_address)
-{
-	struct psym_cfi_row ours, table;
-	if (!find_row(comparison, position - is_return_address, &table))
-		return;
-	struct psym_code_site *site = &comparison->site;
-	site->position = position;
-	site->is_return_address = is_return_address;
-	site->is_thumb = is_return_address && comparison->instructions != site->abi->instructions;
-	enum outcome outcome = psym_infer_row(site, &ours) == PSYM_INFERRED ?
-				       compare_rows(comparison, &ours, &table) :
-				       DECLINED;
-	comparison->counts[outcome]++;
-	if (outcome == DIFFER)
-		fprintf(stderr, "%" PRIx64 " in %" PRIx64 "%s: r%u+%" PRId64 ", not %" PRId64 "\n",
-			comparison->code_addr + position, comparison->fde.start,
-			is_return_address ? ", returning" : "", ours.cfa.slot, ours.cfa.offset,
-			table.cfa.offset);
-}
-
-static bool has_no_frame_at(struct comparison *comparison, uint64_t position)
-{
-	const struct psym_abi *abi = comparison->site.abi;
-	struct psym_cfi_row row;
-	return find_row(comparison, position, &row) && row.cfa.slot == abi->sp &&
-	       row.cfa.offset ==
-		       (abi->link == PSYM_NO_SLOT ? comparison->site.word_size : abi->cfa_bias);
-}
-
 // Decodes the first instruction from `*position` on, as the mapping symbols say. False at `end`.
 static bool next_instruction(struct comparison *comparison, uint64_t *position, uint64_t end,
 			     struct psym_effect *ret)
@@ -99,6 +72,117 @@ static bool next_instruction(struct comparison *comparison, uint64_t *position, 
 		return ret->size;
 	}
 	return false;
+}
+
+// Whether the table gives `cfa` at a jump to `target`. A jump moves no register, so if it gives
+// another at the target, it contradicts itself.
+static bool table_has_at_jump(struct comparison *comparison, uint64_t target,
+			      const struct psym_recovery *cfa)
+{
+	struct psym_effect effect;
+	struct psym_cfi_row row;
+	for (uint64_t position = comparison->fde.start - comparison->code_addr,
+		      end = position + comparison->fde.size;
+	     next_instruction(comparison, &position, end, &effect); position += effect.size) {
+		if ((effect.flow == PSYM_FLOW_BRANCH || effect.flow == PSYM_FLOW_JUMP) &&
+		    position + (uint64_t)effect.target == target &&
+		    find_row(comparison, position, &row) && row.cfa.slot == cfa->slot &&
+		    row.cfa.offset == cfa->offset)
+			return true;
+	}
+	return false;
+}
+
+// How much the straight code before `end` has added to the register that `cfa` goes by, since the
+// table began to give `cfa`. GCC notes only the last of the steps that take down a large ARM frame.
+static int64_t unnoted_steps(struct comparison *comparison, uint64_t end,
+			     const struct psym_recovery *cfa)
+{
+	int64_t sum = 0;
+	struct psym_effect effect;
+	struct psym_cfi_row row;
+	for (uint64_t position = comparison->fde.start - comparison->code_addr;
+	     next_instruction(comparison, &position, end, &effect); position += effect.size) {
+		if (effect.flow != PSYM_FLOW_NEXT || effect.is_conditional ||
+		    !find_row(comparison, position, &row) || row.cfa.slot != cfa->slot ||
+		    row.cfa.offset != cfa->offset) {
+			sum = 0;
+			continue;
+		}
+		for (size_t i = 0; i < effect.move_count; i++) {
+			const struct psym_move *move = &effect.moves[i];
+			if (move->kind == PSYM_MOVE_ADD && move->slot == cfa->slot &&
+			    move->base == cfa->slot)
+				sum += move->offset;
+		}
+	}
+	return sum;
+}
+
+// Whether the table's row cannot be right at `position`, and is ours once that is mended.
+static bool table_is_wrong(struct comparison *comparison, uint64_t position,
+			   const struct psym_cfi_row *ours, struct psym_cfi_row table)
+{
+	if (ours->cfa.offset == table.cfa.offset)
+		return false;
+	if (table_has_at_jump(comparison, position, &ours->cfa))
+		table.cfa.offset = ours->cfa.offset;
+	else
+		table.cfa.offset -= unnoted_steps(comparison, position, &table.cfa);
+	return compare_rows(comparison, ours, &table) == AGREE;
+}
+
+// s390x's `exrl` runs one instruction out of line, which GCC puts after its function's last. The
+// program counter stays at the `exrl`, so no sample lies at `target`.
+static bool is_run_out_of_line(struct comparison *comparison, uint64_t target)
+{
+	struct psym_effect effect;
+	for (uint64_t position = comparison->fde.start - comparison->code_addr;
+	     comparison->machine == EM_S390 &&
+	     next_instruction(comparison, &position, target, &effect);
+	     position += effect.size) {
+		struct psym_cursor cur =
+			cursor_at(comparison->site.code, position, !HOST_IS_BIG_ENDIAN);
+		if ((cursor_u16(&cur) & 0xff0f) == 0xc600 &&
+		    position + 2 * (uint64_t)(int32_t)cursor_u32(&cur) == target)
+			return true;
+	}
+	return false;
+}
+
+static void compare_at(struct comparison *comparison, uint64_t position, bool is_return_address)
+{
+	struct psym_cfi_row ours, table;
+	if (!find_row(comparison, position - is_return_address, &table))
+		return;
+	struct psym_code_site *site = &comparison->site;
+	site->position = position;
+	site->is_return_address = is_return_address;
+	site->is_thumb = is_return_address && comparison->instructions != site->abi->instructions;
+	enum outcome outcome = psym_infer_row(site, &ours) == PSYM_INFERRED ?
+				       compare_rows(comparison, &ours, &table) :
+				       DECLINED;
+	if (outcome == DIFFER && !is_return_address) {
+		if (is_run_out_of_line(comparison, position))
+			outcome = NEVER_SAMPLED;
+		else if (table_is_wrong(comparison, position, &ours, table))
+			outcome = TABLE_WRONG;
+	}
+	comparison->counts[outcome]++;
+	if (outcome == DIFFER)
+		fprintf(stderr, "%" PRIx64 " in %" PRIx64 "%s: r%u+%" PRId64 ", not %" PRId64 "\n",
+			comparison->code_addr + position, comparison->fde.start,
+			is_return_address ? ", returning" : "", ours.cfa.slot, ours.cfa.offset,
+			table.cfa.offset);
+}
+
+static bool has_no_frame_at(struct comparison *comparison, uint64_t position)
+{
+	const struct psym_abi *abi = comparison->site.abi;
+	struct psym_cfi_row row;
+	return find_row(comparison, position, &row) && row.cfa.slot == abi->sp &&
+	       row.cfa.offset ==
+		       (abi->link == PSYM_NO_SLOT ? comparison->site.word_size : abi->cfa_bias);
 }
 
 // Some hand-written functions have an entry that says nothing of what they push, and setcontext()
@@ -159,6 +243,7 @@ int main(int argc, char **argv)
 		.site = { .abi = abi,
 			  .word_size = elf->word_size,
 			  .code = psym_elf_section_data(elf, text) },
+		.machine = elf->machine,
 		.code_addr = text->elf_addr,
 	};
 	if (argc == 5 && psym_elf_open(argv[4], NULL, &debug))
