@@ -73,7 +73,7 @@ const struct cli_command cmd_flamegraph = {
 	.operands = "[RECORDING...]",
 	.description =
 		"The page needs no network. It has a timeline, zoom, search, a bottom-up view, a table of functions, and each function's callers, callees and lines. Its address holds the view. Several recordings are added up.",
-	.examples = "perf record -g ./app && perfsym flamegraph\n"
+	.examples = "perfsym record ./app && perfsym flamegraph\n"
 		    "perfsym flamegraph --sources -o review.html\n"
 		    "perfsym flamegraph --comms app -o app.svg\n"
 		    "perfsym flamegraph -o fleet.html host1.data host2.data",

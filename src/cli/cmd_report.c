@@ -163,7 +163,7 @@ const struct cli_command cmd_report = {
 	.description =
 		"On a terminal it opens a browser, in which ? lists the keys. Otherwise it prints "
 		"the layout of `perf report --stdio`, with a table for each event.",
-	.examples = "perf record -g ./app && perfsym report\n"
+	.examples = "perfsym record ./app && perfsym report\n"
 		    "perfsym report --no-children --sort dso,symbol --percent-limit 1\n"
 		    "perfsym report --sort srcline -g none --symbols parse_line\n"
 		    "perfsym report --json -g none",

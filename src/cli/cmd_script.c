@@ -67,7 +67,7 @@ const struct cli_command cmd_script = {
 	.summary = "print every sample with its named frames",
 	.description =
 		"The text has the layout of `perf script`, so whatever reads that reads this.",
-	.examples = "perf record -g ./app && perfsym script\n"
+	.examples = "perfsym record ./app && perfsym script\n"
 		    "perfsym script -F +pid,+srcline --comms app\n"
 		    "perf record -g -o - ./app | perfsym script -i - --json",
 	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS | CLI_HEADER,

@@ -15,7 +15,7 @@ void cli_print_overview(struct psym_buf *out)
 	for (const struct cli_command *const *command = cli_commands; *command; command++)
 		psym_buf_printf(out, "  %-15s%s\n", (*command)->name, (*command)->summary);
 	buf_string(out, "\nexamples:\n"
-			"  perf record -g ./app && perfsym report\n"
+			"  perfsym record ./app && perfsym report\n"
 			"  perfsym script --help\n");
 }
 

@@ -26,10 +26,12 @@ COMMANDS = {
     "archive": "archive --kallsyms kallsyms -o result",
     "buildid-cache": "--buildid-dir result buildid-cache --add app",
     "buildid-list": "buildid-list -i perf.data",
+    "decode": "decode -k app dmesg",
     "diff": "diff --jobs 1 perf.data perf.data",
     "doctor": "doctor --jobs 1",
     "export": "export --jobs 1 -o result",
     "flamegraph": "flamegraph --jobs 1 -o result",
+    "list": "list -v sw",
     "maps": "maps -i perf.data --pid 10",
     "probe": "probe -x app --line main",
     "report": "report --jobs 1 --kallsyms kallsyms",
@@ -53,6 +55,8 @@ def inputs(tmp_path_factory):
     work, main = (symbols(folder / "app")[name][0] for name in ("_ZN1n4workEv", "main"))
     (folder / "kallsyms").write_text(
         kernel.kallsyms(kernel.image_symbols() + kernel.module_symbols("fs", kernel.MODULES)))
+    size = symbols(folder / "app")["main"][1]
+    (folder / "dmesg").write_text(f"[    1.000000] Call Trace:\n[    1.000001]  main+0x1/{size:#x}\n")
     dump = JitDump()
     dump.load(1, 0x700000, "compiled", lines=[(0, "a.js", 3)])
     (folder / "jit-10.dump").write_bytes(dump.data)

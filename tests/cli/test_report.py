@@ -70,7 +70,8 @@ def test_layout(perfsym, toy):
     ("-s cpu --no-children", ["70.00% 000", "30.00% 001"]),
     ("-s +cpu --no-children --percent-limit 25", ["30.00% app libc [.] copy 001"]),
     ("-s sym --percent-limit 65", ["100.00% 5.00% [.] main", "65.00% 65.00% [.] copy"]),
-    ("-s sym --max-stack 1 -g callee,none --percent-limit 20", ["65.00% 65.00% [.] copy", "20.00% 20.00% [.] parse"]),
+    ("-s sym --max-stack 1 --percent-limit 20",  # with Children, callers come first
+     ["100.00% 5.00% [.] main", "65.00% 65.00% [.] copy", "20.00% 20.00% [.] parse"]),
     ("-s srcline --no-children --percent-limit 20", ["65.00% copy+8", "20.00% parse+8"]),
     ("-s comm,sym -c tool", ["20.00% 20.00% [.] copy", "20.00% 0.00% [.] main"]),
     ("-s sym -c tool --percentage relative", ["100.00% 100.00% [.] copy", "100.00% 0.00% [.] main"]),
