@@ -235,12 +235,20 @@ static void decode_arm(struct psym_span code, struct psym_effect *effect)
 				 (effect->move_count || effect->flow != PSYM_FLOW_NEXT);
 }
 
+// vldr of a constant that lies `reach` ahead, which has the same bits in both sets.
+static bool loads_floating_literal(uint32_t word, uint64_t reach)
+{
+	return (word & 0x0fbf0e00) == 0x0d9f0a00 && 4 * (word & 0xffULL) == reach;
+}
+
 static bool is_arm_literal(struct psym_span code, uint64_t position)
 {
 	for (uint64_t distance = 4; distance <= min_u64(position, LITERAL_REACH); distance += 4) {
 		uint32_t word = load_u32(code.data + position - distance, HOST_IS_BIG_ENDIAN);
 		if ((word & 0x0f7f0000) == 0x051f0000 &&
 		    8 + with_sign(word & 1 << 23, word & 0xfff) == (int64_t)distance)
+			return true;
+		if (loads_floating_literal(word, distance - 8))
 			return true;
 	}
 	return false;
@@ -455,8 +463,11 @@ static bool is_thumb_literal(struct psym_span code, uint64_t position)
 		uint32_t half = load_u16(code.data + at, HOST_IS_BIG_ENDIAN);
 		if (half >> 11 == 0x09 && 4 * (half & 0xffULL) == reach)
 			return true;
-		if (half == 0xf8df && distance >= 4 &&
-		    (load_u16(code.data + at + 2, HOST_IS_BIG_ENDIAN) & 0xfff) == reach)
+		if (!starts_wide_instruction(half) || distance < 4)
+			continue;
+		uint32_t word = half << 16 | load_u16(code.data + at + 2, HOST_IS_BIG_ENDIAN);
+		if ((half == 0xf8df && (word & 0xfff) == reach) ||
+		    loads_floating_literal(word, reach))
 			return true;
 	}
 	return false;

@@ -7,6 +7,9 @@
 // instructions of a prologue may lie.
 enum { ENTRY_REACH = 4096, PROLOGUE_GAP = 16 };
 
+// ARM code pushes its link register first, under at most four arguments and a word of padding.
+enum { DEEPEST_ARM_LINK = -24 };
+
 static const struct psym_recovery same = { .kind = PSYM_RECOVER_SAME },
 				  undefined = { .kind = PSYM_RECOVER_UNDEFINED };
 
@@ -76,6 +79,9 @@ static bool row_of_return(const struct psym_code_site *site, const struct psym_t
 	}
 	struct psym_recovery *return_address = &row->slots[row->return_slot];
 	*return_address = recovery_of_value(row, row->return_slot, state->registers[PSYM_SLOT_PC]);
+	// A deeper word is a copy, as in the loader's profiling stub, and may be yet to be written.
+	if (abi->instructions->thumb && return_address->kind == PSYM_RECOVER_AT_OFFSET)
+		return return_address->offset >= DEEPEST_ARM_LINK;
 	return return_address->kind != PSYM_RECOVER_UNDEFINED;
 }
 

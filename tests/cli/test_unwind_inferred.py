@@ -159,6 +159,12 @@ MISLEADING_ARM_CODE = {
     "jump_table_by_the_link_register": arm_function(f"{PUSH}; {MOVES}; add lr, r1; bx lr"),
     # The load's second half is `push {lr}`.
     "half_an_instruction_like_a_push": arm_function(f"{PUSH}; {MOVES}; ldr.w r11, [r4, #0x500]; blx r3; udf #0"),
+    # The constant is `pop {pc}`.
+    "floating_constant_after_a_call": arm_function(
+        f"{PUSH}; {MOVES}; vldr s0, 1f; blx r3") + "1: .word 0xbd00bd00",
+    "copy_of_the_return_address": arm_function(
+        f"{PUSH}; sub sp, #64; .cfi_def_cfa_offset 72; {MOVES}; ldr r2, [sp, #68]; str r2, [sp];"
+        "ldr lr, [sp]; add sp, #72; .cfi_def_cfa_offset 0; bx lr"),
     # Read as Thumb, the branch runs on, and the constant jumps over the next function's push.
     "arm_code_before_thumb_code":
         ".arm;" + arm_function("1: bxeq lr; .rept 8; add r0, r0, r1; .endr; b 1b") + ".word 0xe001; .thumb",
