@@ -93,7 +93,8 @@ static bool assign_lanes(struct tui_assembly *assembly, const struct arrow *arro
 {
 	enum { ALL_TAKEN = (1 << TUI_MAX_LANES) - 1 };
 	AUTO_FREE uint8_t *taken = calloc(assembly->instructions.count + 1, 1);
-	for (const struct arrow *arrow = arrows; taken && arrow < arrows + count; arrow++) {
+	for (size_t nth = 0; taken && nth < count; nth++) {
+		const struct arrow *arrow = &arrows[nth];
 		unsigned int lanes = 0;
 		for (uint64_t i = 0; i <= arrow->length && lanes != ALL_TAKEN; i++)
 			lanes |= taken[arrow->first + i];

@@ -43,7 +43,7 @@ class Terminal:
             screen = self.screen(styled)
             if screen == last and all(want(screen) if callable(want) else want in screen for want in wanted):
                 return screen
-            assert time.monotonic() < deadline, f"never came: {wanted}\n{screen}"
+            assert time.monotonic() < deadline and "Sanitizer" not in screen, f"never came: {wanted}\n{screen}"
             last = screen
             time.sleep(0.005)
 

@@ -232,7 +232,8 @@ struct psym_error *psym_lister_list(struct psym_lister *lister,
 			   .demangling = sampled->session->options.frames.demangling,
 			   .function = function },
 		.hit = sampled->hits.data,
-		.hits_end = sampled->hits.data + sampled->hits.count,
+		.hits_end = sampled->hits.count ? sampled->hits.data + sampled->hits.count :
+						  sampled->hits.data,
 	};
 	struct psym_error *err = NULL;
 	if (function->end - function->start <= MAX_FUNCTION_SIZE)
