@@ -394,6 +394,11 @@ static enum psym_inference infer_in_unknown_mode(const struct psym_code_site *si
 						 struct psym_cfi_row *ret)
 {
 	const struct psym_instruction_set *arm = site->abi->instructions;
+	// Thumb's reading also gives none at a call that never returns.
+	struct psym_effect effect;
+	psym_decode_effect(arm->thumb, site->code, site->position, &effect);
+	if (effect.flow == PSYM_FLOW_CALL)
+		return PSYM_INFERENCE_DECLINED;
 	enum psym_inference as_thumb = infer_from_returns(site, arm->thumb, true, ret);
 	if (as_thumb == PSYM_INFERENCE_DECLINED)
 		return infer_from_returns(site, arm, true, ret);
