@@ -126,50 +126,33 @@ static struct psym_error *open_growing(struct psym_jit_files *files, struct psym
 	return psym_errorf(PSYM_ERROR_FORMAT, "%s: it was replaced while it was opened", path);
 }
 
-// Java writes its map anew each time that it is asked for one.
-static bool was_rewritten(const struct psym_jit_source *source)
-{
-	uint8_t now[sizeof(source->last_bytes)];
-	size_t size = min_u64(source->offset, sizeof(now));
-	return pread(source->fd, now, size, (off_t)(source->offset - size)) != (ssize_t)size ||
-	       memcmp(now, source->last_bytes + sizeof(now) - size, size) != 0;
-}
-
-static void advance(struct psym_jit_source *source, struct psym_span bytes)
-{
-	size_t room = sizeof(source->last_bytes), taken = min_u64(bytes.size, room);
-	memmove(source->last_bytes, source->last_bytes + taken, room - taken);
-	memcpy(source->last_bytes + room - taken, bytes.data + bytes.size - taken, taken);
-	source->offset += bytes.size;
-}
-
 // Takes the whole lines or records that are new. The writer may be in the middle of another.
 static struct psym_error *read_on(struct psym_jit_files *files, struct psym_jit_source *source)
 {
 	bool is_dump = source == &files->dump_source;
 	struct stat status;
-	if (fstat(source->fd, &status) || (uint64_t)status.st_size == source->offset)
+	if (fstat(source->fd, &status) || (uint64_t)status.st_size == source->position.offset)
 		return NULL;
-	if (was_rewritten(source)) {
+	if (was_rewritten_before(&source->position, source->fd)) {
 		if (is_dump)
 			return psym_errorf(PSYM_ERROR_FORMAT,
 					   "%s: it was overwritten while it was read",
 					   source->shown_path);
-		source->offset = 0;
+		source->position.offset = 0;
 	}
-	if ((uint64_t)status.st_size <= source->offset)
+	if ((uint64_t)status.st_size <= source->position.offset)
 		return NULL;
-	size_t size = (size_t)((uint64_t)status.st_size - source->offset);
+	size_t size = (size_t)((uint64_t)status.st_size - source->position.offset);
 	AUTO_FREE uint8_t *fresh = malloc(size);
 	if (!fresh)
 		return psym_out_of_memory();
-	ssize_t got = pread(source->fd, fresh, size, (off_t)source->offset);
+	ssize_t got = pread(source->fd, fresh, size, (off_t)source->position.offset);
 	struct psym_span bytes = { fresh, got > 0 ? (size_t)got : 0 };
 	bytes.size = is_dump ? psym_jitdump_whole_size(&files->dump, bytes) :
 			       whole_lines_size(bytes);
 	if (!bytes.size)
 		return NULL;
-	advance(source, bytes);
+	read_position_advance(&source->position, bytes);
 	if (!is_dump)
 		return add_to_map(files, bytes);
 	bytes.data = psym_arena_copy(&files->dump_parts, bytes.data, bytes.size);

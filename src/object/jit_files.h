@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 
+#include "base/read_position.h"
 #include "perfdata/format/header.h"
 #include "store/store.h"
 #include "symbols/jitdump.h"
@@ -24,8 +25,7 @@ struct psym_jit_source {
 	struct psym_jit_search search;
 	const char *shown_path; // NULL until the file is found
 	int fd; // if it may grow; else -1
-	uint64_t offset; // up to which it was read
-	uint8_t last_bytes[64]; // before that offset
+	struct psym_read_position position;
 	uint64_t known_until; // all that was written by this time has been read
 };
 

@@ -18,15 +18,6 @@ bool psym_jit_copy_is_behind(const struct psym_jit_copy *copy, const struct stat
 	       timespec_ns(original->st_mtim) != timespec_ns(copy->seen.st_mtim);
 }
 
-// Java writes its map anew each time that it is asked for one.
-static bool was_rewritten(const struct psym_jit_copy *copy, int fd)
-{
-	uint8_t now[sizeof(copy->last_bytes)];
-	size_t size = min_u64(copy->offset, sizeof(now));
-	return pread(fd, now, size, (off_t)(copy->offset - size)) != (ssize_t)size ||
-	       memcmp(now, copy->last_bytes, size) != 0;
-}
-
 static struct psym_error *append_to(const char *path, const struct psym_buf *bytes)
 {
 	struct psym_error *err = bytes->failed ? psym_out_of_memory() : psym_make_parents(path);
@@ -49,22 +40,23 @@ struct psym_error *psym_jit_copy_catch_up(struct psym_jit_copy *copy, int fd, co
 					  uint64_t limit, uint64_t (*now)(void *context),
 					  void *context)
 {
-	bool is_map = now, rewritten = was_rewritten(copy, fd);
+	bool is_map = now, rewritten = was_rewritten_before(&copy->position, fd);
 	struct stat status;
 	// A dump that starts again is another process's.
 	if (fstat(fd, &status) || (rewritten && !is_map))
 		return NULL;
 	if (rewritten)
-		copy->offset = 0;
+		copy->position.offset = 0;
 	AUTO_BUF out = { 0 };
 	if (is_map && copy->seen_time)
 		print_time(&out, copy->seen_time);
-	uint64_t left = max_u64((uint64_t)status.st_size, copy->offset) - copy->offset;
+	uint64_t left =
+		max_u64((uint64_t)status.st_size, copy->position.offset) - copy->position.offset;
 	size_t wanted = min_u64(left, limit);
 	char *fresh = buf_reserve(&out, wanted);
 	if (!fresh)
 		return psym_out_of_memory();
-	ssize_t got = pread(fd, fresh, wanted, (off_t)copy->offset);
+	ssize_t got = pread(fd, fresh, wanted, (off_t)copy->position.offset);
 	size_t size = got > 0 ? (size_t)got : 0;
 	if (is_map) { // the writer may be in the middle of a line
 		const char *newline = memrchr(fresh, '\n', size);
@@ -74,11 +66,8 @@ struct psym_error *psym_jit_copy_catch_up(struct psym_jit_copy *copy, int fd, co
 		copy->seen = status;
 	if (!size)
 		return NULL;
+	read_position_advance(&copy->position, (struct psym_span){ (const uint8_t *)fresh, size });
 	out.size += size;
-	copy->offset += size;
-	size_t kept = min_u64(copy->offset, sizeof(copy->last_bytes));
-	if (pread(fd, copy->last_bytes, kept, (off_t)(copy->offset - kept)) < 0)
-		return NULL;
 	copy->seen_time = 0;
 	if (is_map && wanted == left)
 		print_time(&out, copy->seen_time = now(context));

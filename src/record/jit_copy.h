@@ -11,11 +11,11 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/read_position.h"
 
 // All zeros is one of which nothing is copied yet.
 struct psym_jit_copy {
-	uint64_t offset; // in the original
-	uint8_t last_bytes[64]; // before that
+	struct psym_read_position position; // in the original
 	struct stat seen; // the original, when all of it had been copied
 	uint64_t seen_time; // when that was last so; by the samples' clock
 };

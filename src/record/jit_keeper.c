@@ -113,10 +113,11 @@ static void look_at_dump(struct psym_jit_keeper *keeper, struct watch *watch)
 static void copy_the_rest(struct psym_jit_keeper *keeper, struct watch *watch)
 {
 	while (!keeper->failed) {
-		uint64_t before = watch->map.offset + watch->dump.offset;
+		uint64_t before = watch->map.position.offset + watch->dump.position.offset;
 		look_at_map(keeper, watch);
 		look_at_dump(keeper, watch);
-		if (watch->map.offset + watch->dump.offset < before + BYTES_PER_ROUND / 2)
+		if (watch->map.position.offset + watch->dump.position.offset <
+		    before + BYTES_PER_ROUND / 2)
 			break;
 	}
 }
