@@ -12,17 +12,16 @@ MAKEFLAGS += --no-print-directory
 .PHONY: all demo test install package bench fuzz clean
 
 all:
-	@scripts/install-packages --no-sudo build
 	$(CONFIGURE)
 	$(COMPILE) --target shipped
 
 demo:
-	@scripts/install-packages build
+	@scripts/install-packages build libraries disassembly
 	@$(MAKE) all
 	@demo/run $(BUILD)
 
 test:
-	@scripts/install-packages build test
+	@scripts/install-packages build libraries test
 	$(CONFIGURE) -DPERFSYM_TESTS=ON
 	$(COMPILE)
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure $(CTEST_FLAGS)
@@ -31,12 +30,13 @@ install: all
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD)
 
 package:
-	@scripts/install-packages build package
+	@scripts/install-packages build libraries package
 	@$(MAKE) all PREFIX=/usr
 	cd $(BUILD) && cpack
 
-bench: all
-	@scripts/install-packages bench
+bench:
+	@scripts/install-packages build libraries bench
+	@$(MAKE) all
 	python3 bench/compare.py $(BUILD)/perfsym $(BUILD)/bench --perf $(PERF)
 	@echo
 	$(COMPILE) --target bench_query >/dev/null
@@ -48,7 +48,7 @@ bench: all
 
 fuzz: BUILD = build-fuzz
 fuzz:
-	@scripts/install-packages build test lint
+	@scripts/install-packages build libraries test lint
 	$(CONFIGURE) -DPERFSYM_TESTS=ON -DCMAKE_C_COMPILER=clang -DPERFSYM_SANITIZE=fuzzer-no-link,address,undefined
 	$(COMPILE)
 	scripts/fuzz $(BUILD) $(FUZZ_SECONDS)
