@@ -8,15 +8,20 @@ enum { WIDTH = 100, HELP_COLUMN = 30 };
 
 void cli_print_overview(struct psym_buf *out)
 {
-	buf_string(out,
-		   "usage: perfsym [--buildid-dir DIR] [--no-pager] COMMAND [FLAG...]\n\n"
-		   "Reads a perf.data from any machine, and says what code each address was.\n\n"
-		   "commands:\n");
+	buf_string(
+		out,
+		"usage: perfsym [--buildid-dir DIR] [--no-pager] COMMAND [FLAG...]\n\n"
+		"Records whole stacks, reads a perf.data from any machine, and says what code each\n"
+		"address was.\n\n"
+		"commands:\n");
 	for (const struct cli_command *const *command = cli_commands; *command; command++)
 		psym_buf_printf(out, "  %-15s%s\n", (*command)->name, (*command)->summary);
-	buf_string(out, "\nexamples:\n"
-			"  perfsym record ./app && perfsym report\n"
-			"  perfsym script --help\n");
+	buf_string(
+		out,
+		"\nOther commands of perf, such as stat and trace, are handed to the installed perf.\n"
+		"\nexamples:\n"
+		"  perfsym record ./app && perfsym report\n"
+		"  perfsym script --help\n");
 }
 
 // Breaks lines between words. The first line is already `indent` columns in.

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "cli/flags.h"
+#include "cli/hand_off.h"
 #include "cli/heap.h"
 #include "cli/help.h"
 #include "cli/signals.h"
@@ -62,8 +63,15 @@ static bool is_one_of(const char *word, const char *a, const char *b, const char
 // Takes the flags that come before the command, as perf does.
 static struct psym_error *dispatch(struct cli_context *cli, int argc, char **argv)
 {
-	if (argc && ends_with(argv[0], "addr2line"))
+	bool is_addr2line = argc && ends_with(argv[0], "addr2line");
+	int perf_command = is_addr2line ? 0 : cli_find_perf_command(argc, argv);
+	if (perf_command) // first, so that perf inherits the signals as we did
+		return cli_hand_off(argv, perf_command);
+	cli_prepare_heap();
+	cli_catch_signals();
+	if (is_addr2line)
 		return run_command(cli, "addr2line", argc, argv);
+
 	for (int i = 1; i < argc; i++) {
 		const char *word = argv[i];
 		if (is_one_of(word, "help", "--help", "-h")) {
@@ -72,6 +80,9 @@ static struct psym_error *dispatch(struct cli_context *cli, int argc, char **arg
 			return show_version(cli);
 		} else if (strcmp(word, "--no-pager") == 0) {
 			cli->no_pager = true;
+		} else if (strcmp(word, "--paginate") == 0 || strcmp(word, "-p") == 0) {
+			cli->no_pager = false;
+
 		} else if (starts_with(word, "--buildid-dir=")) {
 			cli->options.store.buildid_dir = strchr(word, '=') + 1;
 		} else if (strcmp(word, "--buildid-dir") == 0) {
@@ -115,8 +126,6 @@ int main(int argc, char **argv)
 	};
 	if (isatty(STDERR_FILENO))
 		cli.options.progress = cli_progress;
-	cli_prepare_heap();
-	cli_catch_signals();
 	CLEANUP(psym_error_free_guard) struct psym_error *err = dispatch(&cli, argc, argv);
 	if (psym_diag_check(&cli.options.diag)) {
 		psym_error_free(err); // it may be a consequence
