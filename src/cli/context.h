@@ -14,6 +14,7 @@ struct cli_context {
 	char **operands;
 	size_t operand_count;
 	struct cli_strings inputs; // every -i
+	bool named_perf; // started through a link or copy of that name
 	bool verbose;
 	bool header, header_only, full_header;
 

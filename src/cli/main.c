@@ -117,6 +117,7 @@ int main(int argc, char **argv)
 	atomic_bool out_of_memory = false;
 	struct cli_context cli = {
 		.command_line = (const char *const *)argv,
+		.named_perf = strcmp(program_invocation_short_name, "perf") == 0,
 		.options = { .frames.inlines = true,
 			     .preload = true,
 			     .diag = { .warn = cli_warn, .out_of_memory = &out_of_memory },
