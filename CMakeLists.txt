@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(perfsym VERSION 0.1.0 LANGUAGES C)
+project(perfsym VERSION 0.2.0 LANGUAGES C)
 
 option(PERFSYM_TESTS "Build the tests" OFF)
 option(PERFSYM_WERROR "Treat warnings as errors" OFF)
@@ -29,11 +29,7 @@ else()
   add_compile_definitions(PERFSYM_SANITIZED=0)
 endif()
 
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(CORE_LIBS REQUIRED IMPORTED_TARGET libelf libzstd libdeflate liblzma)
-find_library(IBERTY iberty REQUIRED)
-
+include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
 function(glob_sources variable)
@@ -55,10 +51,9 @@ target_link_libraries(psym_output PUBLIC psym_core m)
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS src/output/*.html src/output/*.css src/output/*.js)
 embed_files(psym_output ${assets})
 
-pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
 glob_sources(tui_sources tui)
 add_library(psym_tui STATIC ${tui_sources})
-target_link_libraries(psym_tui PUBLIC psym_output PkgConfig::CURSES)
+target_link_libraries(psym_tui PUBLIC psym_output PkgConfig::ncursesw)
 
 glob_sources(cli_sources cli)
 set(commands ${cli_sources})
@@ -76,6 +71,7 @@ target_link_libraries(perfsym PRIVATE psym_cli)
 
 include(cmake/library.cmake)
 include(cmake/install.cmake)
+include(cmake/package.cmake)
 add_custom_target(shipped DEPENDS perfsym perfsym_shared perfsym_static manual)
 
 add_executable(bench_query bench/query.c)

@@ -1,8 +1,13 @@
-# What `make install` and `make package` ship.
+# What `make install` and the packages ship.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-set(templates ${PROJECT_SOURCE_DIR}/packaging)
+# CMake puts the version into the templates, and leaves the commands to packaging/describe.c.
+set(COMMANDS [[@COMMANDS@]])
+set(templates ${PROJECT_BINARY_DIR}/templates)
+foreach(template perfsym.1.in perfsym.bash.in _perfsym.in)
+  configure_file(packaging/${template} ${templates}/${template} @ONLY)
+endforeach()
 set(described ${PROJECT_BINARY_DIR}/described)
 add_executable(describe packaging/describe.c)
 target_link_libraries(describe PRIVATE psym_cli)
@@ -12,6 +17,7 @@ add_custom_command(
   COMMAND describe ${templates} ${described}
   DEPENDS describe ${templates}/perfsym.1.in ${templates}/perfsym.bash.in ${templates}/_perfsym.in)
 add_custom_target(manual ALL DEPENDS ${described}/_perfsym)
+configure_file(packaging/libperfsym.3.in libperfsym.3 @ONLY)
 
 # Both files find the rest from their own place, so an installed tree can be moved.
 file(RELATIVE_PATH PKGCONFIG_TO_PREFIX ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
@@ -23,13 +29,10 @@ configure_package_config_file(packaging/perfsym-config.cmake.in perfsym-config.c
   INSTALL_DESTINATION ${cmake_dir} PATH_VARS CMAKE_INSTALL_LIBDIR CMAKE_INSTALL_INCLUDEDIR)
 write_basic_package_version_file(perfsym-config-version.cmake COMPATIBILITY AnyNewerVersion)
 
-install(TARGETS perfsym perfsym_shared perfsym_static)
-install(FILES include/perfsym.h TYPE INCLUDE)
-install(FILES ${PROJECT_BINARY_DIR}/perfsym.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES ${PROJECT_BINARY_DIR}/perfsym-config.cmake ${PROJECT_BINARY_DIR}/perfsym-config-version.cmake
-        DESTINATION ${cmake_dir})
+# Each component is one of the packages.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME command)
+install(TARGETS perfsym)
 install(DIRECTORY ${described}/man1 TYPE MAN)
-install(FILES packaging/libperfsym.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 install(FILES ${described}/perfsym.bash RENAME perfsym
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 # Debian's zsh looks in one folder under /usr, and in another everywhere else.
@@ -38,20 +41,16 @@ if(CMAKE_INSTALL_PREFIX STREQUAL "/usr")
 else()
   install(FILES ${described}/_perfsym DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 endif()
-install(FILES README.md TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
 
-set(CPACK_GENERATOR DEB)
-set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The perfsym maintainers")
-set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "fast, exact analysis of Linux perf recordings")
-set(CPACK_PACKAGE_DESCRIPTION "perfsym reads a perf.data from any machine and says what code each address\nwas. The package holds the command, the library and its header.")
-set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
-# These are loaded on demand, so dpkg-shlibdeps cannot see them.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libllvm19 | libllvm14, libdebuginfod1, libdw1, libpfm4")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "linux-perf")
-include(CPack)
+install(TARGETS perfsym_shared LIBRARY COMPONENT library NAMELINK_COMPONENT headers)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME headers)
+install(TARGETS perfsym_static)
+install(FILES include/perfsym.h TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/perfsym.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+install(FILES ${PROJECT_BINARY_DIR}/perfsym-config.cmake ${PROJECT_BINARY_DIR}/perfsym-config-version.cmake
+        DESTINATION ${cmake_dir})
+install(FILES ${PROJECT_BINARY_DIR}/libperfsym.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
+install(DIRECTORY examples TYPE DOC)

@@ -1,5 +1,5 @@
 # libperfsym, shared and static. Each exports only what include/perfsym.h declares.
-set(SOVERSION 1)
+set(SOVERSION 1) # releases only add to the library, so this stays
 set(version_script ${PROJECT_SOURCE_DIR}/src/api/perfsym.map)
 
 glob_sources(api_sources api)
@@ -13,7 +13,7 @@ target_include_directories(perfsym_shared PUBLIC include)
 target_link_libraries(perfsym_shared PRIVATE psym_core)
 target_link_options(perfsym_shared PRIVATE -Wl,--version-script=${version_script})
 set_target_properties(perfsym_shared PROPERTIES OUTPUT_NAME perfsym SOVERSION ${SOVERSION}
-                      VERSION ${SOVERSION}.0.0 LINK_DEPENDS ${version_script})
+                      VERSION ${SOVERSION}.${PROJECT_VERSION} LINK_DEPENDS ${version_script})
 
 # One object, so that every other symbol can be made local.
 add_custom_command(

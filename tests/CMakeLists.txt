@@ -1,5 +1,4 @@
 pkg_check_modules(TEST_LIBS REQUIRED IMPORTED_TARGET cmocka libdw)
-find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
 function(add_test_program path)
   get_filename_component(name ${path} NAME_WE)

@@ -1,8 +1,8 @@
 // Judges from a mangled name's letters, or from its tree, how long libiberty will take.
 #include "demangle/cost.h"
 
+#include <demangle.h>
 #include <errno.h>
-#include <libiberty/demangle.h>
 
 enum { MAX_TREE_NODES = 64 << 10, MAX_SAVED_TEMPLATES = 32 << 10, MAX_BINDER_DIGITS = 3 };
 

@@ -1,7 +1,7 @@
 // D and Ada, through the parts of libiberty that allocate their result.
 #include "demangle/languages.h"
 
-#include <libiberty/demangle.h>
+#include <demangle.h>
 #include <setjmp.h>
 
 #include "demangle/child.h"

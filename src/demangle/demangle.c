@@ -1,7 +1,7 @@
 // Picks the demangler for a name, and bounds its time and output.
 #include "demangle/demangle.h"
 
-#include <libiberty/demangle.h>
+#include <demangle.h>
 #include <setjmp.h>
 
 #include "demangle/child.h"

@@ -96,11 +96,9 @@ struct psym_error *psym_disassembler_create(bool intel_syntax, struct psym_disas
 	if (!err || err->code == PSYM_ERROR_MEMORY)
 		return err;
 	psym_error_free(err);
-	return psym_errorf(
-		PSYM_ERROR_NOT_FOUND,
-		"disassembly needs libLLVM %d or later: install the package libllvm%d, or "
-		"your distribution's llvm-libs",
-		OLDEST_LLVM, OLDEST_LLVM);
+	return psym_errorf(PSYM_ERROR_NOT_FOUND,
+			   "disassembly needs libLLVM %d or later: install the package llvm",
+			   OLDEST_LLVM);
 }
 
 void psym_disassembler_destroy(struct psym_disassembler *disassembler)
