@@ -105,3 +105,14 @@ static inline bool text_to_decimal(struct psym_text field, uint64_t *ret)
 	*ret = value;
 	return field.pos < field.end;
 }
+
+// A number from 0 to 100, which a % may follow. The text must lie in a terminated string.
+static inline bool text_to_percent(struct psym_text text, double *ret)
+{
+	char *end;
+	double value = strtod(text.pos, &end);
+	if (end == text.pos || end + (*end == '%') != text.end || !(value >= 0 && value <= 100))
+		return false;
+	*ret = value;
+	return true;
+}

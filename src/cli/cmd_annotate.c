@@ -14,7 +14,7 @@ struct options {
 static const struct cli_flag flags[] = {
 	{ 's', "symbol", CLI_STRING, AT(view.symbol), "SYMBOL", "the function to annotate" },
 	{ 'd', "dsos", CLI_STRING, AT(dsos), "LIST", "only functions in these objects" },
-	{ 0, "percent-limit", CLI_DOUBLE, AT(view.percent_limit), "PERCENT",
+	{ 0, "percent-limit", CLI_PERCENT, AT(view.percent_limit), "PERCENT",
 	  "leave out functions with a smaller share of their event" },
 	{ 'n', "show-nr-samples", CLI_BOOL, AT(view.show_samples), NULL,
 	  "show numbers of samples instead of percentages" },
@@ -99,7 +99,7 @@ const struct cli_command cmd_annotate = {
 		&(const struct options){ .view.source = true, .syntax = "att", .color = "auto" },
 	.refused =
 		"-D,--dump-raw-trace -m,--modules -q,--quiet --addr2line --asm-raw --code-with-type "
-		"--data-type --demangle-kernel --group --gtk --ignore-vmlinux --insn-stat --itrace "
+		"--data-type --demangle-kernel --group --gtk --insn-stat --itrace "
 		"--objdump --percent-type --prefix --prefix-strip --skip-empty --skip-missing "
 		"--stdio2 --type-stat",
 	.run = run,

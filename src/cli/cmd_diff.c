@@ -18,7 +18,7 @@ static const struct cli_flag flags[] = {
 	{ 0, "json", CLI_BOOL, AT(diff.json), NULL, "print JSON" },
 	{ 0, "children", CLI_BOOL, AT(diff.children), NULL,
 	  "compare each function together with what it calls" },
-	{ 0, "percent-limit", CLI_DOUBLE, AT(diff.percent_limit), "PERCENT",
+	{ 0, "percent-limit", CLI_PERCENT, AT(diff.percent_limit), "PERCENT",
 	  "leave out functions below this share on both sides" },
 	{ 0, "fail-above", CLI_STRING, AT(fail_above), "PERCENT",
 	  "exit with 3 if the total or a function grew beyond noise, and by this share of the old total" },
@@ -46,9 +46,6 @@ static struct psym_error *check_options(const struct options *options, bool page
 	if (!page && (options->title || cli_has_extension(options->output, ".svg")))
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "a differential flame graph needs -o FILE.html");
-	if (!(diff->percent_limit >= 0 && diff->percent_limit <= 100))
-		return psym_errorf(PSYM_ERROR_USAGE,
-				   "--percent-limit takes a number from 0 to 100");
 	return NULL;
 }
 

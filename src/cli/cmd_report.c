@@ -174,7 +174,7 @@ const struct cli_command cmd_report = {
 					     .color = "auto",
 					     .skip_empty = true },
 	.refused =
-		"-D,--dump-raw-trace --tasks --mmaps --ignore-vmlinux -m,--modules -T,--threads "
+		"-D,--dump-raw-trace --tasks --mmaps -m,--modules -T,--threads "
 		"--pretty --gtk "
 		"--parallelism --source --asm-raw -M,--disassembler-style --prefix --prefix-strip "
 		"--group-sort-idx --branch-history --objdump --addr2line --addr2line-style "

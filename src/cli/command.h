@@ -15,6 +15,7 @@ enum cli_flag_kind {
 	CLI_STRINGS, // struct cli_strings; may be repeated
 	CLI_UNSIGNED, // unsigned int
 	CLI_DOUBLE, // double
+	CLI_PERCENT, // double, from 0 to 100; a % may follow it
 };
 
 struct cli_strings {

@@ -150,6 +150,11 @@ static struct psym_error *store_value(const struct cli_flag *flag, void *value, 
 		if (end == text || *end || !isfinite(*(double *)value))
 			break;
 		return NULL;
+	case CLI_PERCENT:
+		if (text_to_percent(text_of_string(text), value))
+			return NULL;
+		return psym_errorf(PSYM_ERROR_USAGE, "--%s: '%s' is not a number from 0 to 100",
+				   flag->name, text);
 	}
 	return psym_errorf(PSYM_ERROR_USAGE, "--%s: '%s' is not a number", flag->name, text);
 }

@@ -43,6 +43,9 @@ static const struct {
 	{ CLI_SEARCH,
 	  { 'k', "vmlinux", CLI_STRING, IN(options.store.vmlinux), "FILE",
 	    "the recorded kernel's vmlinux" } },
+	{ CLI_SEARCH,
+	  { 0, "ignore-vmlinux", CLI_BOOL, IN(options.store.ignore_vmlinux), NULL,
+	    "use no vmlinux, even if one is found" } },
 
 	{ CLI_NAMES,
 	  { 0, "inline", CLI_BOOL, IN(options.frames.inlines), NULL,

@@ -34,6 +34,7 @@ struct psym_store_options {
 	size_t debug_dir_count;
 	const char *perf_archive; // the output of `perf archive`
 	bool force; // use files that belong to another user, and archives that grow very much
+	bool ignore_vmlinux;
 	bool offline; // ask no debuginfod server
 	bool sealed; // use nothing of this machine but the places above
 

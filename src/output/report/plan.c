@@ -39,16 +39,6 @@ static int find_name(struct psym_text word, const char *const *names)
 	return -1;
 }
 
-static bool parse_percent(struct psym_text word, double *ret)
-{
-	char *end;
-	double value = strtod(word.pos, &end);
-	if (end == word.pos || end + (*end == '%') != word.end || !(value >= 0 && value <= 100))
-		return false;
-	*ret = value;
-	return true;
-}
-
 static const char *default_keys(const struct report_plan *plan, const struct contents *contents)
 {
 	if (plan->profile.branches)
@@ -90,7 +80,7 @@ static struct psym_error *plan_graph(struct report_plan *plan)
 		if (parse_graph_name(plan, word))
 			continue;
 		if (numbers++ ? !text_to_decimal(word, &plan->graph.print_limit) :
-				!parse_percent(word, &plan->hist.graph_percent))
+				!text_to_percent(word, &plan->hist.graph_percent))
 			return bad_word(
 				"-g: unsupported word", word,
 				"; use graph, fractal, flat, folded or none, a threshold in "
@@ -105,7 +95,7 @@ static struct psym_error *plan_graph(struct report_plan *plan)
 static struct psym_error *plan_percentages(struct report_plan *plan)
 {
 	const char *limit = plan->options.percent_limit, *kind = plan->options.percentage;
-	if (limit && !parse_percent(text_of_string(limit), &plan->hist.percent_limit))
+	if (limit && !text_to_percent(text_of_string(limit), &plan->hist.percent_limit))
 		return bad_word("--percent-limit: the value", text_of_string(limit),
 				" is not a number from 0 to 100");
 	plan->profile.filtered = !kind || strcmp(kind, "relative") != 0;

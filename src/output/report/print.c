@@ -24,6 +24,26 @@ void psym_report_printer_free(struct printer *printer)
 	psym_buf_free(&printer->margin);
 }
 
+const char *psym_report_only_choice(const struct psym_filter *filter, enum psym_key key)
+{
+	const struct psym_intern *names = key == PSYM_KEY_COMM	 ? &filter->comms :
+					  key == PSYM_KEY_DSO	 ? &filter->dsos :
+					  key == PSYM_KEY_SYMBOL ? &filter->symbols :
+								   NULL;
+	if (!names || names->items.count != 1 ||
+	    (key == PSYM_KEY_SYMBOL && filter->symbol_addrs.items.count))
+		return NULL;
+	return (const char *)names->items.data->data;
+}
+
+size_t psym_report_label_width(const struct psym_label *label)
+{
+	// perf leaves room for "0x" also before the address 0, which it prints without.
+	return (label->nameless ? strlen("0x") + 16 : label->shown.size) +
+	       (label->mode ? strlen("[k] ") : 0) + (label->inlined ? strlen(" (inlined)") : 0) +
+	       (label->uncertain ? strlen(PSYM_UNCERTAIN_MARK) : 0);
+}
+
 uint64_t psym_report_lost_samples(const struct printer *printer)
 {
 	uint64_t lost = 0;

@@ -29,6 +29,15 @@ static inline const struct psym_label *printer_label(const struct printer *print
 	return &printer->columns.labels.items.data[id];
 }
 
+// The only name that the filter for `key` lets through, or NULL.
+const char *psym_report_only_choice(const struct psym_filter *filter, enum psym_key key);
+
+// The least width of the column of objects, in a table with an address that has no name.
+enum { NAMELESS_DSO_WIDTH = 16 };
+
+// With the mode.
+size_t psym_report_label_width(const struct psym_label *label);
+
 // Of all inputs.
 uint64_t psym_report_lost_samples(const struct printer *printer);
 

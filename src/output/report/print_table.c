@@ -3,10 +3,11 @@
 
 #include "base/escape.h"
 #include "output/header/header.h"
+#include "output/headings.h"
 #include "output/names.h"
 #include "output/report/print.h"
 
-enum { PERCENT_WIDTH = 8, NUMBER_WIDTH = 12, NAMELESS_DSO_WIDTH = 16, LEVEL_INDENT = 3 };
+enum { PERCENT_WIDTH = 8, NUMBER_WIDTH = 12, LEVEL_INDENT = 3 };
 
 enum { TIME_WIDTH = 12, EXACT_TIME_WIDTH = 16 };
 
@@ -19,19 +20,6 @@ struct layout {
 		      PSYM_KEY_COUNT]; // as the plan's; 0 for a column that is left out
 	unsigned int first_key; // in a hierarchy, the columns before it are the measures
 };
-
-// The only name that the filter for `key` lets through, or NULL.
-static const char *only_choice(const struct psym_filter *filter, enum psym_key key)
-{
-	const struct psym_intern *names = key == PSYM_KEY_COMM	 ? &filter->comms :
-					  key == PSYM_KEY_DSO	 ? &filter->dsos :
-					  key == PSYM_KEY_SYMBOL ? &filter->symbols :
-								   NULL;
-	if (!names || names->items.count != 1 ||
-	    (key == PSYM_KEY_SYMBOL && filter->symbol_addrs.items.count))
-		return NULL;
-	return (const char *)names->items.data->data;
-}
 
 // Comments hold names too. With -t, each line from `start` must stay one cell that starts with "#".
 static void finish_comments(struct printer *printer, size_t start)
@@ -57,7 +45,8 @@ void psym_report_print_preamble(struct printer *printer)
 				"--header/--header-only options.\n#\n");
 	}
 	for (unsigned int i = 0; i < plan->columns.keys.count; i++) {
-		const char *name = only_choice(&printer->filter, plan->columns.keys.items[i]);
+		const char *name =
+			psym_report_only_choice(&printer->filter, plan->columns.keys.items[i]);
 		if (!name)
 			continue;
 		psym_buf_printf(out, "# %s: ", psym_report_keys[plan->columns.keys.items[i]].name);
@@ -69,37 +58,6 @@ void psym_report_print_preamble(struct printer *printer)
 	finish_comments(printer, start);
 }
 
-static void print_rough_count(struct psym_buf *out, uint64_t count)
-{
-	const char *unit = " KMG";
-	uint64_t scale = 1;
-	for (; unit[1] && count > scale * 1000; unit++)
-		scale *= 1000;
-	psym_buf_printf(out, "%" PRIu64 "%c", count / scale, *unit);
-}
-
-static void print_event_names(struct printer *printer, const struct psym_hist *hist)
-{
-	struct psym_buf *out = &printer->out;
-	const struct psym_profile_event *events = printer->profile->events.data;
-	const struct psym_hist_member *members = hist->members.data;
-	uint32_t leader = events[members->event].leader;
-	bool grouped = hist->members.count > 1;
-	bool recorded_so = grouped && events[members[1].event].leader == leader;
-	buf_string(out, grouped ? " of events '" : " of event '");
-	if (recorded_so) {
-		const char *name = events[leader].group_name;
-		psym_escape_text(out,
-				 name && strcmp(name, "{anon_group}") != 0 ? name : "anon group");
-		buf_string(out, " { ");
-	}
-	for (size_t i = 0; i < hist->members.count; i++) {
-		buf_string(out, i ? ", " : "");
-		psym_escape_text(out, events[members[i].event].recorded_name);
-	}
-	buf_string(out, recorded_so ? " }'" : "'");
-}
-
 static void print_totals(struct printer *printer, const struct psym_hist *hist)
 {
 	struct psym_buf *out = &printer->out;
@@ -107,8 +65,13 @@ static void print_totals(struct printer *printer, const struct psym_hist *hist)
 	for (size_t i = 0; i < hist->members.count; i++)
 		samples += hist->members.data[i].total.samples;
 	buf_string(out, "# Samples: ");
-	print_rough_count(out, samples);
-	print_event_names(printer, hist);
+	psym_print_rough_count(out, samples);
+	buf_string(out, hist->members.count > 1 ? " of events '" : " of event '");
+	AUTO_VECTOR(uint32_t) events = { 0 };
+	vector_for_each(member, &hist->members)
+		out->failed |= !vector_push(&events, member->event);
+	psym_print_event_names(out, printer->profile, events.data, events.count);
+	buf_char(out, '\'');
 	const char *time = printer->session->options.filter.time;
 	if (time) {
 		buf_string(out, " (time slices: ");
@@ -120,14 +83,6 @@ static void print_totals(struct printer *printer, const struct psym_hist *hist)
 		psym_buf_printf(out, "%s%" PRIu64, i ? ", " : "",
 				hist->members.data[i].total.period);
 	buf_string(out, "\n#\n");
-}
-
-static size_t label_width(const struct psym_label *label)
-{
-	// perf leaves room for "0x" also before the address 0, which it prints without.
-	return (label->nameless ? strlen("0x") + 16 : label->shown.size) +
-	       (label->mode ? strlen("[k] ") : 0) + (label->inlined ? strlen(" (inlined)") : 0) +
-	       (label->uncertain ? strlen(PSYM_UNCERTAIN_MARK) : 0);
 }
 
 static size_t column_width(const struct layout *layout, unsigned int position)
@@ -144,7 +99,8 @@ static size_t column_width(const struct layout *layout, unsigned int position)
 		width = NAMELESS_DSO_WIDTH;
 
 	vector_for_each(row, &hist->levels[hist->level_count - 1].rows)
-		longest = max_u64(longest, label_width(hist_label(hist, row->labels[position])));
+		longest = max_u64(longest,
+				  psym_report_label_width(hist_label(hist, row->labels[position])));
 	// As in perf, an event that lacks a field has no column for it.
 	return key_is_field(key) && !longest && !layout->plan->options.hierarchy ?
 		       0 :
@@ -183,14 +139,14 @@ static struct layout lay_out(struct printer *printer, struct psym_hist *hist)
 	bool may_drop = false;
 	for (unsigned int i = 0; i < plan->columns.keys.count; i++)
 		may_drop |= !plan->options.hierarchy &&
-			    !only_choice(filter, plan->columns.keys.items[i]);
+			    !psym_report_only_choice(filter, plan->columns.keys.items[i]);
 	for (unsigned int i = 0; i < plan->shown_count; i++) {
 		const struct report_column *column = &plan->shown[i];
 		size_t usual = column->index <= REPORT_USER ? PERCENT_WIDTH : NUMBER_WIDTH;
 		if (!column->is_key)
 			layout.widths[i] =
 				(column->width ? column->width : usual) * hist->members.count;
-		else if (!may_drop || !only_choice(filter, key_of(&layout, column)))
+		else if (!may_drop || !psym_report_only_choice(filter, key_of(&layout, column)))
 			layout.widths[i] = column->width ? column->width :
 							   column_width(&layout, column->index);
 	}

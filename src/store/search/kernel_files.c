@@ -120,6 +120,8 @@ static bool search_vmlinux(struct kernel_search *kernel)
 {
 	struct psym_search *search = &kernel->search;
 	struct psym_store *store = search->store;
+	if (store->options.ignore_vmlinux)
+		return false;
 	search->inspect = offer_vmlinux;
 	search->named = store->options.vmlinux;
 	if ((search->named && search_named_vmlinux(kernel, search->named)) || replay(kernel))
