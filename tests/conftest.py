@@ -14,8 +14,9 @@ class Runner:
         self.home = folder / "home"
         self.home.mkdir()
         self.env = {**os.environ, "HOME": str(self.home), "XDG_CACHE_HOME": str(self.home),
-                    "DEBUGINFOD_URLS": ""}
-        self.env.pop("PERF_BUILDID_DIR", None)
+                    "DEBUGINFOD_URLS": "", "PERF_CONFIG_NOSYSTEM": "1"}
+        for name in "PERF_BUILDID_DIR", "PERF_CONFIG", "PERF_CONFIG_NOGLOBAL":
+            self.env.pop(name, None)
 
     def run(self, *arguments, status=0, stdin=None, env=None, text=True):
         """Returns the finished process, after checking its exit status unless that is None."""

@@ -116,3 +116,12 @@ static inline bool text_to_percent(struct psym_text text, double *ret)
 	*ret = value;
 	return true;
 }
+
+// Whether `word` is in a list of words that blanks part.
+static inline bool word_in_list(const char *word, const char *list)
+{
+	for (struct psym_text rest = text_of_string(list); text_length(rest);)
+		if (text_equals(text_field(&rest), word))
+			return true;
+	return false;
+}

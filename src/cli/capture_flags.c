@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/context.h"
+#include "cli/perfconfig.h"
 
 #define IN(member) offsetof(struct cli_context, capture.member)
 
@@ -90,7 +91,17 @@ static struct psym_error *pair_filters(struct cli_capture_flags *flags)
 	return NULL;
 }
 
-struct psym_error *cli_capture_options(struct cli_capture_flags *flags)
+static void take_configured_size(struct psym_stack_options *stacks,
+				 const struct psym_config *config)
+{
+	const char *text = cli_setting_value(config, "call-graph.dump-size");
+	uint64_t size;
+	if (!stacks->copy_size && text && text_to_decimal(text_of_string(text), &size))
+		stacks->copy_size = (uint32_t)(min_u64(size, PSYM_LARGEST_STACK_COPY) + 7) & ~7U;
+}
+
+struct psym_error *cli_capture_options(struct cli_capture_flags *flags,
+				       const struct psym_config *config)
 {
 	struct psym_capture_options *options = &flags->options;
 	options->stacks.mode = PSYM_CALL_GRAPH_DWARF;
@@ -106,6 +117,7 @@ struct psym_error *cli_capture_options(struct cli_capture_flags *flags)
 	    (branches && (err = psym_parse_branch_filter(branches, &options->branch_filter))) ||
 	    (flags->clock && (err = psym_parse_clock(flags->clock, &options->clock))))
 		return err;
+	take_configured_size(&options->stacks, config);
 	return flags->ring_size ? psym_parse_ring_size(flags->ring_size, &options->ring_size) :
 				  NULL;
 }

@@ -1,6 +1,7 @@
 // The flags that say what to sample and how, which `record` and `top` share as CLI_CAPTURE.
 #pragma once
 
+#include "base/config.h"
 #include "capture/options.h"
 #include "cli/command.h"
 
@@ -18,7 +19,8 @@ struct cli_capture_flags {
 extern const struct cli_flag cli_capture_flag_table[];
 
 // Completes flags->options, whose stacks are by default unwound from copies.
-struct psym_error *cli_capture_options(struct cli_capture_flags *flags);
+struct psym_error *cli_capture_options(struct cli_capture_flags *flags,
+				       const struct psym_config *config);
 
 void cli_capture_flags_free(struct cli_capture_flags *flags);
 

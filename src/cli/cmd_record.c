@@ -177,7 +177,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	CLEANUP(cli_remove_temporary_probes) struct cli_temporary_probes probes = { 0 };
 	struct psym_error *err =
 		cli_add_temporary_probes(&probes, cli, &options->probes, &cli->capture.events);
-	if (err || (err = cli_capture_options(&cli->capture)))
+	if (err || (err = cli_capture_options(&cli->capture, &cli->config)))
 		return err;
 	struct psym_recorder_options settings = {
 		.capture = cli->capture.options,

@@ -1,5 +1,6 @@
 // perfsym report: where the samples fell, with perf's flags.
 #include "cli/browser.h"
+#include "cli/perfconfig.h"
 #include "cli/terminal.h"
 #include "output/header/header.h"
 #include "output/report/report.h"
@@ -88,12 +89,13 @@ static const char *text_flag(const struct cli_context *cli, const struct options
 {
 	static const char *const graphs[] = { "flat", "fractal", "folded", "address", "srcline" };
 	const struct psym_report_options *report = &options->report;
+	bool group = report->group && !cli_is_configured(cli, "group");
 	for (size_t i = 0; report->call_graph && i < ARRAY_SIZE(graphs); i++)
 		if (strstr(report->call_graph, graphs[i]))
 			return "this -g";
 	return report->json		    ? "--json" :
 	       report->separator	    ? "-t" :
-	       report->group		    ? "--group" :
+	       group			    ? "--group" :
 	       report->fields		    ? "--fields" :
 	       report->widths		    ? "-w" :
 	       report->show_cpu_utilization ? "--show-cpu-utilization" :
@@ -101,6 +103,22 @@ static const char *text_flag(const struct cli_context *cli, const struct options
 	       cli->header		    ? "--header" :
 	       cli->header_only		    ? "--header-only" :
 					      NULL;
+}
+
+// The browser has one kind of graph, and shows one event at a time.
+static void apply_config(const struct cli_context *cli, bool browses,
+			 struct psym_report_options *report)
+{
+	const struct psym_config *config = &cli->config;
+	report->sort_is_default = cli_is_configured(cli, "sort");
+	report->group &= !browses;
+	report->graph_defaults = (struct psym_graph_defaults){
+		.mode = browses ? NULL : cli_setting_value(config, "call-graph.print-type"),
+		.order = cli_setting_value(config, "call-graph.order"),
+		.grain = browses ? NULL : cli_setting_value(config, "call-graph.sort-key"),
+		.threshold = cli_setting_value(config, "call-graph.threshold"),
+		.limit = cli_setting_value(config, "call-graph.print-limit"),
+	};
 }
 
 static struct psym_error *run(struct cli_context *cli, const void *parsed)
@@ -136,10 +154,11 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	bool browses;
 	struct psym_error *err =
 		cli_wants_browser(options->interface, text_flag(cli, options), &browses);
-	if (err || browses)
-		return err   ?:
-			       cli_browse(cli,
-					  (struct tui_options){ report, .annotate.source = true });
+	if (err)
+		return err;
+	apply_config(cli, browses, &report);
+	if (browses)
+		return cli_browse(cli, (struct tui_options){ report, .annotate.source = true });
 	struct psym_sessions sessions;
 	if ((err = cli_choose_color(*options->color ? options->color : "always", &report.color)) ||
 	    (err = cli_open_recordings(cli, &sessions)))

@@ -107,7 +107,7 @@ static struct psym_error *open_feed(struct cli_context *cli, const struct option
 		return psym_errorf(PSYM_ERROR_USAGE, "-d takes from 0.05 to 3600 seconds");
 	if (!(options->window >= 1 && options->window <= 3600))
 		return psym_errorf(PSYM_ERROR_USAGE, "--window takes from 1 to 3600 seconds");
-	struct psym_error *err = cli_capture_options(&cli->capture);
+	struct psym_error *err = cli_capture_options(&cli->capture, &cli->config);
 	if (err)
 		return err;
 	if (!cli->operand_count && cli->capture.jit)

@@ -6,6 +6,14 @@
 
 #include "cli/notes.h"
 
+bool cli_is_configured(const struct cli_context *cli, const char *flag)
+{
+	vector_for_each(taken, &cli->defaults)
+		if (strcmp(taken->flag, flag) == 0)
+			return true;
+	return false;
+}
+
 static struct psym_error *open_session(struct cli_context *cli, const char *input,
 				       struct psym_session **ret)
 {
@@ -80,4 +88,6 @@ void cli_finish(struct cli_context *cli, bool failed)
 	cli_capture_flags_free(&cli->capture);
 	cli_strings_free(&cli->inputs);
 	cli_strings_free(&cli->debug_dirs);
+	vector_free(&cli->defaults);
+	psym_config_free(&cli->config);
 }

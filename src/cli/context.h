@@ -3,10 +3,17 @@
 
 #include <stdio.h>
 
+#include "base/config.h"
 #include "base/sink.h"
 #include "cli/capture_flags.h"
 #include "cli/message.h"
 #include "pipeline/session.h"
+
+// A flag that was not given, and has its value from perf's configuration.
+struct cli_default {
+	const char *flag;
+	const struct psym_setting *setting;
+};
 
 struct cli_context {
 	const struct cli_command *command;
@@ -23,6 +30,7 @@ struct cli_context {
 	struct psym_session_options options;
 
 	struct cli_capture_flags capture;
+	struct psym_config config; // perf's; see perfconfig.h
 
 	struct psym_sink out; // standard output
 	int status; // to exit with, and after an error too if it is above 2
@@ -30,11 +38,16 @@ struct cli_context {
 
 	// Private.
 	VECTOR(struct psym_session *) sessions;
+	VECTOR(struct cli_default) defaults;
 	struct cli_strings debug_dirs;
 	bool no_demangle;
 	bool no_pager, help;
+	bool lacks_flag; // one of perf's was refused
 	FILE *pager;
 };
+
+// Whether the flag of that long name has its value from perf's configuration.
+bool cli_is_configured(const struct cli_context *cli, const char *flag);
 
 // Opens `input`; NULL means -i, or else perf's default. The context owns the session: when the
 // command has succeeded it prints the notes on cut stacks and unnamed weight.

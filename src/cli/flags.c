@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "cli/perfconfig.h"
 
 // What getopt_long() returns for a long flag: above any letter, with the flag's index.
 enum { OWN = 1 << 12, NEGATED = 1 << 13, REFUSED = 1 << 14, INDEX_MASK = OWN - 1 };
@@ -89,6 +90,7 @@ static bool build_tables(struct parser *parser)
 
 static struct psym_error *refuse(const struct parser *parser, const char *flag)
 {
+	parser->cli->lacks_flag = true;
 	return psym_errorf(PSYM_ERROR_USAGE, "%s is a flag of perf that perfsym %s does not have",
 			   flag, parser->cli->command->name);
 }
@@ -159,9 +161,16 @@ static struct psym_error *store_value(const struct cli_flag *flag, void *value, 
 	return psym_errorf(PSYM_ERROR_USAGE, "--%s: '%s' is not a number", flag->name, text);
 }
 
-static const struct cli_bound_flag *find_flag(const struct parser *parser, int code)
+static struct psym_error *set_flag(struct parser *parser, const struct cli_bound_flag *bound,
+				   const char *text, bool negated)
 {
-	const struct cli_bound_flag *bound = parser->flags.items.data;
+	char *values = bound->shared ? (char *)parser->cli : parser->options;
+	return store_value(bound->flag, values + bound->flag->offset, text, negated);
+}
+
+static struct cli_bound_flag *find_flag(const struct parser *parser, int code)
+{
+	struct cli_bound_flag *bound = parser->flags.items.data;
 	if (code & OWN)
 		return bound + (code & INDEX_MASK);
 	while (bound->letter != code)
@@ -175,15 +184,51 @@ static struct psym_error *parse_next(struct parser *parser, int code, int argc, 
 		return explain_failure(parser, code, argv[optind - 1]);
 	if (code & REFUSED)
 		return refuse_name(parser, code);
-	const struct cli_bound_flag *bound = find_flag(parser, code);
+	struct cli_bound_flag *bound = find_flag(parser, code);
+	bound->given = true;
 	const char *text = optarg;
 	// As in perf, an optional value may be the next argument.
 	if (!text && bound->flag->kind == CLI_OPTIONAL_STRING && optind < argc &&
 	    argv[optind][0] != '-' && !parser->cli->command->runs_command)
 		text = argv[optind++];
-	char *values = bound->shared ? (char *)parser->cli : parser->options;
-	return store_value(bound->flag, values + bound->flag->offset, text ? text : "",
-			   code & NEGATED);
+	return set_flag(parser, bound, text ? text : "", code & NEGATED);
+}
+
+static bool was_given(const struct parser *parser, const char *names)
+{
+	vector_for_each(bound, &parser->flags.items)
+		if (bound->given && word_in_list(bound->flag->name, names))
+			return true;
+	return false;
+}
+
+static struct psym_error *apply_config(struct parser *parser)
+{
+	struct cli_context *cli = parser->cli;
+	struct psym_error *err = cli_read_perfconfig(&cli->config, &cli->options.diag);
+	for (size_t i = 0; i < parser->flags.items.count && !err; i++) {
+		const struct cli_bound_flag *bound = &parser->flags.items.data[i];
+		struct cli_configured_flag found =
+			cli_configured_flag(&cli->config, cli->command->name, bound->flag->name);
+		if (!found.setting || bound->given || was_given(parser, found.unless ?: ""))
+			continue;
+		struct cli_default taken = { bound->flag->name, found.setting };
+		err = vector_push(&cli->defaults, taken) ?
+			      set_flag(parser, bound, found.setting->value, !found.on) :
+			      psym_out_of_memory();
+	}
+	return err;
+}
+
+struct psym_error *cli_trace_to_setting(const struct cli_context *cli, struct psym_error *err)
+{
+	if (!err || err->code != PSYM_ERROR_USAGE || !starts_with(err->message, "--"))
+		return err;
+	vector_for_each(taken, &cli->defaults)
+		if (starts_with(err->message + strlen("--"), taken->flag))
+			return psym_error_prefix(err, "%s: %s", taken->setting->origin,
+						 taken->setting->key);
+	return err;
 }
 
 static void derive_session_options(struct cli_context *cli)
@@ -212,8 +257,9 @@ struct psym_error *cli_parse_flags(struct cli_context *cli, int argc, char **arg
 	cli->operand_count = (size_t)(argc - optind);
 	if (cli->operand_count && !cli->command->operands && !cli->help)
 		return psym_errorf(PSYM_ERROR_USAGE, "unexpected argument '%s'", cli->operands[0]);
+	struct psym_error *err = cli->help ? NULL : apply_config(&parser);
 	derive_session_options(cli);
-	return NULL;
+	return err;
 }
 
 void cli_free_options(const struct cli_command *command, void *options)

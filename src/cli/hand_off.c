@@ -17,14 +17,6 @@
 
 #define LAST_ATTEMPT "PERFSYM_HANDED_OFF"
 
-static bool is_listed(const char *word, const char *list)
-{
-	for (struct psym_text rest = text_of_string(list); text_length(rest);)
-		if (text_equals(text_field(&rest), word))
-			return true;
-	return false;
-}
-
 int cli_find_perf_command(int argc, char **argv)
 {
 	static const char perfs[] =
@@ -34,9 +26,9 @@ int cli_find_perf_command(int argc, char **argv)
 	for (int i = 1; i < argc; i++) {
 		const char *word = argv[i];
 		// With a flag, `version` asks how perf was built.
-		if (is_listed(word, perfs) || (strcmp(word, "version") == 0 && i + 1 < argc))
+		if (word_in_list(word, perfs) || (strcmp(word, "version") == 0 && i + 1 < argc))
 			return i;
-		if (is_listed(word, "--buildid-dir --debug --debug-file --debugfs-dir"))
+		if (word_in_list(word, "--buildid-dir --debug --debug-file --debugfs-dir"))
 			i++;
 		else if (word[0] != '-' && strcmp(word, "help") != 0)
 			break;

@@ -37,8 +37,9 @@ static struct psym_error *show_version(const struct cli_context *cli)
 	return psym_sink_flush(&cli->out, &out);
 }
 
+// The command's own arguments follow argv[first].
 static struct psym_error *run_command(struct cli_context *cli, const char *name, int argc,
-				      char **argv)
+				      char **argv, int first)
 {
 	const struct cli_command *command = cli->command = find_command(name);
 	if (!command)
@@ -48,11 +49,15 @@ static struct psym_error *run_command(struct cli_context *cli, const char *name,
 		return psym_out_of_memory();
 	if (command->defaults)
 		memcpy(options, command->defaults, command->options_size);
-	struct psym_error *err = cli_parse_flags(cli, argc, argv, options);
+	struct psym_error *err = cli_parse_flags(cli, argc - first, argv + first, options);
+	// A program that runs `perf` expects all its flags. Without a real one the refusal stands.
+	if (cli->lacks_flag && cli->named_perf)
+		psym_error_free(cli_hand_off(argv, first));
+	cli_catch_signals(); // only now, so that perf inherits the signals as we did
 	if (!err)
 		err = cli->help ? show_help(cli) : command->run(cli, options);
 	cli_free_options(command, options);
-	return err;
+	return cli_trace_to_setting(cli, err);
 }
 
 static bool is_one_of(const char *word, const char *a, const char *b, const char *c)
@@ -65,12 +70,11 @@ static struct psym_error *dispatch(struct cli_context *cli, int argc, char **arg
 {
 	bool is_addr2line = argc && ends_with(argv[0], "addr2line");
 	int perf_command = is_addr2line ? 0 : cli_find_perf_command(argc, argv);
-	if (perf_command) // first, so that perf inherits the signals as we did
+	if (perf_command)
 		return cli_hand_off(argv, perf_command);
 	cli_prepare_heap();
-	cli_catch_signals();
 	if (is_addr2line)
-		return run_command(cli, "addr2line", argc, argv);
+		return run_command(cli, "addr2line", argc, argv, 0);
 
 	for (int i = 1; i < argc; i++) {
 		const char *word = argv[i];
@@ -82,7 +86,6 @@ static struct psym_error *dispatch(struct cli_context *cli, int argc, char **arg
 			cli->no_pager = true;
 		} else if (strcmp(word, "--paginate") == 0 || strcmp(word, "-p") == 0) {
 			cli->no_pager = false;
-
 		} else if (starts_with(word, "--buildid-dir=")) {
 			cli->options.store.buildid_dir = strchr(word, '=') + 1;
 		} else if (strcmp(word, "--buildid-dir") == 0) {
@@ -92,7 +95,7 @@ static struct psym_error *dispatch(struct cli_context *cli, int argc, char **arg
 		} else if (word[0] == '-') {
 			return psym_errorf(PSYM_ERROR_USAGE, "unknown flag %s", word);
 		} else {
-			return run_command(cli, word, argc - i, argv + i);
+			return run_command(cli, word, argc, argv, i);
 		}
 	}
 	cli->status = cli->help ? 0 : EXIT_USAGE;

@@ -83,3 +83,18 @@ def test_an_ignored_signal_stays_ignored(perfsym, tmp_path):
     done = subprocess.run(["/bin/sh", "-c", f"trap '' PIPE; exec {PROGRAM} stat"], capture_output=True,
                           env={**perfsym.env, **path_of(folder)})
     assert done.stdout == b"alive\n"
+
+
+def test_under_the_name_perf_a_flag_that_we_lack_goes_to_perf(perfsym, installed, tmp_path):
+    (tmp_path / "perf").symlink_to(PROGRAM)
+
+    def as_perf(*arguments, path):
+        done = subprocess.run([tmp_path / "perf", *arguments], capture_output=True, text=True,
+                              env={**perfsym.env, **path_of(*path)})
+        return done.returncode, done.stdout + done.stderr
+
+    line = "--no-pager", "report", "-i", "x", "--gtk"
+    assert as_perf(*line, path=[tmp_path, installed]) == (7, "[--no-pager][report][-i][x][--gtk]")
+    refusal = perfsym.run(*line, env=path_of(installed), status=2).stderr
+    assert as_perf(*line, path=[tmp_path]) == (2, refusal)
+    assert as_perf("report", "--gtx", path=[installed])[0] == 2

@@ -342,7 +342,7 @@ def test_a_terminal_gets_colour_through_the_pager(perfsym, toy):
     ("-g sideways", 2, "'sideways'"), ("-g graph,1,x", 2, "'x'"), ("--percent-limit nan", 2, "'nan'"),
     ("--percentage half", 2, "'half'"), ("-t .", 2, "separator"), ("--json --group", 2, "--group"),
     ("--stdio-color pink", 2, "'pink'"), ("--gtk", 2, "--gtk is a flag of perf"), ("-T", 2, "-T is a flag"),
-    ("-b", 1, "perf record -b"),
+    ("-b", 1, "perfsym record -b"),
 ])
 def test_refusals(perfsym, toy, flags, status, words):
     done = perfsym.run("report", *flags.split(), status=status)
@@ -354,4 +354,4 @@ def test_a_recording_without_stacks(perfsym, tmp_path):
     toy.sample("main")
     toy.write()
     assert perfsym("report", "-q") == "   100.00%  app      app            [.] main\n\n\n"
-    assert "perf record -g" in perfsym.run("report", "-g", status=1).stderr
+    assert "perfsym record -g" in perfsym.run("report", "-g", status=1).stderr

@@ -67,11 +67,26 @@ static bool parse_graph_name(struct report_plan *plan, struct psym_text word)
 	return true;
 }
 
+static void take_graph_defaults(struct report_plan *plan)
+{
+	const struct psym_graph_defaults *defaults = &plan->options.graph_defaults;
+	const char *const names[] = { defaults->mode, defaults->order, defaults->grain };
+	plan->hist.callers_first = plan->options.children;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (names[i])
+			parse_graph_name(plan, text_of_string(names[i]));
+	if (plan->options.percent_limit)
+		plan->hist.graph_percent = plan->hist.percent_limit;
+	else
+		text_to_percent(text_of_string(defaults->threshold ?: "0.5"),
+				&plan->hist.graph_percent);
+	text_to_decimal(text_of_string(defaults->limit ?: "0"), &plan->graph.print_limit);
+}
+
 static struct psym_error *plan_graph(struct report_plan *plan)
 {
 	const struct psym_report_options *options = &plan->options;
-	plan->hist.callers_first = options->children;
-	plan->hist.graph_percent = options->percent_limit ? plan->hist.percent_limit : 0.5;
+	take_graph_defaults(plan);
 	const char *list = options->call_graph ? options->call_graph : "";
 	if (options->call_graph && !*list)
 		list = "caller";
@@ -111,16 +126,18 @@ static struct psym_error *fit_contents(struct report_plan *plan, const struct co
 	const struct psym_report_options *options = &plan->options;
 	if (options->branches == PSYM_CHOICE_YES && !contents->branches)
 		return psym_errorf(PSYM_ERROR_NOT_FOUND,
-				   "%s: -b needs branch stacks; record with `perf record -b`",
+				   "%s: -b needs branch stacks; record with `perfsym record -b`",
 				   contents->path);
 	if (options->call_graph && plan->graph.mode != GRAPH_NONE && !contents->stacks)
 		return psym_errorf(PSYM_ERROR_NOT_FOUND,
-				   "%s: -g needs call chains; record with `perf record -g`",
+				   "%s: -g needs call chains; record with `perfsym record -g`",
 				   contents->path);
 	bool branches = options->branches == PSYM_CHOICE_DEFAULT ?
 				contents->branches && !contents->branches_are_stacks :
 				options->branches == PSYM_CHOICE_YES;
 	plan->profile.branches = branches;
+	if (options->sort_is_default && (branches || contents->only_tracepoints))
+		plan->options.sort = NULL;
 	plan->profile.thread_times = !branches;
 	plan->hist.children = options->children && contents->stacks && !branches;
 	plan->profile.stacks = plan->hist.children;

@@ -6,10 +6,17 @@
 
 enum psym_choice { PSYM_CHOICE_DEFAULT, PSYM_CHOICE_YES, PSYM_CHOICE_NO };
 
+// What holds where -g is silent: words of that flag which are known to be valid, or NULL.
+struct psym_graph_defaults {
+	const char *mode, *order, *grain, *threshold, *limit;
+};
+
 // Named after perf's flags. A string is in its flag's syntax, or NULL if that was not given.
 struct psym_report_options {
 	const char *sort, *call_graph, *percent_limit, *percentage, *separator, *time_quantum;
 	const char *fields, *widths, *parent, *symbol_filter;
+	struct psym_graph_defaults graph_defaults;
+	bool sort_is_default; // so branches and tracepoints keep their own keys
 	enum psym_choice branches;
 	bool children, inverted, group, hierarchy, hide_unresolved, full_source_path;
 	bool show_samples, show_period, header, full_header, quiet;
