@@ -160,7 +160,8 @@ const struct psym_file *psym_store_jit_file(struct psym_store *store,
 // Whether the recorded process with that pid still runs on this machine.
 bool psym_store_process_runs(const struct psym_store *store, int32_t pid);
 
-// A source file, by the path in its debug data. `source_dir` may be NULL.
+// A source file, by the path in its debug data. That may name any file, so this is the only way to
+// read one: it gives none that is not named like source code. `source_dir` may be NULL.
 const struct psym_file *psym_store_source(struct psym_store *store,
 					  struct psym_search_log *search_log, const char *path,
 					  const char *source_dir);

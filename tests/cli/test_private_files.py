@@ -154,13 +154,13 @@ def write_program_with_source(folder, source):
     rec.write(folder / "perf.data")
 
 
-@pytest.mark.parametrize("source", ["/src/../../secret", "/link/../secret", "{}/secret", "{}/project/../secret",
-                                    "{}/project-2/secret"])
+@pytest.mark.parametrize("source", ["/src/../../secret.c", "/link/../secret.c", "{}/secret.c", "{}/project/../secret.c",
+                                    "{}/project-2/secret.c"])
 def test_received_source_path_stays_in_the_named_folder(perfsym, tmp_path, secret, source):
     for folder in "project/src", "project-2":
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "project/link").symlink_to(tmp_path / "project-2")
-    shutil.copy(secret, tmp_path / "project-2")
+    shutil.copy(secret.rename(tmp_path / "secret.c"), tmp_path / "project-2")
     write_program_with_source(tmp_path, source.format(tmp_path))
     perfsym("archive", "-o", "received.tar")
     for flag in "--source-dir", "--debug-dir", "--symfs":
@@ -177,7 +177,7 @@ def test_source_path_may_turn_inside_the_named_folder(perfsym, tmp_path):
 
 
 def test_output_of_perf_archive_leads_to_no_local_source(perfsym, tmp_path, secret):
-    write_program_with_source(tmp_path, secret)
+    write_program_with_source(tmp_path, secret.rename(tmp_path / "secret.c"))
     assert SECRET in perfsym("annotate")
     with tarfile.open(tmp_path / "received.tar", "w") as tar:
         tar.add(tmp_path / "app", f"srv/app/{ID}/elf")
@@ -185,3 +185,34 @@ def test_output_of_perf_archive_leads_to_no_local_source(perfsym, tmp_path, secr
     listing = perfsym("annotate", "--archive", "received.tar")
     assert "main" in listing and SECRET not in listing
     assert SECRET in perfsym("annotate", "--archive", "received.tar", "--source-dir", tmp_path)
+
+
+def outputs_with_sources(perfsym, *flags):
+    perfsym("flamegraph", "--sources", "-o", "page.html", *flags)
+    return [perfsym("annotate", *flags), perfsym("annotate", "--json", *flags), packed(perfsym, "--sources", *flags),
+            (perfsym.folder / "page.html").read_text()]
+
+
+@pytest.mark.parametrize("name", [".ssh/id_rsa", "etc/shadow", "key.pem", ".env", ".secrets.js", "settings.py",
+                                  "include/../token", "a.c/token", "token."])
+@pytest.mark.parametrize("linked", [False, True])
+def test_debug_data_leads_only_to_source_code(perfsym, tmp_path, secret, name, linked):
+    for folder in ".ssh", "etc", "include", "a.c":
+        (tmp_path / folder).mkdir()
+    named = secret.rename(tmp_path / name)
+    if linked:
+        (tmp_path / "innocent.c").symlink_to(named)
+    write_program_with_source(tmp_path, tmp_path / "innocent.c" if linked else named)
+    for flags in [], ["--source-dir", tmp_path]:
+        assert not any(SECRET in text for text in outputs_with_sources(perfsym, *flags))
+    assert "not named like source code" in perfsym.run("annotate").stderr
+    assert SECRET in perfsym("annotate", "-f")
+
+
+@pytest.mark.parametrize("name", ["a.c", "entry.S", ".cargo/registry/lib.rs", "include/c++/12/vector", "x.pb.cc"])
+def test_source_code_is_known_by_its_name(perfsym, tmp_path, name):
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / name).write_text("the-source\n")
+    write_program_with_source(tmp_path, tmp_path / name)
+    assert all("the-source" in text for text in outputs_with_sources(perfsym))
+    assert "the-source" in perfsym("annotate", "-i", "out.tar")

@@ -286,6 +286,7 @@ static bool search_source(struct psym_search *search, const char *path, const ch
 	const struct psym_elf *elf = psym_search_log_object_file(search->search_log);
 	if (elf)
 		search->whole_id = psym_elf_whole_id(elf);
+	search->any_name = true; // a download is none of this machine's files
 	return *path == '/' && psym_search_servers(search, PSYM_DOWNLOAD_SOURCE, path);
 }
 
@@ -295,6 +296,7 @@ const struct psym_file *psym_store_source(struct psym_store *store,
 {
 	struct psym_search search = search_for(store, search_log, PSYM_ROLE_SOURCE);
 	search.named = source_dir;
+	search.any_name = store->options.force;
 	if (psym_search_begin(&search, path))
 		search_source(&search, path, source_dir);
 	return psym_search_end(&search)->file;

@@ -1,6 +1,8 @@
 // The least that a file of each kind holds. The parsers judge the rest.
 #include "store/search/recognize.h"
 
+#include <strings.h>
+
 #include "base/text.h"
 
 static bool is_hex(struct psym_text field)
@@ -76,4 +78,27 @@ struct psym_error *psym_recognize(enum psym_role role, struct psym_span bytes, c
 			       NULL :
 			       psym_errorf(PSYM_ERROR_FORMAT, "%s: not an ELF file", path);
 	}
+}
+
+bool psym_is_named_like_source(const char *real_path)
+{
+	// Of languages whose compilers write line tables. Those of Python, PHP, Ruby and the shell
+	// are left out: they rarely have any, and settings with passwords are kept in them.
+	static const char extensions[] =
+		"c h i cc cp cpp cxx c++ hh hp hpp hxx h++ ii cppm ixx ccm tcc tpp txx ipp icc inl "
+		"inc def opt pd tbl x y yy ypp l ll lex re rl gperf m mm cu cuh hip cl ispc s sx "
+		"asm nasm rs go zig d di swift nim v odin cr c3 ha vala mojo f for ftn fpp f77 f90 "
+		"f95 f03 f08 adb ads ada pas pp mod cob cbl ml mli mll mly hs lhs hsc cmm pyx pxd "
+		"pxi xs jl java kt scala clj groovy cs fs vb dart js mjs cjs jsx ts mts cts tsx lua "
+		"erl hrl ex wat mlir";
+	const char *name = base_name(real_path), *dot = strrchr(name, '.');
+	if (!dot) // as the headers of C++ and of Eigen are
+		return strstr(real_path, "/include/");
+	size_t length = strlen(dot + 1);
+	for (struct psym_text rest = text_of_string(extensions); text_length(rest);) {
+		struct psym_text known = text_field(&rest);
+		if (text_length(known) == length && strncasecmp(known.pos, dot + 1, length) == 0)
+			return *name != '.';
+	}
+	return false;
 }

@@ -2,6 +2,7 @@
 #include "store/search/search.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -155,11 +156,30 @@ static bool is_planted(const struct psym_search *search, const struct stat *stat
 	       !psym_owner_is_trusted(status);
 }
 
+// The file that was opened counts, whatever links led to it.
+static struct psym_error *check_source_name(const struct psym_search *search, const char *path,
+					    const struct psym_file *file)
+{
+	if (search->role != PSYM_ROLE_SOURCE || search->any_name)
+		return NULL;
+	char real[PATH_MAX];
+	struct stat status;
+	if (!realpath(path, real) || stat(real, &status))
+		return psym_error_system(errno, "%s", path);
+	if (status.st_dev == file->status.st_dev && status.st_ino == file->status.st_ino &&
+	    psym_is_named_like_source(real))
+		return NULL;
+	static const char cause[] = "it is not named like source code (-f reads it anyway)";
+	psym_warn(search->store->diag, "debug data names %s, which is left out: %s", real, cause);
+	return psym_errorf(PSYM_ERROR_FORMAT, "%s: %s", path, cause);
+}
+
 static bool try_plain_file(struct psym_search *search, const char *path)
 {
 	AUTO_FILE file = { 0 };
 	struct psym_error *err = psym_file_load(path, &file);
 	if (err || (err = check_links(search, path, &file)) ||
+	    (err = check_source_name(search, path, &file)) ||
 	    (err = psym_recognize(search->role, file.bytes, path))) {
 		psym_search_note_error(search, path, err);
 		return false;

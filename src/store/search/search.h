@@ -73,6 +73,7 @@ struct psym_search {
 
 	// About the candidates that follow.
 	enum psym_location location;
+	bool any_name; // a source file need not be named like one
 	bool speculative; // a failure is not worth a line in the search log
 
 	// Private.
