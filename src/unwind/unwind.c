@@ -23,7 +23,8 @@ static inline uint8_t fill_entry(struct psym_resolver *resolver, uint64_t addr, 
 				 bool in_kernel, struct psym_stack_entry *entry)
 {
 	struct psym_frame *frame = resolver_lookup(resolver, in_kernel, addr - addr_bias);
-	uint8_t traits = frame_traits(resolver->arch, frame);
+	// No trait bears on an exact user address, and finding them at a `ret` can load DWARF.
+	uint8_t traits = addr_bias || in_kernel ? frame_traits(resolver->arch, frame) : 0;
 	if (addr_bias && traits == PSYM_TRAITS_KNOWN) {
 		resolver_mark_plain_call(resolver, addr - 1, frame);
 	} else if (addr_bias && (traits & PSYM_TRAIT_NO_CALL)) {
