@@ -146,11 +146,8 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	if (options->no_graphs)
 		report.call_graph = "none";
 	cli->options.filter.dsos = options->dsos;
-	if (report.quiet) {
-		cli->no_notes = true;
-		cli->options.diag.warn = NULL;
-		cli->options.progress = NULL;
-	}
+	if (report.quiet)
+		cli_silence_warnings(cli);
 	bool browses;
 	struct psym_error *err =
 		cli_wants_browser(options->interface, text_flag(cli, options), &browses);

@@ -14,6 +14,13 @@ bool cli_is_configured(const struct cli_context *cli, const char *flag)
 	return false;
 }
 
+void cli_silence_warnings(struct cli_context *cli)
+{
+	cli->no_notes = true;
+	cli->options.diag.warn = NULL;
+	cli->options.progress = NULL;
+}
+
 static struct psym_error *open_session(struct cli_context *cli, const char *input,
 				       struct psym_session **ret)
 {

@@ -49,6 +49,9 @@ struct cli_context {
 // Whether the flag of that long name has its value from perf's configuration.
 bool cli_is_configured(const struct cli_context *cli, const char *flag);
 
+// For -q, before a session is opened: no warnings, notes or progress.
+void cli_silence_warnings(struct cli_context *cli);
+
 // Opens `input`; NULL means -i, or else perf's default. The context owns the session: when the
 // command has succeeded it prints the notes on cut stacks and unnamed weight.
 struct psym_error *cli_open_recording(struct cli_context *cli, const char *input,

@@ -46,6 +46,8 @@ static const struct key {
 	  "show-nr-samples" },
 	{ "annotate.disassembler_style", NULL, "annotate", "disassembler-style" },
 	{ "annotate.demangle", truth, "annotate", "demangle", "true" },
+	{ "diff.order", number },
+	{ "diff.compute", "delta delta-abs ratio" },
 	{ "tui.report", truth, "report", "stdio", "false", "tui" },
 	{ "tui.annotate", truth, "annotate", "stdio", "false", "tui" },
 	{ "tui.top", truth, "top", "stdio", "false", "tui" },

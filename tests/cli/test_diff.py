@@ -138,7 +138,7 @@ def test_hostile_names_stay_one_name(perfsym, tmp_path):
 
 
 @pytest.mark.parametrize("arguments, complaint", [
-    ("a b c", "two recordings"), ("--json -o x.html", "not for a flame graph"), ("-o x.svg", "FILE.html"),
-    ("--percent-limit 101", "0 to 100"), ("-c ratio", "flag of perf"), ("-o 1", "--order")])
+    ("--json a b c", "two recordings"), ("--json -o x.html", "not for a flame graph"), ("-o x.svg", "FILE.html"),
+    ("--percent-limit 101", "0 to 100"), ("--stream", "flag of perf")])
 def test_usage(perfsym, arguments, complaint):
     assert complaint in perfsym.run("diff", *arguments.split(), status=2).stderr

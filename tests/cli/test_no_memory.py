@@ -28,6 +28,7 @@ COMMANDS = {
     "buildid-list": "buildid-list -i perf.data",
     "decode": "decode -k app dmesg",
     "diff": "diff --jobs 1 perf.data perf.data",
+    "diff table": "diff --jobs 1 -p -s comm,symbol perf.data perf.data perf.data",
     "doctor": "doctor --jobs 1",
     "export": "export --jobs 1 -o result",
     "flamegraph": "flamegraph --jobs 1 -o result",
