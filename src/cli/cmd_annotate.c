@@ -99,7 +99,7 @@ const struct cli_command cmd_annotate = {
 		&(const struct options){ .view.source = true, .syntax = "att", .color = "auto" },
 	.refused =
 		"-D,--dump-raw-trace -m,--modules -q,--quiet --addr2line --asm-raw --code-with-type "
-		"--data-type --demangle-kernel --group --gtk --insn-stat --itrace "
+		"--data-type --group --gtk --insn-stat --itrace "
 		"--objdump --percent-type --prefix --prefix-strip --skip-empty --skip-missing "
 		"--stdio2 --type-stat",
 	.run = run,

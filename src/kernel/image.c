@@ -272,3 +272,14 @@ const char *psym_image_symbol_source(struct psym_object *object)
 	       image->vmlinux ? image->vmlinux->elf->path :
 				NULL;
 }
+
+const char *psym_image_file(struct psym_object *object)
+{
+	struct psym_kernel_sources *sources = container_of(object, struct image, object)->sources;
+	const struct psym_vmlinux *vmlinux = psym_sources_vmlinux(sources);
+	if (vmlinux)
+		return vmlinux->elf->path;
+	const struct psym_kallsyms_match *match;
+	const struct psym_kcore *kcore = psym_sources_kcore(sources, &match);
+	return kcore ? kcore->path : NULL;
+}

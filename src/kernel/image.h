@@ -18,3 +18,6 @@ void psym_image_each_function_with(struct psym_object *object, const char *fragm
 
 // The file that its names come from, or NULL.
 const char *psym_image_symbol_source(struct psym_object *object);
+
+// Its vmlinux, or else a kcore, or NULL.
+const char *psym_image_file(struct psym_object *object);

@@ -1,6 +1,7 @@
 // Hands each record to the part of the machine that it changes: a thread, a process or the kernel.
 #include "machine/machine.h"
 
+#include "machine/cgroups.h"
 #include "object/file_object.h"
 
 // A collection walks every map, and costs the frames that were named so far.
@@ -13,6 +14,7 @@ struct psym_machine {
 	struct psym_inventory inventory;
 	struct psym_kernel *kernel;
 	struct psym_threads threads;
+	struct psym_cgroups cgroups;
 	size_t objects_allowed, names_allowed; // before the next collection
 	bool sampling, saw_damage, maps_timed_out;
 };
@@ -25,6 +27,7 @@ struct psym_error *psym_machine_create(struct psym_store *store, const struct ps
 	if (!machine || !psym_inventory_init(&machine->inventory, store, header) ||
 	    !psym_threads_init(&machine->threads, &machine->pool))
 		return psym_out_of_memory();
+	psym_cgroups_init(&machine->cgroups);
 	machine->objects_allowed = OBJECTS_PER_COLLECTION;
 	machine->names_allowed = NAMES_PER_COLLECTION;
 	machine->header = header;
@@ -43,6 +46,7 @@ void psym_machine_destroy(struct psym_machine *machine)
 	if (!machine)
 		return;
 	psym_threads_free(&machine->threads);
+	psym_cgroups_free(&machine->cgroups);
 	if (machine->kernel)
 		psym_kernel_destroy(machine->kernel);
 	psym_inventory_free(&machine->inventory);
@@ -121,6 +125,18 @@ static struct psym_error *skip_damaged(struct psym_machine *machine,
 	return NULL;
 }
 
+static struct psym_error *apply_cgroup(struct psym_machine *machine,
+				       const struct psym_record *record)
+{
+	struct psym_cursor cur = record_body(machine->header, record);
+	uint64_t id = cursor_u64(&cur);
+	const char *path = cursor_string(&cur);
+	if (cur.failed)
+		return skip_damaged(machine, record);
+	return psym_cgroups_add(&machine->cgroups, id, path, record->time) ? NULL :
+									     psym_out_of_memory();
+}
+
 struct psym_error *psym_machine_apply(struct psym_machine *machine,
 				      const struct psym_record *record)
 {
@@ -158,6 +174,8 @@ struct psym_error *psym_machine_apply(struct psym_machine *machine,
 		if (!psym_decode_ksymbol(machine->header, record, &ksymbol))
 			return skip_damaged(machine, record);
 		return psym_kernel_add_ksymbol(machine->kernel, &ksymbol);
+	case PERF_RECORD_CGROUP:
+		return apply_cgroup(machine, record);
 	default:
 		return NULL;
 	}
@@ -215,6 +233,11 @@ const struct psym_thread *psym_machine_find_thread(const struct psym_machine *ma
 bool psym_machine_maps_timed_out(const struct psym_machine *machine)
 {
 	return machine->maps_timed_out;
+}
+
+const char *psym_machine_cgroup(struct psym_machine *machine, uint64_t id, uint64_t time)
+{
+	return psym_cgroups_path(&machine->cgroups, id, time);
 }
 
 struct psym_kernel *psym_machine_kernel(const struct psym_machine *machine)

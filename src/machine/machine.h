@@ -52,6 +52,9 @@ const struct psym_thread *psym_machine_find_thread(const struct psym_machine *ma
 // Whether perf gave up reading the maps of some process that was already running.
 bool psym_machine_maps_timed_out(const struct psym_machine *machine);
 
+// The path of a sample's cgroup, or NULL. Any thread may ask at any time.
+const char *psym_machine_cgroup(struct psym_machine *machine, uint64_t id, uint64_t time);
+
 struct psym_kernel *psym_machine_kernel(const struct psym_machine *machine);
 struct psym_space_pool *psym_machine_pool(struct psym_machine *machine);
 

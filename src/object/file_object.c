@@ -386,3 +386,12 @@ uint64_t psym_raw_symbol_addr(const struct psym_symbol_section *table,
 	uint64_t value = may_be_thumb ? symbol->value & ~1ULL : symbol->value;
 	return elf->type == ET_REL ? relocatable_addr(symbol->section, value) : value;
 }
+
+const struct psym_elf *psym_object_file_with_symtab(struct psym_object *object,
+						    const struct psym_elf *elf)
+{
+	const struct psym_elf *debug = NULL;
+	if (object->kind == PSYM_OBJECT_USER && !psym_elf_section_of_type(elf, SHT_SYMTAB))
+		debug = psym_file_object_debug(object);
+	return debug && psym_elf_section_of_type(debug, SHT_SYMTAB) ? debug : elf;
+}

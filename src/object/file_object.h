@@ -30,6 +30,11 @@ const struct psym_elf *psym_file_object_binary(struct psym_object *object);
 // Its separate debug file, or NULL.
 const struct psym_elf *psym_file_object_debug(struct psym_object *object);
 
+// For an object of any kind whose code is in `elf`: that, or its debug file if only that one has a
+// full symbol table.
+const struct psym_elf *psym_object_file_with_symtab(struct psym_object *object,
+						    const struct psym_elf *elf);
+
 // The binary, or else the debug file. Never NULL for an object that was opened or found.
 const struct psym_elf *psym_file_object_elf(struct psym_object *object);
 

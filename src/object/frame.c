@@ -160,13 +160,16 @@ static const char *shown_name(const struct psym_frames *frames, struct shard *sh
 {
 	if (function->unnamed)
 		return psym_arena_string(&shard->arena, function->linkage_name);
-	if (object_is_in_kernel(function->object) ||
-	    frames->options.demangling == PSYM_DEMANGLE_NONE)
+	enum psym_demangling style = frames->options.demangling;
+	if (object_is_in_kernel(function->object))
+		style = !frames->options.demangles_kernel ? PSYM_DEMANGLE_NONE :
+			style == PSYM_DEMANGLE_NONE	  ? PSYM_DEMANGLE_NAME :
+							    style;
+	if (style == PSYM_DEMANGLE_NONE)
 		return function->linkage_name;
 	shard->scratch.size = 0;
 	if (!is_ada(function) || !psym_demangle_ada(&shard->scratch, function->linkage_name))
-		psym_demangle_alternatives(&shard->scratch, function->linkage_name,
-					   frames->options.demangling);
+		psym_demangle_alternatives(&shard->scratch, function->linkage_name, style);
 	const char *name = psym_buf_text(&shard->scratch);
 	if (shard->scratch.failed)
 		return NULL;

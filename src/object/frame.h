@@ -62,7 +62,8 @@ static inline const struct psym_function *frame_extent(const struct psym_frame *
 
 // How much to find out about each frame.
 struct psym_frame_options {
-	enum psym_demangling demangling; // kernel names are never demangled
+	enum psym_demangling demangling;
+	bool demangles_kernel; // in that style, or by name if that is none
 	bool no_names;
 	bool inlines;
 	bool lines; // without `inlines`, the one level has the innermost position

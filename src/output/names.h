@@ -10,6 +10,10 @@
 // The object as `perf script` shows it.
 void psym_print_object(struct psym_buf *out, const struct psym_frame *frame);
 
+// The same, but the kernel's image by the path of its vmlinux or kcore, if it has one.
+void psym_print_object_file(struct psym_buf *out, const struct psym_store *store,
+			    const struct psym_frame *frame);
+
 // "function", or "[unknown]".
 void psym_print_function(struct psym_buf *out, const struct psym_function *function);
 

@@ -1,6 +1,8 @@
 // Takes records from the reader, applies them to the machine, and keeps each sample's snapshot.
 #include "pipeline/batch.h"
 
+#include "perfdata/read/stored.h"
+
 // How often a live session hears of the waits that are under way.
 enum { REPORT_INTERVAL_NS = 250000000 };
 
@@ -75,6 +77,10 @@ static struct psym_error *take_in(struct psym_batch *batch, struct psym_session 
 		if (err || !record_is_among(record, record_types))
 			return err;
 		thread = subject_of(session, record);
+		// The batch may end between a sample and its announcement.
+		if (record->type == PSYM_RECORD_STORED &&
+		    stored_record_of(record)->record.type == PERF_RECORD_SAMPLE)
+			batch->arch = psym_machine_arch(machine);
 	}
 	return add_snapshot(batch, machine, thread) ? NULL : psym_out_of_memory();
 }

@@ -39,8 +39,8 @@ static const char *item_end(const char *item)
 	return depth > 0 ? strchrnul(item, ',') : item + strlen(item);
 }
 
-// Names parted by commas; "file://PATH" stands for the lines of that file.
-static struct psym_error *parse_names(const char *flag, const char *list, struct psym_intern *set)
+struct psym_error *psym_filter_parse_names(const char *flag, const char *list,
+					   struct psym_intern *set)
 {
 	if (!list)
 		return NULL;
@@ -86,20 +86,11 @@ static bool find_symbol_addrs(struct psym_filter *filter)
 {
 	vector_for_each(item, &filter->symbols.items) {
 		uint64_t addr;
-		if (starts_with((const char *)item->data, "0x") &&
-		    text_to_hex(text_of(*item), &addr) &&
+		if (text_to_hex(text_of(*item), &addr) &&
 		    !vector_push(&filter->symbol_addrs.items, (struct psym_range){ addr, addr }))
 			return false;
 	}
 	return true;
-}
-
-static bool records_cpus(const struct psym_header *header)
-{
-	vector_for_each(event, &header->events)
-		if ((*event)->sample_type & PERF_SAMPLE_CPU)
-			return true;
-	return false;
 }
 
 struct psym_error *psym_filter_init(struct psym_filter *filter,
@@ -109,7 +100,9 @@ struct psym_error *psym_filter_init(struct psym_filter *filter,
 	*filter = (struct psym_filter){
 		.active = options->comms || options->pids || options->tids || options->cpus ||
 			  options->dsos || options->symbols || options->time || options->focus ||
-			  options->ignore || options->ignore_callees || options->weight,
+			  options->ignore || options->ignore_callees || options->weight ||
+			  event_switch_is_asked(&options->event_switch),
+		.addr_range = options->addr_range,
 	};
 	// Workers compile the patterns for themselves; this is to check them.
 	CLEANUP(psym_stack_filter_free) struct psym_stack_filter patterns;
@@ -117,16 +110,16 @@ struct psym_error *psym_filter_init(struct psym_filter *filter,
 	if ((err = psym_stack_filter_init(&patterns, options)) ||
 	    (options->weight &&
 	     (err = psym_field_weight_init(&filter->weight, options->weight, header))) ||
-	    (err = parse_names("--comms", options->comms, &filter->comms)) ||
-	    (err = parse_names("--dsos", options->dsos, &filter->dsos)) ||
-	    (err = parse_names("--symbols", options->symbols, &filter->symbols)) ||
+	    (err = psym_filter_parse_names("--comms", options->comms, &filter->comms)) ||
+	    (err = psym_filter_parse_names("--dsos", options->dsos, &filter->dsos)) ||
+	    (err = psym_filter_parse_names("--symbols", options->symbols, &filter->symbols)) ||
 	    (err = parse_numbers("--pid", options->pids, &filter->pids)) ||
 	    (err = parse_numbers("--tid", options->tids, &filter->tids)) ||
 	    (err = parse_numbers("--cpu", options->cpus, &filter->cpus)))
 		return err;
 	if (!find_symbol_addrs(filter))
 		return psym_out_of_memory();
-	if (options->cpus && !records_cpus(header))
+	if (options->cpus && !(header->any_sample_type & PERF_SAMPLE_CPU))
 		return psym_errorf(
 			PSYM_ERROR_UNSUPPORTED,
 			"%s: its samples do not say their CPU, which --cpu needs; record with --sample-cpu",
@@ -203,6 +196,14 @@ bool psym_filter_takes_function(const struct psym_filter *filter, const struct p
 		(function && has_name(&filter->symbols, function->name)));
 }
 
+static bool is_in_addr_range(const struct psym_filter *filter, uint64_t addr)
+{
+	vector_for_each(start, &filter->symbol_addrs.items)
+		if (addr >= start->first && addr - start->first < max_u64(filter->addr_range, 1))
+			return true;
+	return false;
+}
+
 bool psym_filter_takes_code(const struct psym_filter *filter, const struct psym_stack_entry *own)
 {
 	const struct psym_frame *frame = own->frame;
@@ -210,6 +211,6 @@ bool psym_filter_takes_code(const struct psym_filter *filter, const struct psym_
 		return true;
 	uint64_t into_function = frame->function ? frame->place.offset - frame->function->start : 0;
 	return takes_object(filter, frame->place.object) &&
-	       (has_number(&filter->symbol_addrs, own->addr) ||
+	       (is_in_addr_range(filter, own->addr) ||
 		has_number(&filter->symbol_addrs, own->addr - into_function));
 }

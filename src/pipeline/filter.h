@@ -10,6 +10,7 @@
 struct psym_filter {
 	struct psym_intern comms, dsos, symbols;
 	struct psym_ranges pids, tids, cpus, symbol_addrs;
+	unsigned int addr_range;
 	struct psym_time_ranges times;
 	struct psym_field_weight weight;
 	bool active; // some option was given
@@ -20,6 +21,10 @@ struct psym_error *psym_filter_init(struct psym_filter *filter,
 				    const struct psym_filter_options *options,
 				    const struct psym_header *header);
 void psym_filter_free(struct psym_filter *filter);
+
+// Names parted by commas; "file://PATH" stands for the lines of that file. `list` may be NULL.
+struct psym_error *psym_filter_parse_names(const char *flag, const char *list,
+					   struct psym_intern *set);
 
 bool psym_filter_takes_cpu(const struct psym_filter *filter, int32_t cpu);
 // `origin` is the time of the recording's first sample.

@@ -47,6 +47,7 @@ struct pipeline {
 	struct psym_session *session;
 	const struct psym_view *view;
 	struct psym_filter filter;
+	struct psym_event_switch *event_switch; // or NULL
 	struct psym_thread_times *times; // NULL unless they are followed; under `input_lock`
 	atomic_bool shared; // a second worker has started
 
@@ -150,8 +151,9 @@ static bool show_record(struct worker *worker, struct task *task, size_t index)
 	if (!psym_filter_takes_cpu(&pipeline->filter,
 				   psym_record_cpu(pipeline->session->header, record)))
 		return true;
-	const char *comm = task->batch.snapshots.data[task->batch.snapshot_of[index]].comm;
-	return pipeline->view->record(worker->state, record, comm, &task->out);
+	struct psym_placed_record placed =
+		psym_sample_resolver_place(worker->resolver, &task->batch, index);
+	return pipeline->view->record(worker->state, &placed, &task->out);
 }
 
 // A sample's own address is the coldest of its stack, and leads through several reads that depend
@@ -289,6 +291,7 @@ static bool ensure_resolver(struct worker *worker)
 						       view->wants_stacks, view->wants_filtered);
 	if (worker->resolver) {
 		worker->resolver->leaves_kernel_unnamed = view->leaves_kernel_unnamed;
+		worker->resolver->event_switch = pipeline->event_switch;
 		return true;
 	}
 	pthread_mutex_lock(&pipeline->output_lock);
@@ -424,14 +427,20 @@ struct psym_error *psym_session_run(struct psym_session *session, const struct p
 	};
 	CLEANUP(psym_thread_times_free) struct psym_thread_times times;
 	psym_thread_times_init(&times, session->header);
-	if (view->wants_thread_times && times.switch_event)
+	const struct psym_filter_options *filter = &session->options.filter;
+	struct psym_event_switch event_switch;
+	if (event_switch_is_asked(&filter->event_switch))
+		pipeline.event_switch = &event_switch;
+	// A wait may span any number of switches, so it belongs to neither side.
+	if (view->wants_thread_times && times.switch_event && !pipeline.event_switch)
 		pipeline.times = &times;
 	psym_machine_free_exited(session->machine,
 				 view->forget_frames ? PSYM_KEEP_NOTHING : PSYM_KEEP_NAME);
-	pipeline.err =
-		psym_filter_init(&pipeline.filter, &session->options.filter, session->header);
+	pipeline.err = psym_filter_init(&pipeline.filter, filter, session->header) ?:
+			       psym_event_switch_init(&event_switch, &filter->event_switch,
+						      session->header);
 	while (!pipeline.err) {
-		run_pass(&pipeline, job_count(session->options.jobs));
+		run_pass(&pipeline, pipeline.event_switch ? 1 : job_count(session->options.jobs));
 		if (pipeline.err || psym_reader_finished(session->reader))
 			break;
 		pipeline.err = collect(session, view);

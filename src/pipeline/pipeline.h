@@ -33,6 +33,14 @@ struct psym_resolved {
 	struct psym_resolver *resolver; // for further addresses at the sample's moment
 };
 
+// A record that is not a sample. Valid like the above.
+struct psym_placed_record {
+	const struct psym_record *record;
+	const char *comm; // of the thread that it is about
+	uint64_t first_sample_time; // 0 if there has been none
+	struct psym_resolver *resolver; // the kernel can be asked about from the first sample on
+};
+
 struct psym_view {
 	void *context;
 	bool wants_stacks;
@@ -51,8 +59,7 @@ struct psym_view {
 
 	// Called in the workers. `out` goes to the sink. False means no memory, and ends the run.
 	bool (*sample)(void *worker, const struct psym_resolved *resolved, struct psym_buf *out);
-	bool (*record)(void *worker, const struct psym_record *record, const char *comm,
-		       struct psym_buf *out);
+	bool (*record)(void *worker, const struct psym_placed_record *placed, struct psym_buf *out);
 
 	// May fetch what `sample` will need of these frames, some of which are NULL. May be NULL.
 	void (*prefetch)(void *worker, const struct psym_frame *const *frames, size_t count);

@@ -133,6 +133,15 @@ static void find_stack(struct psym_sample_resolver *self, bool whole)
 	}
 }
 
+// perf's script asks after its other filters, and its report before all but --time.
+static bool passes_switch(struct psym_sample_resolver *self, bool after_filters)
+{
+	return !self->event_switch ||
+	       after_filters != self->session->options.filter.event_switch.sees_only_selected ||
+	       self->resolved.filter_result != PSYM_SELECTED ||
+	       psym_event_switch_takes(self->event_switch, self->resolved.sample.event);
+}
+
 // Each step is taken only if the filters have let the sample through so far.
 static bool resolve_filtered(struct psym_sample_resolver *self)
 {
@@ -142,7 +151,7 @@ static bool resolve_filtered(struct psym_sample_resolver *self)
 	resolved->filter_result = PSYM_SELECTED;
 	if (!(resolved->span ||
 	      psym_filter_takes_time(filter, resolved->first_sample_time, sample->time)) ||
-	    !psym_filter_takes_cpu(filter, sample->cpu) ||
+	    !passes_switch(self, false) || !psym_filter_takes_cpu(filter, sample->cpu) ||
 	    !psym_field_weight_apply(&filter->weight, sample) ||
 	    !judge(self, psym_filter_takes_thread(filter, sample->pid, sample->tid, resolved->comm),
 		   PSYM_OTHER_SAMPLE))
@@ -159,7 +168,7 @@ static bool resolve_filtered(struct psym_sample_resolver *self)
 		resolved->own = resolved->stack.entries[0];
 	if (by_stack && !self->wants_stacks)
 		find_stack(self, false);
-	return true;
+	return passes_switch(self, true);
 }
 
 // Finishes `resolved`, which has its sample. False if that does not go to the view.
@@ -226,6 +235,19 @@ const struct psym_resolved *psym_sample_resolver_resolve_span(struct psym_sample
 	if (!sampled)
 		resolved->stack.count = 0;
 	return resolved;
+}
+
+struct psym_placed_record psym_sample_resolver_place(struct psym_sample_resolver *self,
+						     const struct psym_batch *batch, size_t index)
+{
+	const struct psym_record *record = &batch->records[index];
+	const struct psym_thread_snapshot *snapshot =
+		&batch->snapshots.data[batch->snapshot_of[index]];
+	self->addresses.arch = batch->arch;
+	self->addresses.moment =
+		(struct psym_moment){ snapshot->user, snapshot->kernel, record->time };
+	return (struct psym_placed_record){ record, snapshot->comm, batch->first_sample_time,
+					    &self->addresses };
 }
 
 void psym_sample_resolver_hand_over(struct psym_sample_resolver *self)

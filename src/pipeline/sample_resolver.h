@@ -12,6 +12,7 @@ struct psym_sample_resolver {
 	const struct psym_filter *filter;
 	bool wants_stacks, wants_filtered;
 	bool leaves_kernel_unnamed; // the owner may set it; see psym_view
+	struct psym_event_switch *event_switch; // the same
 	struct psym_stack_filter stack_filter;
 	struct psym_run_counts counts;
 	struct psym_resolved resolved;
@@ -41,6 +42,10 @@ const struct psym_resolved *psym_sample_resolver_resolve(struct psym_sample_reso
 const struct psym_resolved *psym_sample_resolver_resolve_span(struct psym_sample_resolver *self,
 							      const struct psym_batch *batch,
 							      const struct psym_batch_span *span);
+
+// For a record that is not a sample, and whose snapshot was asked for.
+struct psym_placed_record psym_sample_resolver_place(struct psym_sample_resolver *self,
+						     const struct psym_batch *batch, size_t index);
 
 // Moves its counts into the session's. Thread-safe.
 void psym_sample_resolver_hand_over(struct psym_sample_resolver *self);

@@ -29,9 +29,11 @@ static struct psym_error *open_recording(struct psym_session *session)
 	struct psym_stored_recording found;
 	struct psym_error *err =
 		psym_store_open_input(session->store, session->options.input, &found);
-	if (err || (err = psym_reader_open(&(struct psym_input_location){ found.path, found.name,
-									  found.fd },
-					   &session->options.diag, &session->reader)))
+	if (err)
+		return err;
+	const struct psym_input_location location = { found.path, found.name, found.fd,
+						      .delivery = session->options.delivery };
+	if ((err = psym_reader_open(&location, &session->options.diag, &session->reader)))
 		return err;
 	session->map_history = psym_map_history_create(found.path, &session->options.diag);
 	return session->map_history ? NULL : psym_out_of_memory();

@@ -7,6 +7,7 @@
 #include "machine/map_history.h"
 #include "object/frame.h"
 #include "perfdata/read/reader.h"
+#include "pipeline/event_switch.h"
 #include "pipeline/run_stats.h"
 
 // Which samples count, in the syntax of perf's flags of the same names. Each may be NULL.
@@ -14,12 +15,15 @@ struct psym_filter_options {
 	const char *comms, *pids, *tids, *cpus, *dsos, *symbols, *time;
 	const char *focus, *ignore, *ignore_callees; // see stack_filter.h
 	const char *weight; // see field_weight.h
+	unsigned int addr_range; // how many bytes each address among `symbols` stands for
+	struct psym_event_switch_options event_switch;
 };
 
 // Strings are borrowed, and must outlive the session.
 struct psym_session_options {
 	const char *input; // a file, a directory, an archive or "-"; NULL for the running system
 	const struct psym_byte_source *source; // if set, `input` is only its name
+	struct psym_delivery delivery;
 	bool samples_are_fresh; // of processes that run here, whose memory may thus be read
 	bool live; // workers hand over their counts after each batch, to be asked meanwhile
 	struct psym_store_options store;

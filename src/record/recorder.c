@@ -66,11 +66,11 @@ static void forget_frames(void *recorder)
 	(void)recorder;
 }
 
-static bool write_record(void *worker, const struct psym_record *record, const char *comm,
+static bool write_record(void *worker, const struct psym_placed_record *placed,
 			 struct psym_buf *out)
 {
-	(void)worker, (void)comm;
-	buf_bytes(out, record->data, record->size);
+	(void)worker;
+	buf_bytes(out, placed->record->data, placed->record->size);
 	return !out->failed;
 }
 
@@ -98,7 +98,7 @@ static bool write_sample(void *state, const struct psym_resolved *resolved, stru
 		recorder->cut_stacks += worker->stack.end != PSYM_STACK_WHOLE;
 	}
 	if (recorder->options.capture.keeps_copies)
-		return write_record(worker, resolved->record, resolved->comm, out);
+		return write_record(worker, &(struct psym_placed_record){ resolved->record }, out);
 	psym_rewrite_sample(resolved, &worker->stack, out);
 	return !out->failed;
 }

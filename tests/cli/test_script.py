@@ -81,18 +81,19 @@ def test_names_and_depth(perfsym, chained, flags, names):
 
 @pytest.mark.parametrize("flags, status, message", [
     ("-F nothing", 2, "unknown field 'nothing'"),
-    ("-F insn", 2, "'insn' is a field of perf"),
+    ("-F ipc", 2, "'ipc' is a field of perf"),
     ("-F +pid,tid", 2, "all fields have + or -"),
     ("-F other:pid", 2, "event type"),
     ("-F symoff", 2, "needs sym"),
-    ("-F addr", 1, "record with -d"),
+    ("-F addr", 1, "Samples for 'cpu-clock' event do not have ADDR attribute set. "
+                   "Cannot print 'addr' field. Record with -d"),
     ("--cpu 1", 1, "--sample-cpu"),
     ("--pid x", 2, "not a list of numbers"),
     ("--pid=", 2, "--pid: the list is empty"),
     ("--comms=", 2, "--comms: the list is empty"),
     ("--time 5,4", 2, "--time"),
     ("--json --header", 2, "--json"),
-    ("--switch-on a", 2, "--switch-on is a flag of perf"),
+    ("--itrace=i", 2, "--itrace is a flag of perf"),
 ])
 def test_what_cannot_be_shown_is_refused(perfsym, chained, flags, status, message):
     done = perfsym.run("script", *flags.split(), status=status)

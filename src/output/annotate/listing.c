@@ -26,15 +26,6 @@ struct piece {
 	const struct psym_hit *hit, *hits_end; // those that no instruction has taken yet
 };
 
-static const struct psym_elf *file_with_regions(struct psym_object *object,
-						const struct psym_elf *elf)
-{
-	const struct psym_elf *debug = NULL;
-	if (object->kind == PSYM_OBJECT_USER && !psym_elf_section_of_type(elf, SHT_SYMTAB))
-		debug = psym_file_object_debug(object);
-	return debug && psym_elf_section_of_type(debug, SHT_SYMTAB) ? debug : elf;
-}
-
 // NULL without memory. `elf` may be NULL.
 static struct code_file *code_file_of(struct psym_lister *lister, struct psym_object *object,
 				      const struct psym_elf *elf)
@@ -47,7 +38,7 @@ static struct code_file *code_file_of(struct psym_lister *lister, struct psym_ob
 		free(file);
 		return NULL;
 	}
-	if (elf && (!psym_regions_load(&file->regions, file_with_regions(object, elf)) ||
+	if (elf && (!psym_regions_load(&file->regions, psym_object_file_with_symtab(object, elf)) ||
 		    !psym_link_data_load(&file->links, elf)))
 		return NULL;
 	return file;

@@ -95,7 +95,7 @@ bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_store
 	return true;
 }
 
-void psym_source_texts_free(struct psym_source_texts *sources)
+void psym_source_texts_forget(struct psym_source_texts *sources)
 {
 	table_for_each(slot, &sources->by_file) {
 		struct source_file *source = slot->pointer;
@@ -104,5 +104,10 @@ void psym_source_texts_free(struct psym_source_texts *sources)
 	}
 	psym_table_free(&sources->by_file);
 	psym_table_free(&sources->by_path);
+}
+
+void psym_source_texts_free(struct psym_source_texts *sources)
+{
+	psym_source_texts_forget(sources);
 	psym_intern_free(&sources->warned);
 }

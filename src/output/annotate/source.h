@@ -19,4 +19,7 @@ void psym_source_texts_init(struct psym_source_texts *sources, const char *sourc
 MUST_CHECK bool psym_source_texts_line(struct psym_source_texts *sources, struct psym_store *store,
 				       struct psym_object *object, const struct psym_elf *binary,
 				       const struct psym_position *position, struct psym_span *ret);
+
+// For when objects are about to be freed. It still knows what it has warned of.
+void psym_source_texts_forget(struct psym_source_texts *sources);
 void psym_source_texts_free(struct psym_source_texts *sources);

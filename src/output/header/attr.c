@@ -1,9 +1,12 @@
-// An event's attributes, as --header lists them.
+// An event's attributes, as --header and `evlist -v` list them.
 #include <inttypes.h>
 
+#include "base/escape.h"
 #include "output/bit_names.h"
 #include "output/header/header.h"
 #include "perfdata/format/attr.h"
+#include "perfdata/format/features.h"
+#include "perfdata/format/tracing.h"
 
 enum style { DECIMAL, SIGNED, HEXADECIMAL, BITS, FLAGS };
 
@@ -43,6 +46,7 @@ static const struct member {
 	{ "sample_max_stack", PERF_ATTR_MAX_STACK, 2, DECIMAL },
 	{ "aux_sample_size", PERF_ATTR_AUX_SAMPLE_SIZE, 4, DECIMAL },
 	{ "sig_data", PERF_ATTR_SIGNAL_DATA, 8, DECIMAL },
+	{ NULL, PERF_ATTR_AUX_ACTION, 4, FLAGS, "aux_start_paused,aux_pause,aux_resume," },
 };
 // clang-format on
 
@@ -58,10 +62,67 @@ static void print_constant(struct psym_buf *out, const char *prefix, uint64_t va
 		out->size = start;
 }
 
-static void print_config(struct psym_buf *out, uint64_t type, uint64_t config)
+static void print_cache_event(struct psym_buf *out, uint64_t config)
 {
-	psym_buf_printf(out, ", config = %#" PRIx64, config);
-	if (type == PERF_TYPE_HARDWARE)
+	static const char *const caches[] = { "L1D", "L1I", "LL", "DTLB", "ITLB", "BPU", "NODE" };
+	static const char *const operations[] = { "READ", "WRITE", "PREFETCH" };
+	uint8_t cache = (uint8_t)config, operation = (uint8_t)(config >> 8),
+		result = (uint8_t)(config >> 16);
+	if (cache < ARRAY_SIZE(caches) && operation < ARRAY_SIZE(operations) && result < 2)
+		psym_buf_printf(
+			out,
+			" (PERF_COUNT_HW_CACHE_RESULT_%s | PERF_COUNT_HW_CACHE_OP_%s | PERF_COUNT_HW_CACHE_%s)",
+			result ? "MISS" : "ACCESS", operations[operation], caches[cache]);
+}
+
+// perf looks up the numbers of tracepoints and PMUs on the machine that reads the recording, where
+// they may mean others. These two take the recording's own.
+static void print_tracepoint(struct psym_buf *out, const struct psym_header *header, uint64_t id)
+{
+	AUTO_TRACING tracing = { 0 };
+	out->failed |= !psym_tracing_parse(header->tracing_data, &tracing);
+	const struct psym_trace_format *format = psym_tracing_find(&tracing, id);
+	if (!format)
+		return;
+	buf_string(out, " (");
+	psym_escape_text(out, format->system);
+	buf_char(out, ':');
+	psym_escape_bytes(out, format->name.pos, text_length(format->name));
+	buf_char(out, ')');
+}
+
+static bool print_pmu(struct psym_buf *out, const struct psym_header *header, uint64_t type)
+{
+	struct psym_cursor cur = feature_cursor(header, PERF_FEATURE_PMU_MAPPINGS);
+	for (uint32_t left = cursor_u32(&cur); left && cursor_left(&cur); left--) {
+		uint32_t number = cursor_u32(&cur);
+		const char *name = psym_feature_string(&cur);
+		if (number == type) {
+			buf_string(out, " (");
+			psym_escape_text(out, name);
+			buf_char(out, ')');
+			return true;
+		}
+	}
+	return false;
+}
+
+static void print_type_name(struct psym_buf *out, const struct psym_header *header, uint64_t type)
+{
+	bool is_fixed = type <= PERF_TYPE_BREAKPOINT && type != PERF_TYPE_RAW;
+	if (is_fixed || !print_pmu(out, header, type))
+		print_constant(out, "PERF_TYPE_", type,
+			       "HARDWARE,SOFTWARE,TRACEPOINT,HW_CACHE,RAW,BREAKPOINT,");
+}
+
+static void print_config_name(struct psym_buf *out, const struct psym_header *header, uint64_t type,
+			      uint64_t config)
+{
+	if (type == PERF_TYPE_TRACEPOINT)
+		print_tracepoint(out, header, config);
+	else if (type == PERF_TYPE_HW_CACHE)
+		print_cache_event(out, config);
+	else if (type == PERF_TYPE_HARDWARE)
 		print_constant(
 			out, "PERF_COUNT_HW_", (uint32_t)config,
 			"CPU_CYCLES,INSTRUCTIONS,CACHE_REFERENCES,CACHE_MISSES,BRANCH_INSTRUCTIONS,"
@@ -76,36 +137,40 @@ static void print_config(struct psym_buf *out, uint64_t type, uint64_t config)
 }
 
 static void print_flags(struct psym_buf *out, const struct psym_header *header,
-			struct psym_span attr, const char *names)
+			const struct member *member, uint64_t word, const char *equals)
 {
+	// A big-endian compiler starts at the top of the member, however wide that is.
+	word <<= header->big_endian ? 64 - 8 * member->size : 0;
+	const char *names = member->bit_names;
 	for (unsigned int bit = 0; *names; bit++) {
 		int length = (int)strcspn(names, ",");
-		unsigned int value =
-			psym_attr_flag(header, attr, bit, bit == PERF_FLAG_PRECISE_IP ? 2 : 1);
+		uint64_t value = bitfield(word, header->big_endian, bit,
+					  bit == PERF_FLAG_PRECISE_IP ? 2 : 1);
 		if (value && length)
-			psym_buf_printf(out, ", %.*s = %u", length, names, value);
+			psym_buf_printf(out, ", %.*s%s%" PRIu64, length, names, equals, value);
 		names += length + 1;
 	}
 }
 
-void psym_print_attr(struct psym_buf *out, const struct psym_header *header, struct psym_span attr)
+void psym_print_attr(struct psym_buf *out, const struct psym_header *header, struct psym_span attr,
+		     const char *equals)
 {
 	uint64_t type = psym_attr_member(header, attr, PERF_ATTR_TYPE, 4);
-	psym_buf_printf(out, ", type = %" PRIu64, type);
-	print_constant(out, "PERF_TYPE_", type,
-		       "HARDWARE,SOFTWARE,TRACEPOINT,HW_CACHE,RAW,BREAKPOINT,");
-	psym_buf_printf(out, ", size = %" PRIu64,
-			psym_attr_member(header, attr, PERF_ATTR_SIZE, 4));
-	print_config(out, type, psym_attr_member(header, attr, PERF_ATTR_CONFIG, 8));
+	uint64_t config = psym_attr_member(header, attr, PERF_ATTR_CONFIG, 8);
+	psym_buf_printf(out, ", type%s%" PRIu64, equals, type);
+	print_type_name(out, header, type);
+	psym_buf_printf(out, ", size%s%" PRIu64 ", config%s%#" PRIx64, equals,
+			psym_attr_member(header, attr, PERF_ATTR_SIZE, 4), equals, config);
+	print_config_name(out, header, type, config);
 	for (const struct member *member = members; member < members + ARRAY_SIZE(members);
 	     member++) {
 		uint64_t value = psym_attr_member(header, attr, member->offset, member->size);
 		if (!value)
 			continue;
 		if (member->name)
-			psym_buf_printf(out, ", %s = ", member->name);
+			psym_buf_printf(out, ", %s%s", member->name, equals);
 		if (member->style == FLAGS)
-			print_flags(out, header, attr, member->bit_names);
+			print_flags(out, header, member, value, equals);
 		else if (member->style == BITS)
 			print_bit_names(out, value, member->bit_names, "|");
 		else if (member->style == SIGNED)

@@ -98,7 +98,7 @@ static void print_events(struct listing *listing)
 			psym_buf_printf(listing->out, "%s%" PRIu64, at ? ", " : ", id = { ",
 					load_u64(event.ids.data + at, listing->cur.swap));
 		buf_string(listing->out, event.ids.size ? " }" : "");
-		psym_print_attr(listing->out, listing->header, event.attr);
+		psym_print_attr(listing->out, listing->header, event.attr, " = ");
 		buf_char(listing->out, '\n');
 	}
 }
@@ -427,22 +427,29 @@ static const struct feature {
 #undef FEATURE
 };
 
+void psym_print_feature(struct psym_buf *out, const struct psym_header *header,
+			enum psym_feature number, struct psym_span bytes)
+{
+	const struct feature *feature = &features[number];
+	struct listing listing = { out, header, cursor_of(bytes, header->swap) };
+	if (feature->print)
+		feature->print(&listing);
+	else if (feature->label)
+		put_string(&listing, feature->label, "\n");
+	else if (feature->note)
+		buf_string(out, feature->note);
+}
+
 static void print_features(struct psym_buf *out, const struct psym_header *header, bool verbose)
 {
 	for (enum psym_feature number = 1; number < PERF_FEATURE_COUNT; number++) {
-		const struct feature *feature = &features[number];
-		struct listing listing = { out, header, feature_cursor(header, number) };
 		if (!has_feature(header, number))
 			continue;
-		if (feature->lengthy && !verbose)
+		if (features[number].lengthy && !verbose)
 			psym_buf_printf(out, "# %s info available, use -I to display\n",
-					feature->name);
-		else if (feature->print)
-			feature->print(&listing);
-		else if (feature->label)
-			put_string(&listing, feature->label, "\n");
-		else if (feature->note)
-			buf_string(out, feature->note);
+					features[number].name);
+		else
+			psym_print_feature(out, header, number, header->features[number]);
 	}
 }
 

@@ -8,5 +8,10 @@
 // `verbose` is -I.
 void psym_print_header(struct psym_buf *out, const struct psym_header *header, bool verbose);
 
-// The members of a perf_event_attr that are set, each as ", name = value".
-void psym_print_attr(struct psym_buf *out, const struct psym_header *header, struct psym_span attr);
+// One feature, which need not be the header's own.
+void psym_print_feature(struct psym_buf *out, const struct psym_header *header,
+			enum psym_feature number, struct psym_span bytes);
+
+// The members of a perf_event_attr that are set, each as ", name", `equals` and its value.
+void psym_print_attr(struct psym_buf *out, const struct psym_header *header, struct psym_span attr,
+		     const char *equals);

@@ -4,22 +4,27 @@
 
 #include "pipeline/pipeline.h"
 
-// --show-*-events: the line after its thread and time, with the newline.
-void psym_print_record(struct psym_buf *out, const struct psym_header *header,
-		       const struct psym_record *record);
-
 void psym_print_data_src(struct psym_buf *out, uint64_t data_src);
 void psym_print_regs(struct psym_buf *out, const struct psym_arch *arch,
 		     const struct psym_regs *regs);
 
+// The payload of a bpf-output event.
+void psym_print_bpf_output(struct psym_buf *out, struct psym_span payload);
+
+struct psym_place_style {
+	bool offset;
+	const struct psym_store *store; // if set, the kernel is called by its file there
+};
+
 // " (object)", or " (object+0x1f)" for an address `addr_bias` bytes past the frame's place in a
 // file.
 void psym_print_place(struct psym_buf *out, const struct psym_frame *frame, unsigned int addr_bias,
-		      bool with_offset);
+		      struct psym_place_style style);
 
 struct psym_branch_style {
-	bool symbols; // brstacksym
-	bool dso, dso_offset;
+	enum { BRANCH_ADDRESSES, BRANCH_SYMBOLS, BRANCH_OFFSETS } ends;
+	bool dso;
+	struct psym_place_style place;
 };
 
 void psym_print_branches(struct psym_buf *out, const struct psym_header *header,

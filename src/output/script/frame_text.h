@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/intern.h"
 #include "unwind/stack.h"
 
 enum { COPY_STEP = 64 };
@@ -25,9 +26,11 @@ static inline char *copy_in_steps(char *to, const char *from, size_t size)
 
 // How a frame looks. Events that agree on it share their texts.
 struct psym_frame_style {
-	uint32_t fields; // among FIELDS_OF_FRAME
+	uint64_t fields; // among FIELDS_OF_FRAME
 	bool in_stack;
 	bool full_source_path;
+	const struct psym_store *store; // see psym_place_style
+	const struct psym_intern *stop_at; // the names that end a stack, or NULL
 };
 
 // The texts of all workers, by frame id. Thread-safe.

@@ -1,11 +1,12 @@
-// What the processor adds to a sample: registers, branches and the source of a memory access.
-#include <elf.h>
-
+// What the processor or a BPF program adds to a sample: registers, branches, the source of a memory
+// access, and bytes of output.
 #include "output/bit_names.h"
+#include "output/hardware_names.h"
 #include "output/names.h"
+#include "output/records/records.h"
 #include "output/script/details.h"
 
-enum { NOT_AVAILABLE = 1, HIT = 2, MISS = 4, LEVEL_NOT_AVAILABLE = 15, BRANCH_EXTENDED = 15 };
+enum { NOT_AVAILABLE = 1, HIT = 2, MISS = 4, LEVEL_NOT_AVAILABLE = 15 };
 
 // perf_mem_data_src is declared so that its value is the same in both byte orders.
 static uint64_t part(uint64_t data_src, unsigned int position, unsigned int width)
@@ -84,10 +85,8 @@ void psym_print_regs(struct psym_buf *out, const struct psym_arch *arch,
 	buf_char(out, ' ');
 	size_t index = 0;
 	for (uint64_t mask = regs->mask; mask; mask &= mask - 1) {
-		size_t number = (size_t)__builtin_ctzll(mask), start = out->size;
-		const char *name = number < arch->register_count ? arch->register_names[number] :
-								   NULL;
-		buf_string(out, name ? name : "unknown");
+		size_t start = out->size;
+		buf_string(out, psym_register_name(arch, (size_t)__builtin_ctzll(mask)));
 		psym_buf_align_right(out, start, 5);
 		buf_string(out, ":0x");
 		psym_buf_hex(out, word_at(&regs->values, index++), 0);
@@ -95,31 +94,9 @@ void psym_print_regs(struct psym_buf *out, const struct psym_arch *arch,
 	}
 }
 
-static const char *branch_type_name(const struct psym_branch *branch, const struct psym_arch *arch)
-{
-	static const char *const types[] = {
-		"",	  "COND",      "UNCOND",   "IND",  "CALL", "IND_CALL", "RET",	"SYSCALL",
-		"SYSRET", "COND_CALL", "COND_RET", "ERET", "IRQ",  "SERROR",   "NO_TX",
-	};
-	static const char *const extended[][2] = {
-		{ "FAULT_ALGN", "FAULT_ALGN" },	  { "FAULT_DATA", "FAULT_DATA" },
-		{ "FAULT_INST", "FAULT_INST" },	  { "ARCH_1", "ARM64_FIQ" },
-		{ "ARCH_2", "ARM64_DEBUG_HALT" }, { "ARCH_3", "ARM64_DEBUG_EXIT" },
-		{ "ARCH_4", "ARM64_DEBUG_INST" }, { "ARCH_5", "ARM64_DEBUG_DATA" },
-	};
-	if (branch->type != BRANCH_EXTENDED)
-		return types[branch->type];
-	return branch->new_type < ARRAY_SIZE(extended) ?
-		       extended[branch->new_type][arch->machine == EM_AARCH64] :
-		       "";
-}
-
 static void print_branch_flags(struct psym_buf *out, const struct psym_branch *branch,
 			       const struct psym_arch *arch)
 {
-	static const char *const speculations[] = { "/- ", "/SPEC_WRONG_PATH ",
-						    "/NON_SPEC_CORRECT_PATH ",
-						    "/SPEC_CORRECT_PATH " };
 	if (branch->predicted || branch->mispredicted || branch->not_taken)
 		buf_string(out, branch->predicted ? "/P" : "/M");
 	else
@@ -129,36 +106,48 @@ static void print_branch_flags(struct psym_buf *out, const struct psym_branch *b
 	buf_string(out, branch->aborted ? "/A/" : "/-/");
 	psym_buf_unsigned(out, branch->cycles, 0);
 	buf_char(out, '/');
-	buf_string(out, branch_type_name(branch, arch));
-	buf_string(out, speculations[branch->speculation]);
+	buf_string(out, psym_branch_type_name(branch, arch));
+	buf_char(out, '/');
+	buf_string(out, psym_branch_speculation_name(branch) ?: "-");
+	buf_char(out, ' ');
+}
+
+// The kernel's offsets are its addresses.
+static uint64_t offset_of(const struct psym_frame *frame, uint64_t addr)
+{
+	const struct psym_object *object = frame->place.object;
+	return object && object->kind == PSYM_OBJECT_USER ? frame->place.offset : addr;
 }
 
 static void print_branch_end(struct psym_buf *out, const struct psym_resolved *resolved,
 			     uint64_t addr, struct psym_branch_style style)
 {
-	if (!style.symbols) {
-		buf_string(out, "0x");
-		psym_buf_hex(out, addr, 0);
-		if (!style.dso)
-			return;
-	}
 	const struct psym_frame *frame =
-		psym_resolve_any(resolved->resolver, resolved->sample.cpumode, addr);
-	if (style.symbols) {
+		style.ends == BRANCH_ADDRESSES && !style.dso ?
+			NULL :
+			psym_resolve_any(resolved->resolver, resolved->sample.cpumode, addr);
+	if (style.ends == BRANCH_SYMBOLS) {
 		psym_print_function(out, frame->function);
 		psym_print_function_offset(out, frame, 0);
+	} else {
+		buf_string(out, "0x");
+		psym_buf_hex(out, style.ends == BRANCH_ADDRESSES ? addr : offset_of(frame, addr),
+			     0);
 	}
 	if (style.dso)
-		psym_print_place(out, frame, 0, style.dso_offset);
+		psym_print_place(out, frame, 0, style.place);
 }
 
 void psym_print_place(struct psym_buf *out, const struct psym_frame *frame, unsigned int addr_bias,
-		      bool with_offset)
+		      struct psym_place_style style)
 {
 	const struct psym_object *object = frame->place.object;
 	buf_string(out, " (");
-	psym_print_object(out, frame);
-	if (with_offset && object &&
+	if (style.store)
+		psym_print_object_file(out, style.store, frame);
+	else
+		psym_print_object(out, frame);
+	if (style.offset && object &&
 	    (object->kind == PSYM_OBJECT_USER || object->kind == PSYM_OBJECT_MODULE)) {
 		buf_string(out, "+0x");
 		psym_buf_hex(out, frame->place.offset + addr_bias, 0);
@@ -171,10 +160,36 @@ void psym_print_branches(struct psym_buf *out, const struct psym_header *header,
 {
 	for (size_t i = 0; i < sample_branch_count(&resolved->sample); i++) {
 		struct psym_branch branch = psym_sample_branch(header, &resolved->sample, i);
-		buf_string(out, style.symbols ? "" : " ");
+		buf_string(out, style.ends == BRANCH_SYMBOLS ? "" : " ");
 		print_branch_end(out, resolved, branch.from, style);
 		buf_char(out, '/');
 		print_branch_end(out, resolved, branch.to, style);
 		print_branch_flags(out, &branch, resolved->resolver->arch);
 	}
+}
+
+// Printable characters, and then NULs up to the end.
+static bool is_string(struct psym_span bytes)
+{
+	size_t at = 0;
+	while (at < bytes.size && bytes.data[at] >= ' ' && bytes.data[at] <= '~')
+		at++;
+	size_t length = at;
+	while (at < bytes.size && !bytes.data[at])
+		at++;
+	return at == bytes.size && length < at;
+}
+
+void psym_print_bpf_output(struct psym_buf *out, struct psym_span payload)
+{
+	enum { BYTES_PER_LINE = 8 };
+	buf_char(out, '\n');
+	for (size_t at = 0; at < payload.size; at += BYTES_PER_LINE) {
+		psym_buf_printf(out, "%17s %04zx:", at ? "" : "BPF output:", at);
+		psym_print_hex_line(out, span_slice(payload, at, payload.size - at),
+				    BYTES_PER_LINE);
+		buf_char(out, '\n');
+	}
+	if (is_string(payload))
+		psym_buf_printf(out, "%17s \"%s\"\n", "BPF string:", (const char *)payload.data);
 }

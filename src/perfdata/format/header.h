@@ -77,6 +77,7 @@ struct psym_header {
 	const struct psym_arch *arch;
 
 	VECTOR(struct psym_event *) events;
+	uint64_t any_sample_type; // the union of theirs
 	VECTOR(struct psym_listed_id) build_ids;
 	VECTOR(struct psym_bpf_image) bpf_images;
 	VECTOR(const char *) command_line;

@@ -8,7 +8,8 @@ enum {
 	LATE_FIELDS = PERF_SAMPLE_RAW | PERF_SAMPLE_BRANCH_STACK | PERF_SAMPLE_REGS_USER |
 		      PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT |
 		      PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_REGS_INTR | PERF_SAMPLE_PHYS_ADDR |
-		      PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE,
+		      PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE | PERF_SAMPLE_CGROUP |
+		      PERF_SAMPLE_TRANSACTION,
 };
 
 static inline struct psym_words take_words(struct psym_cursor *cur, uint64_t count)
@@ -52,8 +53,10 @@ static bool take_regs(struct psym_cursor *cur, uint64_t mask, unsigned int count
 	return !regs_are_of_unknown_abi(ret);
 }
 
-static void take_stack(struct psym_cursor *cur, struct psym_sample *sample)
+static void take_stack(struct psym_cursor *cur, const struct psym_record *record,
+		       struct psym_sample *sample)
 {
+	sample->stack_offset = (uint32_t)(cur->pos - record->data);
 	sample->stack_limit = cursor_u64(cur);
 	if (!sample->stack_limit)
 		return;
@@ -84,8 +87,8 @@ static void split_weight(uint64_t weights, struct psym_sample *sample)
 }
 
 // An AUX sample comes last, and is not read.
-static void take_late_fields(struct psym_cursor *cur, const struct psym_event *sampler,
-			     struct psym_sample *ret)
+static void take_late_fields(struct psym_cursor *cur, const struct psym_record *record,
+			     const struct psym_event *sampler, struct psym_sample *ret)
 {
 	const struct psym_record_layout *layout = &sampler->layout;
 	if (layout->fields & PERF_SAMPLE_RAW)
@@ -96,7 +99,7 @@ static void take_late_fields(struct psym_cursor *cur, const struct psym_event *s
 	    !take_regs(cur, sampler->sample_regs_user, layout->user_reg_count, &ret->user_regs))
 		return;
 	if (layout->fields & PERF_SAMPLE_STACK_USER)
-		take_stack(cur, ret);
+		take_stack(cur, record, ret);
 	if (layout->fields & PERF_SAMPLE_WEIGHT)
 		ret->weight = cursor_u64(cur);
 	else if (layout->fields & PERF_SAMPLE_WEIGHT_STRUCT)
@@ -104,7 +107,7 @@ static void take_late_fields(struct psym_cursor *cur, const struct psym_event *s
 	if (layout->fields & PERF_SAMPLE_DATA_SRC)
 		ret->data_src = cursor_u64(cur);
 	if (layout->fields & PERF_SAMPLE_TRANSACTION)
-		cursor_skip(cur, 8);
+		ret->transaction = cursor_u64(cur);
 	if ((layout->fields & PERF_SAMPLE_REGS_INTR) &&
 	    !take_regs(cur, sampler->sample_regs_intr, layout->interrupt_reg_count,
 		       &ret->interrupt_regs))
@@ -112,17 +115,17 @@ static void take_late_fields(struct psym_cursor *cur, const struct psym_event *s
 	if (layout->fields & PERF_SAMPLE_PHYS_ADDR)
 		ret->phys_addr = cursor_u64(cur);
 	if (layout->fields & PERF_SAMPLE_CGROUP)
-		cursor_skip(cur, 8);
+		ret->cgroup = cursor_u64(cur);
 	if (layout->fields & PERF_SAMPLE_DATA_PAGE_SIZE)
 		ret->data_page_size = cursor_u64(cur);
 	if (layout->fields & PERF_SAMPLE_CODE_PAGE_SIZE)
 		ret->code_page_size = cursor_u64(cur);
 }
 
-static NOINLINE bool decode_late_fields(struct psym_cursor cur, const struct psym_event *sampler,
-					struct psym_sample *ret)
+static NOINLINE bool decode_late_fields(struct psym_cursor cur, const struct psym_record *record,
+					const struct psym_event *sampler, struct psym_sample *ret)
 {
-	take_late_fields(&cur, sampler, ret);
+	take_late_fields(&cur, record, sampler, ret);
 	return !cur.failed && (!sampler->off_cpu || unpack_off_cpu(ret, cur.swap));
 }
 
@@ -135,7 +138,9 @@ static inline void clear_optional_fields(struct psym_sample *sample)
 	sample->stack = sample->raw = (struct psym_span){ 0 };
 	sample->stack_limit = sample->weight = 0;
 	sample->phys_addr = sample->data_page_size = sample->code_page_size = 0;
+	sample->cgroup = sample->transaction = 0;
 	sample->ins_lat = sample->retire_lat = 0;
+	sample->stack_offset = 0;
 	sample->data_src = PERF_DATA_SRC_NONE;
 }
 
@@ -171,7 +176,8 @@ bool psym_decode_sample(const struct psym_header *header, const struct psym_reco
 	}
 	if (layout.fields & PERF_SAMPLE_CALLCHAIN)
 		ret->chain = take_words(&cur, cursor_u64(&cur));
-	return layout.fields & LATE_FIELDS ? decode_late_fields(cur, sampler, ret) : !cur.failed;
+	return layout.fields & LATE_FIELDS ? decode_late_fields(cur, record, sampler, ret) :
+					     !cur.failed;
 }
 
 struct psym_branch psym_sample_branch(const struct psym_header *header,
@@ -192,5 +198,6 @@ struct psym_branch psym_sample_branch(const struct psym_header *header,
 		.new_type = (uint8_t)bitfield(flags, big, 26, 4),
 		.privilege = (uint8_t)bitfield(flags, big, 30, 3),
 		.not_taken = bitfield(flags, big, 33, 1),
+		.reserved = (uint32_t)bitfield(flags, big, 34, 30),
 	};
 }

@@ -41,6 +41,7 @@ struct psym_branch {
 	bool mispredicted, predicted, in_transaction, aborted, not_taken;
 	uint16_t cycles;
 	uint8_t type, new_type, speculation, privilege;
+	uint32_t reserved;
 };
 
 // A field that the event does not record is zero, or -1 for pid, tid and cpu, or
@@ -62,7 +63,9 @@ struct psym_sample {
 
 	uint64_t addr, weight, data_src;
 	uint64_t phys_addr, data_page_size, code_page_size;
+	uint64_t cgroup, transaction;
 	uint16_t ins_lat, retire_lat; // the other parts of PERF_SAMPLE_WEIGHT_STRUCT
+	uint32_t stack_offset; // where the copy's size lies in the record
 	struct psym_span raw;
 	struct psym_words counts; // PERF_SAMPLE_READ, in the sampler's read_format
 	struct psym_words branches; // three words each

@@ -155,6 +155,7 @@ struct psym_error *psym_header_builder_finish(struct psym_header_builder *builde
 		if (event->off_cpu)
 			event->sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID |
 					      PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN;
+		header->any_sample_type |= event->sample_type;
 	}
 	return NULL;
 }

@@ -33,6 +33,7 @@ struct psym_error *psym_reader_open(const struct psym_input_location *location,
 	psym_blocks_init(&reader->blocks);
 	psym_scanner_init(&reader->scanner, &reader->builder, &reader->blocks, &reader->stats,
 			  diag);
+	reader->scanner.announces = location->delivery.announced;
 	psym_part_scheduler_init(&reader->scheduler, &reader->container, &reader->scanner);
 	psym_chunk_queue_init(&reader->chunks, &reader->scheduler);
 	psym_queue_init(&reader->queue, &reader->builder, &reader->blocks);
@@ -45,7 +46,8 @@ struct psym_error *psym_reader_open(const struct psym_input_location *location,
 		return err;
 	// Where only samples have times, sorting them would part them from their maps.
 	const struct psym_header *header = &reader->builder.header;
-	reader->builder.unordered = !header->streamed && !header->events.data[0]->sample_id_all;
+	reader->builder.unordered = location->delivery.unsorted ||
+				    (!header->streamed && !header->events.data[0]->sample_id_all);
 	if ((err = psym_chunk_queue_start(&reader->chunks)) ||
 	    (err = psym_header_builder_finish(&reader->builder)))
 		return err;
@@ -64,6 +66,7 @@ void psym_reader_close(struct psym_reader *reader)
 	psym_chunk_queue_free(&reader->chunks);
 	psym_part_scheduler_free(&reader->scheduler);
 	psym_container_close(&reader->container, &reader->blocks);
+	psym_blocks_drop(&reader->blocks, reader->scanner.copies);
 	psym_blocks_free(&reader->blocks);
 	psym_header_builder_free(&reader->builder);
 	free(reader);

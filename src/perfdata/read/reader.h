@@ -34,12 +34,19 @@ struct psym_byte_source {
 	void *context;
 };
 
+// How records are delivered, if not as the top of this file says.
+struct psym_delivery {
+	bool announced; // see stored.h
+	bool unsorted; // in the order of the file
+};
+
 // Where a recording is: the first of `source`, `fd` and `path` that is set.
 struct psym_input_location {
 	const char *path; // of a file or a folder
 	const char *name; // what messages and outputs call it
 	int fd; // a file or a pipe, which the reader closes; else -1
 	const struct psym_byte_source *source; // must outlive the reader
+	struct psym_delivery delivery;
 };
 
 // A pipe is read up to its first sample, which completes the header. `diag` must outlive the

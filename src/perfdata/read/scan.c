@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "perfdata/read/resync.h"
+#include "perfdata/read/stored.h"
 
 enum {
 	TRACING_DATA_LIMIT = 256 << 20,
@@ -84,6 +85,25 @@ static NOINLINE bool preview(struct psym_scanner *scanner, struct psym_scanned_c
 	return psym_preview_add(&chunk->preview, scanner->builder, data, size);
 }
 
+// The records from `pos` up to where the input stands, whose sizes have been checked.
+static NOINLINE bool announce(struct psym_scanner *scanner, const struct psym_part_scan *scan,
+			      const struct psym_input *input, const uint8_t *pos,
+			      struct psym_scanned_chunk *chunk)
+{
+	for (size_t left, size; (left = (size_t)(input->pos - pos)) >= PERF_RECORD_HEADER_SIZE;
+	     pos += size) {
+		size = load_u16(pos + 6, swapped(scanner));
+		if (size < PERF_RECORD_HEADER_SIZE || size > left) // the file was rewritten
+			break;
+		uint64_t offset = input == &scan->stored.input ? input_offset(input) - left :
+								 scan->compressed_offset;
+		if (!psym_stored_add(scanner, chunk, (struct psym_span){ pos, size },
+				     scan->stored.input.name, offset))
+			return false;
+	}
+	return true;
+}
+
 // Finds one run of the kernel's records, if one starts here. False without memory.
 static bool scan_run(struct psym_scanner *scanner, struct psym_part_scan *scan,
 		     struct psym_scan_state *state, struct psym_scanned_chunk *chunk)
@@ -128,10 +148,12 @@ static bool scan_run(struct psym_scanner *scanner, struct psym_part_scan *scan,
 	}
 	if (run.pos == run.end)
 		return true;
+	chunk->latest = max_u64(chunk->latest, last_time);
+	if (unlikely(scanner->announces))
+		return announce(scanner, scan, input, run.pos, chunk);
 	if (!vector_push(&chunk->runs, run))
 		return false;
 	run.block->holders++;
-	chunk->latest = max_u64(chunk->latest, last_time);
 	return true;
 }
 
@@ -255,6 +277,7 @@ static enum stop scan_partial(struct psym_scanner *scanner, struct psym_part_sca
 	state->input.pos = state->input.end;
 	if (scan->inflating || !is_compressed(type))
 		return STOP_NEEDS_BYTES;
+	scan->compressed_offset = input_offset(&state->input) - rest.size;
 	cursor_skip(&cur, 4);
 	start_inflating(scan, type, cur);
 	return STOP_COMPRESSED;
@@ -286,6 +309,10 @@ static struct psym_error *scan_next(struct psym_scanner *scanner, struct psym_pa
 	if (load_u32(record.data, swap) <= PERF_RECORD_LAST_OF_KERNEL)
 		return scan_run(scanner, scan, state, chunk) ? NULL : psym_out_of_memory();
 	input->pos += record.size;
+	if (is_compressed(load_u32(record.data, swap)))
+		scan->compressed_offset = input_offset(&scan->stored.input) - record.size;
+	else if (scanner->announces && !announce(scanner, scan, input, record.data, chunk))
+		return psym_out_of_memory();
 	return scan_other(scanner, scan, record, ret_stop);
 }
 

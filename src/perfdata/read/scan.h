@@ -25,6 +25,7 @@ struct psym_part_scan {
 	bool inflating; // the last of the stored records was compressed, and is not used up
 	bool needs_bytes; // before the next step
 	bool ended;
+	uint64_t compressed_offset; // of the last compressed record
 };
 
 static inline struct psym_part_scan part_scan_of(struct psym_input stored)
@@ -44,6 +45,10 @@ struct psym_scanner {
 	bool header_closed; // records no longer add to the header
 	bool warned_of_damage, warned_of_aux;
 	uint32_t since_hint; // in bytes of samples
+
+	bool announces; // each record; see stored.h
+	struct psym_block *copies; // held while it is filled
+	size_t copies_used;
 };
 
 void psym_scanner_init(struct psym_scanner *scanner, struct psym_header_builder *builder,
