@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/notes.h"
+#include "model/filter_names.h"
 
 bool cli_is_configured(const struct cli_context *cli, const char *flag)
 {
@@ -19,6 +20,35 @@ void cli_silence_warnings(struct cli_context *cli)
 	cli->no_notes = true;
 	cli->options.diag.warn = NULL;
 	cli->options.progress = NULL;
+}
+
+static bool can_be_read_twice(const char *input)
+{
+	struct stat status;
+	return strcmp(input, "-") != 0 && stat(input, &status) == 0 &&
+	       (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+}
+
+// Once for all inputs, as a name need be in only one of them.
+static struct psym_error *check_filter_names(struct cli_context *cli, const char *first)
+{
+	struct psym_filter_options *filter = &cli->options.filter;
+	if (cli->names_checked || !(filter->comms || filter->dsos || filter->symbols))
+		return NULL;
+	cli->names_checked = true;
+	const char *const *inputs = cli->inputs.items.count ? cli->inputs.items.data : &first;
+	size_t count = max_u64(cli->inputs.items.count, 1);
+	for (size_t i = 0; i < count; i++)
+		if (!can_be_read_twice(inputs[i]))
+			return NULL;
+	struct psym_error *err =
+		psym_check_filter_names(&cli->options, inputs, count, &cli->found_symbols);
+	filter->symbols = cli->found_symbols ?: filter->symbols;
+	if (err && err->code == PSYM_ERROR_MEMORY)
+		return err;
+	// The reading that follows meets the same fault, and first gives what is intact.
+	psym_error_free(err);
+	return NULL;
 }
 
 static struct psym_error *open_session(struct cli_context *cli, const char *input,
@@ -45,7 +75,8 @@ struct psym_error *cli_open_recording(struct cli_context *cli, const char *input
 {
 	if (!input)
 		input = cli->options.input;
-	return open_session(cli, input ? input : default_input(), ret);
+	input = input ?: default_input();
+	return check_filter_names(cli, input) ?: open_session(cli, input, ret);
 }
 
 struct psym_error *cli_open_recordings(struct cli_context *cli, struct psym_sessions *ret)
@@ -92,6 +123,7 @@ void cli_finish(struct cli_context *cli, bool failed)
 			psym_session_abandon(*session);
 	}
 	vector_free(&cli->sessions);
+	free(cli->found_symbols);
 	cli_capture_flags_free(&cli->capture);
 	cli_strings_free(&cli->inputs);
 	cli_strings_free(&cli->debug_dirs);

@@ -40,6 +40,8 @@ struct cli_context {
 	VECTOR(struct psym_session *) sessions;
 	VECTOR(struct cli_default) defaults;
 	struct cli_strings debug_dirs;
+	bool names_checked;
+	char *found_symbols; // --symbols, with the functions that its names are short for
 	bool no_demangle;
 	bool no_pager, help;
 	bool lacks_flag; // one of perf's was refused
