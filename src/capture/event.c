@@ -136,8 +136,9 @@ static struct psym_error *add_tracepoints(struct psym_event_list *list,
 {
 	const char *system = keep(list, text->name, colon);
 	AUTO_FREE struct psym_tracepoints found = { 0 };
-	struct psym_error *err = system ? psym_tracefs_locate(&list->tracefs) :
-					  psym_out_of_memory();
+	if (!system)
+		return psym_out_of_memory();
+	struct psym_error *err = list->tracefs ? NULL : psym_tracefs_locate(NULL, &list->tracefs);
 	if (!err)
 		err = psym_tracefs_find(list->tracefs, system, colon + 1, &list->arena, &found);
 	for (size_t i = 0; !err && i < found.items.count; i++) {
@@ -389,6 +390,7 @@ struct psym_error *psym_event_list_parse(struct psym_event_list *list,
 
 void psym_event_list_free(struct psym_event_list *list)
 {
+	free(take_ptr(list->tracefs));
 	vector_free(&list->events);
 	vector_free(&list->tracepoints.items);
 	psym_pmus_free(&list->pmus);

@@ -34,7 +34,7 @@ struct psym_event_list {
 	VECTOR(struct psym_capture_event) events;
 	size_t switch_event; // the index of the one for off-CPU time, which is never 0; else 0
 	struct psym_pmus pmus; // the caller loads them
-	const char *tracefs; // once a tracepoint was sought
+	char *tracefs; // once a tracepoint was sought
 	struct psym_tracepoints tracepoints; // those among the events, each once
 	struct psym_arena arena;
 };

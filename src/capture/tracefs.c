@@ -4,31 +4,58 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <limits.h>
+#include <mntent.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "perfdata/write/encode.h"
 
-#define USUAL_PLACE "/sys/kernel/tracing"
+#define HOW_TO_MOUNT "run `sudo mount -t tracefs none /sys/kernel/tracing`"
 
-struct psym_error *psym_tracefs_locate(const char **ret)
+DEFINE_GUARD(FILE, endmntent)
+
+char *psym_find_in_mounts(const char *type, const char *path)
 {
-	const char *set = getenv("TRACEFS_PATH");
-	const char *places[] = { set && *set ? set : USUAL_PLACE, "/sys/kernel/debug/tracing" };
-	for (size_t i = 0; i < (set && *set ? 1 : ARRAY_SIZE(places)); i++) {
-		char events[PATH_MAX];
-		snprintf(events, sizeof(events), "%s/events", places[i]);
-		if (eaccess(events, R_OK | X_OK) == 0) {
-			*ret = places[i];
-			return NULL;
-		}
-		if (errno == EACCES && !i)
-			return psym_errorf(PSYM_ERROR_NOT_FOUND,
-					   "you may not read %s; run perfsym with sudo", events);
+	CLEANUP(endmntent_guard) FILE *mounts = setmntent("/proc/self/mounts", "re");
+	struct mntent entry;
+	char strings[4096];
+	while (mounts && getmntent_r(mounts, &entry, strings, sizeof(strings))) {
+		if (strcmp(entry.mnt_type, type) != 0)
+			continue;
+		// A mount may be covered by another, or be of one folder only.
+		AUTO_FREE char *found = psym_format("%s%s", entry.mnt_dir, path);
+		if (found && (access(found, F_OK) == 0 || errno == EACCES))
+			return take_ptr(found);
 	}
-	return psym_errorf(PSYM_ERROR_NOT_FOUND,
-			   "tracefs is not mounted; run `sudo mount -t tracefs none " USUAL_PLACE
-			   "`");
+	return NULL;
+}
+
+struct psym_error *psym_tracefs_locate(const char *named, char **ret)
+{
+	const char *chosen = named ? named : getenv("TRACEFS_PATH");
+	if (chosen && *chosen)
+		return (*ret = strdup(chosen)) ? NULL : psym_out_of_memory();
+	// Only the top has this folder; an instance has not. debugfs mounts tracefs at first use.
+	char *inside = psym_find_in_mounts("tracefs", "/instances") ?:
+			       psym_find_in_mounts("debugfs", "/tracing/instances");
+	if (!inside)
+		return psym_errorf(PSYM_ERROR_NOT_FOUND, "tracefs is not mounted; " HOW_TO_MOUNT);
+	*strrchr(inside, '/') = '\0';
+	*ret = inside;
+	return NULL;
+}
+
+static struct psym_error *check_readable(const char *tracefs)
+{
+	AUTO_FREE char *events = psym_format("%s/events", tracefs);
+	if (!events)
+		return psym_out_of_memory();
+	if (eaccess(events, R_OK | X_OK) == 0)
+		return NULL;
+	return errno == EACCES ? psym_errorf(PSYM_ERROR_NOT_FOUND,
+					     "you may not read %s; run perfsym with sudo", events) :
+				 psym_errorf(PSYM_ERROR_NOT_FOUND,
+					     "tracefs is not at %s; " HOW_TO_MOUNT, tracefs);
 }
 
 static struct psym_error *find_in_system(const char *tracefs, const char *system,
@@ -54,7 +81,9 @@ struct psym_error *psym_tracefs_find(const char *tracefs, const char *system, co
 				     struct psym_arena *arena, struct psym_tracepoints *found)
 {
 	AUTO_FREE struct psym_names systems = { 0 };
-	struct psym_error *err = psym_list_folder(arena, &systems, "%s/events", tracefs);
+	struct psym_error *err = check_readable(tracefs);
+	if (!err)
+		err = psym_list_folder(arena, &systems, "%s/events", tracefs);
 	for (size_t i = 0; !err && i < systems.items.count; i++)
 		if (fnmatch(system, systems.items.data[i], 0) == 0)
 			err = find_in_system(tracefs, systems.items.data[i], name, arena, found);

@@ -13,8 +13,12 @@ struct psym_tracepoints {
 	VECTOR(struct psym_tracepoint) items;
 };
 
-// Where it is mounted, or $TRACEFS_PATH. The error says how to get at it.
-struct psym_error *psym_tracefs_locate(const char **ret);
+// `path` in the first file system of that type that has it, for the caller to free; or NULL.
+char *psym_find_in_mounts(const char *type, const char *path);
+
+// Where tracefs is, for the caller to free: `named` unless that is NULL, else $TRACEFS_PATH, else
+// where it is mounted.
+struct psym_error *psym_tracefs_locate(const char *named, char **ret);
 
 // Adds those that match two patterns of the shell's kind, sorted. The strings lie in `arena`.
 struct psym_error *psym_tracefs_find(const char *tracefs, const char *system, const char *name,

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "probe/filter.h"
+#include "capture/tracefs.h"
 #include "probe/tracefs.h"
 
 static bool same_text(const char *a, const char *b)
@@ -141,7 +142,7 @@ struct psym_error *psym_probe_set_add(struct psym_probe_set *set)
 {
 	const struct psym_probe_options *options = set->options;
 	CLEANUP(psym_probes_free) struct psym_probes existing = { 0 };
-	struct psym_error *err = psym_tracefs_folder(options->tracefs, &set->tracefs);
+	struct psym_error *err = psym_tracefs_locate(options->tracefs, &set->tracefs);
 	if (err || (err = psym_tracefs_load(set->tracefs, options->diag, &existing)) ||
 	    (err = choose_names(set, &existing)) || options->dry_run)
 		return err;
@@ -243,7 +244,7 @@ struct psym_error *psym_probes_delete(const struct psym_probe_options *options, 
 	// The empty filter would pass all.
 	struct psym_error *err = *filter ? psym_name_filter_check(filter) :
 					   psym_errorf(PSYM_ERROR_USAGE, "--del needs a pattern");
-	if (err || (err = psym_tracefs_folder(options->tracefs, &tracefs)) ||
+	if (err || (err = psym_tracefs_locate(options->tracefs, &tracefs)) ||
 	    (err = psym_tracefs_load(tracefs, options->diag, &probes)))
 		return err;
 	size_t matched = 0;

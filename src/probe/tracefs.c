@@ -1,39 +1,13 @@
-// Finds tracefs and debugfs, and reads and writes their files for probes.
+// Reads and writes the files for probes in tracefs and debugfs.
 #include "probe/tracefs.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <mntent.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/text.h"
-
-DEFINE_GUARD(FILE, endmntent)
-
-// `path` in the first file system of that type, for the caller to free; or NULL.
-static char *path_in_mount(const char *type, const char *path)
-{
-	CLEANUP(endmntent_guard) FILE *mounts = setmntent("/proc/self/mounts", "re");
-	struct mntent entry;
-	char strings[4096];
-	while (mounts && getmntent_r(mounts, &entry, strings, sizeof(strings)))
-		if (strcmp(entry.mnt_type, type) == 0)
-			return psym_format("%s%s", entry.mnt_dir, path);
-	return NULL;
-}
-
-struct psym_error *psym_tracefs_folder(const char *named, char **ret)
-{
-	if (named)
-		return (*ret = strdup(named)) ? NULL : psym_out_of_memory();
-	// debugfs mounts it when it is first used.
-	if ((*ret = path_in_mount("tracefs", "")) || (*ret = path_in_mount("debugfs", "/tracing")))
-		return NULL;
-	return psym_errorf(
-		PSYM_ERROR_NOT_FOUND,
-		"tracefs is not mounted: run `mount -t tracefs tracefs /sys/kernel/tracing` as root");
-}
+#include "capture/tracefs.h"
 
 static const char *const file_names[] = {
 	[PSYM_KPROBE_EVENTS] = "kprobe_events",
@@ -71,10 +45,10 @@ struct psym_error *psym_tracefs_load(const char *named, const struct psym_diag *
 				     struct psym_probes *probes)
 {
 	AUTO_FREE char *folder = NULL;
-	struct psym_error *err = psym_tracefs_folder(named, &folder);
+	struct psym_error *err = psym_tracefs_locate(named, &folder);
 	if (err || (err = load_definitions(folder, diag, probes)))
 		return err;
-	AUTO_FREE char *list = named ? NULL : path_in_mount("debugfs", "/kprobes/list");
+	AUTO_FREE char *list = named ? NULL : psym_find_in_mounts("debugfs", "/kprobes/list");
 	if (list)
 		psym_ignore_error(diag, psym_probes_load(probes, PSYM_KPROBES_LIST, list, diag));
 	return NULL;
@@ -143,7 +117,7 @@ struct psym_error *psym_tracefs_write(const char *folder, enum psym_probe_kind k
 bool psym_kprobes_forbid(struct psym_kprobe_blacklist *blacklist, const char *function)
 {
 	AUTO_FREE char *path = blacklist->loaded ? NULL :
-						   path_in_mount("debugfs", "/kprobes/blacklist");
+						   psym_find_in_mounts("debugfs", "/kprobes/blacklist");
 	if (path)
 		psym_error_free(psym_file_load(path, &blacklist->file));
 	blacklist->loaded = true;

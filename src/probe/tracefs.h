@@ -4,10 +4,7 @@
 #include "base/file.h"
 #include "probe/events.h"
 
-// Where tracefs is, for the caller to free. `named` is taken if it is not NULL.
-struct psym_error *psym_tracefs_folder(const char *named, char **ret);
-
-// Loads the definitions in it, and for the kernel's own folder also kprobes/list if that can be
+// Loads the definitions in tracefs, and for the kernel's own folder also kprobes/list if that can be
 // read.
 struct psym_error *psym_tracefs_load(const char *named, const struct psym_diag *diag,
 				     struct psym_probes *probes);

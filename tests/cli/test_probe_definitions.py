@@ -5,6 +5,7 @@ import struct
 
 import pytest
 
+from support.sysfs import write_files
 from support.toolchain import addresses_of, run
 
 SOURCE = """\
@@ -219,6 +220,14 @@ def test_add(tracefs):
     said = tracefs(*flags, "-f").stdout
     assert tracefs.written() == ["p:probe_vmlinux/touch"] * 2 + ["p:probe_vmlinux/vfs_read_1"]
     assert f"probe_vmlinux:vfs_read_1 (on vfs_read in {tracefs.program} with count)" in said and "at 2 places" in said
+
+
+def test_probes_go_where_events_are_sought(tracefs, perfsym):
+    env = {"TRACEFS_PATH": str(tracefs.folder)}
+    perfsym("probe", "-x", tracefs.program, "vfs_write", env=env)
+    assert tracefs.written() == ["p:probe_vmlinux/vfs_write"]
+    write_files(tracefs.folder / "events/probe_vmlinux/vfs_write", {"id": 7})
+    assert "probe_vmlinux:vfs_write" in perfsym("list", "tracepoint", env=env)
 
 
 def test_operands_are_one_probe(tracefs):

@@ -192,9 +192,9 @@ static void list_fields(const char *format, struct psym_buf *out)
 
 static struct psym_error *list_tracepoints(struct listing *listing)
 {
-	const char *tracefs;
+	AUTO_FREE char *tracefs = NULL;
 	AUTO_FREE struct psym_tracepoints found = { 0 };
-	struct psym_error *err = psym_tracefs_locate(&tracefs);
+	struct psym_error *err = psym_tracefs_locate(NULL, &tracefs);
 	if (err || (err = psym_tracefs_find(tracefs, "*", "*", &listing->arena, &found)))
 		return err;
 	vector_for_each(tracepoint, &found.items) {
