@@ -69,6 +69,7 @@ struct psym_error *psym_capture_open(const struct psym_capture_options *options,
 	if (!capture)
 		return psym_out_of_memory();
 	capture->options = *options;
+	capture->control = (struct psym_control){ -1, -1 };
 	pthread_mutex_init(&capture->stats_lock, NULL);
 	psym_byte_queue_init(&capture->queue);
 	capture->source = (struct psym_byte_source){ read_source, stop_source, capture };
@@ -76,8 +77,9 @@ struct psym_error *psym_capture_open(const struct psym_capture_options *options,
 	if (capture->stop_fd < 0)
 		return psym_error_system(errno, "eventfd");
 	// The end of a round tells a reader that the header is complete.
-	struct psym_error *err = open_events(capture);
-	if (err ||
+	struct psym_error *err =
+		options->control ? psym_control_open(&capture->control, options->control) : NULL;
+	if (err || (err = open_events(capture)) ||
 	    (err = psym_describe_capture(&capture->events, &capture->counters, options,
 					 &capture->pending)) ||
 	    (err = psym_drain_end_round(capture)))
@@ -132,11 +134,16 @@ static struct psym_error *describe_running_tasks(struct psym_capture *capture)
 	struct psym_synthesizer synthesizer =
 		synthesizer_for(take_synthesized, capture,
 				vector_last(&capture->events.events)->attr.fields.mmap_data);
+	const struct psym_record_contents *contents = &capture->options.contents;
+	unsigned int wanted = ~contents->unsynthesized;
+	bool with_maps = wanted & PSYM_SYNTHESIZE_MAPS && !target->awaits_exec;
 	struct psym_error *err =
 		target->per_cpu ? psym_id_set_add_folder(&target->processes, "/proc") : NULL;
+	if (!err && contents->cgroups && wanted & PSYM_SYNTHESIZE_CGROUPS)
+		err = psym_synthesize_cgroups(&synthesizer);
 	vector_for_each(pid, &target->processes.ids)
-		if (!err &&
-		    !(err = psym_synthesize_process(&synthesizer, *pid, !target->awaits_exec)))
+		if (!err && wanted & PSYM_SYNTHESIZE_TASKS &&
+		    !(err = psym_synthesize_process(&synthesizer, *pid, with_maps)))
 			err = psym_drain_rings(capture, true);
 	return err;
 }
@@ -151,7 +158,12 @@ static struct psym_error *start_thread(struct psym_capture *capture)
 	int errnum = pthread_create(&capture->thread, NULL, psym_drain_run, capture);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	capture->has_thread = !errnum;
-	return errnum ? psym_error_system(errnum, "cannot start a thread") : NULL;
+	if (errnum)
+		return psym_error_system(errnum, "cannot start a thread");
+	struct sched_param realtime = { .sched_priority = (int)capture->options.realtime_priority };
+	if (realtime.sched_priority)
+		errnum = pthread_setschedparam(capture->thread, SCHED_FIFO, &realtime);
+	return errnum ? psym_error_system(errnum, "-r %d", realtime.sched_priority) : NULL;
 }
 
 struct psym_error *psym_capture_start(struct psym_capture *capture)
@@ -171,7 +183,7 @@ struct psym_error *psym_capture_start(struct psym_capture *capture)
 		psym_counters_enable(&capture->counters, &capture->events, false);
 		err = psym_describe_sleepers(capture);
 	}
-	if (err || (err = start_thread(capture)))
+	if ((err || (err = start_thread(capture))) && !capture->has_thread)
 		psym_byte_queue_end(&capture->queue, NULL);
 	return err;
 }
@@ -195,6 +207,7 @@ void psym_capture_close(struct psym_capture *capture)
 	psym_event_list_free(&capture->events);
 	psym_byte_queue_free(&capture->queue);
 	psym_buf_free(&capture->pending);
+	psym_control_close(&capture->control);
 	psym_close_guard(&capture->stop_fd);
 	free(capture);
 }

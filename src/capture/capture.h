@@ -43,7 +43,7 @@ struct psym_capture_observer {
 };
 
 struct psym_capture_stats {
-	uint64_t samples;
+	uint64_t samples, wakeups; // of the drain thread
 	uint64_t shortened_copies, dropped_copies; // of stacks, because the reader was behind
 	uint64_t lost_samples, lost_side_band; // for want of room in a ring
 };

@@ -34,6 +34,13 @@ const uint64_t psym_host_register_mask = 0;
 const unsigned int psym_host_stack_pointer = 0, psym_host_program_counter = 0;
 #endif
 
+// Only these kernels put latencies beside a weight.
+#if defined(__x86_64__) || defined(__i386__) || defined(__powerpc__)
+#define WEIGHT_FIELD PERF_SAMPLE_WEIGHT_STRUCT
+#else
+#define WEIGHT_FIELD PERF_SAMPLE_WEIGHT
+#endif
+
 enum {
 	SMALLEST_RING = 512 << 10,
 	LARGEST_RING = 16 << 20,
@@ -53,6 +60,10 @@ static struct psym_error *add_switch_event(struct psym_event_list *list,
 	if (options->target.cpus)
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "--off-cpu needs all CPUs, so it does not go with -C");
+	if (options->control)
+		return psym_errorf(
+			PSYM_ERROR_USAGE,
+			"--off-cpu needs every switch, so it does not go with --control");
 	list->switch_event = list->events.count;
 	struct psym_error *err = psym_event_list_parse(
 		list,
@@ -75,6 +86,17 @@ struct psym_error *psym_events_parse(struct psym_event_list *list,
 	return err || !options->off_cpu ? err : add_switch_event(list, options);
 }
 
+static uint64_t highest_frequency(void)
+{
+	return (uint64_t)psym_kernel_setting("perf_event_max_sample_rate", INT32_MAX);
+}
+
+// The kernel lowers its limit on a slow machine, and a rate that nobody chose needs no warning.
+static uint64_t usual_frequency(const struct psym_capture_options *options)
+{
+	return min_u64(options->usual_frequency ?: PSYM_DEFAULT_FREQUENCY, highest_frequency());
+}
+
 static void choose_rate(struct psym_capture_event *event,
 			const struct psym_capture_options *options)
 {
@@ -86,12 +108,7 @@ static void choose_rate(struct psym_capture_event *event,
 	attr->sample_period = options->frequency ? options->frequency :
 			      options->period	 ? options->period :
 			      every_hit		 ? 1 :
-						   PSYM_DEFAULT_FREQUENCY;
-}
-
-static uint64_t highest_frequency(void)
-{
-	return (uint64_t)psym_kernel_setting("perf_event_max_sample_rate", INT32_MAX);
+						   usual_frequency(options);
 }
 
 static struct psym_stack_options stacks_of(const struct psym_capture_event *event,
@@ -104,7 +121,8 @@ static struct psym_stack_options stacks_of(const struct psym_capture_event *even
 		stacks.copy_size = event->stacks.copy_size;
 	if (event->stacks.max_depth)
 		stacks.max_depth = event->stacks.max_depth;
-	if (stacks.mode == PSYM_CALL_GRAPH_DWARF && !psym_host_register_mask)
+	if (stacks.mode == PSYM_CALL_GRAPH_DWARF &&
+	    (!psym_host_register_mask || options->contents.only_kernel_chain))
 		stacks.mode = PSYM_CALL_GRAPH_FP;
 	return stacks;
 }
@@ -132,20 +150,25 @@ size_t psym_events_ring_size(const struct psym_event_list *list,
 	return size;
 }
 
-static void limit_frequency(struct perf_event_attr *attr, const struct psym_diag *diag,
-			    bool *warned)
+static struct psym_error *limit_frequency(struct perf_event_attr *attr,
+					  const struct psym_capture_options *options, bool *warned)
 {
-	uint64_t highest = highest_frequency();
-	if (!attr->freq || attr->sample_freq <= highest)
-		return;
-	if (attr->sample_freq != UINT64_MAX && !*warned)
-		psym_warn(diag,
-			  "sampling at %" PRIu64
-			  " Hz, the most that the kernel allows; `sudo sysctl "
-			  "kernel.perf_event_max_sample_rate=%" PRIu64 "` raises that",
-			  highest, (uint64_t)attr->sample_freq);
-	*warned = true;
+	uint64_t highest = highest_frequency(), wanted = attr->sample_freq;
+	if (!attr->freq || wanted <= highest)
+		return NULL;
 	attr->sample_freq = highest;
+	if (wanted == UINT64_MAX || *warned)
+		return NULL;
+	*warned = true;
+	struct psym_error *err = psym_errorf(
+		PSYM_ERROR_LIMIT,
+		"%s %" PRIu64 " Hz, the most that the kernel allows; `sudo sysctl "
+		"kernel.perf_event_max_sample_rate=%" PRIu64 "` raises that",
+		options->strict_frequency ? "the rate is above" : "sampling at", highest, wanted);
+	if (options->strict_frequency)
+		return err;
+	psym_warn_error(options->diag, err);
+	return NULL;
 }
 
 static struct psym_error *configure_copy(struct perf_event_attr *attr, uint32_t size,
@@ -175,7 +198,9 @@ static struct psym_error *configure_stacks(struct psym_capture_event *event,
 		return NULL;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	// Newer kernels refuse an ordinary user any chain that could have the kernel's frames.
-	attr->exclude_callchain_kernel = attr->exclude_kernel;
+	const struct psym_record_contents *contents = &context->options->contents;
+	attr->exclude_callchain_kernel = attr->exclude_kernel || contents->only_user_chain;
+	attr->exclude_callchain_user = contents->only_kernel_chain;
 	// A reader can tell a chain that was cut only if it knows the limit.
 	int64_t limit = psym_kernel_setting("perf_event_max_stack", DEFAULT_MAX_STACK);
 	attr->sample_max_stack = stacks.max_depth || limit == DEFAULT_MAX_STACK ?
@@ -226,12 +251,36 @@ static void configure_levels(struct psym_capture_event *event,
 		attr->precise_ip = 3;
 }
 
+static void configure_contents(struct perf_event_attr *attr,
+			       const struct psym_record_contents *contents)
+{
+	attr->sample_type |= (contents->raw ? PERF_SAMPLE_RAW : 0) |
+			     (contents->weight ? WEIGHT_FIELD : 0) |
+			     (contents->data_source ? PERF_SAMPLE_DATA_SRC : 0) |
+			     (contents->transaction ? PERF_SAMPLE_TRANSACTION : 0) |
+			     (contents->physical_addresses ? PERF_SAMPLE_PHYS_ADDR : 0) |
+			     (contents->data_page_size ? PERF_SAMPLE_DATA_PAGE_SIZE : 0) |
+			     (contents->code_page_size ? PERF_SAMPLE_CODE_PAGE_SIZE : 0) |
+			     (contents->cgroups ? PERF_SAMPLE_CGROUP : 0) |
+			     (contents->user_registers ? PERF_SAMPLE_REGS_USER : 0) |
+			     (contents->interrupt_registers ? PERF_SAMPLE_REGS_INTR : 0);
+	attr->sample_regs_user |= contents->user_registers;
+	attr->sample_regs_intr = contents->interrupt_registers;
+	attr->inherit_stat = contents->thread_counts;
+	if (contents->running_time || contents->thread_counts)
+		attr->read_format |= PERF_FORMAT_TOTAL_TIME_ENABLED |
+				     PERF_FORMAT_TOTAL_TIME_RUNNING;
+	if (contents->no_samples)
+		attr->sample_period = attr->freq = 0;
+}
+
 // The fields that all events share, so that every record ends in the same way.
 static uint64_t common_fields(const struct psym_event_list *list,
 			      const struct psym_attr_context *context)
 {
 	bool cpu = context->per_cpu || context->options->target.cpus ||
-		   context->options->sample_cpu || list->tracepoints.items.count;
+		   context->options->sample_cpu || context->options->contents.raw ||
+		   list->tracepoints.items.count;
 	return PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
 	       (cpu ? PERF_SAMPLE_CPU : 0);
 }
@@ -280,6 +329,7 @@ static struct psym_error *configure_event(const struct psym_event_list *list, si
 		attr->read_format |= in_group ? PERF_FORMAT_GROUP : 0;
 	}
 	struct psym_error *err = configure_stacks(event, context);
+	configure_contents(attr, &options->contents);
 	if (attr->branch_sample_type)
 		attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
 	// Only the leader takes samples then, and they hold the counts of all.
@@ -316,8 +366,12 @@ static struct psym_capture_event side_band_event(const struct psym_event_list *l
 	attr->read_format = PERF_FORMAT_ID | PERF_FORMAT_LOST;
 	attr->enable_on_exec = context->awaits_exec;
 	attr->mmap = attr->mmap2 = attr->build_id = attr->comm = attr->comm_exec = attr->task =
-		attr->ksymbol = attr->bpf_event = attr->sample_id_all = true;
-	attr->mmap_data = context->options->data_addresses || context->options->keeps_copies;
+		attr->ksymbol = attr->sample_id_all = true;
+	const struct psym_capture_options *options = context->options;
+	attr->bpf_event = !options->contents.no_bpf_events;
+	attr->cgroup = options->contents.cgroups;
+	attr->mmap_data = options->data_addresses || options->keeps_copies ||
+			  options->contents.data_maps;
 	attr->inherit = inherits(context);
 	vector_for_each(other, &list->events)
 		attr->inherit |= other->attr.fields.inherit;
@@ -331,9 +385,9 @@ struct psym_error *psym_events_configure(struct psym_event_list *list,
 	for (size_t i = 0; i < list->events.count; i++) {
 		struct psym_capture_event *event = &list->events.data[i];
 		choose_rate(event, context->options);
-		limit_frequency(&event->attr.fields, context->options->diag, &warned);
-		struct psym_error *err = configure_event(list, i, context);
-		if (err)
+		struct psym_error *err =
+			limit_frequency(&event->attr.fields, context->options, &warned);
+		if (err || (err = configure_event(list, i, context)))
 			return err;
 	}
 	struct psym_capture_event side_band = side_band_event(list, context);

@@ -227,6 +227,8 @@ static bool suit_older_kernel(const struct opener *opener)
 			attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
 		else if (old.build_id) // 5.12
 			attr->build_id = false;
+		else if (old.sample_type & PERF_SAMPLE_WEIGHT_STRUCT) // 5.12
+			attr->sample_type ^= PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_WEIGHT;
 		else if (old.branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX) // 5.7
 			attr->branch_sample_type &= ~(uint64_t)PERF_SAMPLE_BRANCH_HW_INDEX;
 		else if (old.ksymbol) // 5.1
@@ -345,6 +347,21 @@ void psym_counters_disable(const struct psym_counters *counters)
 		ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
+bool psym_counters_toggle(const struct psym_counters *counters, const struct psym_event_list *list,
+			  struct psym_text name, bool enable)
+{
+	bool found = false;
+	vector_for_each(counter, &counters->items) {
+		if (is_side_band(list, counter->event) ||
+		    (text_length(name) &&
+		     !text_equals(name, list->events.data[counter->event].name)))
+			continue;
+		ioctl(counter->fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		found = true;
+	}
+	return found;
+}
+
 uint64_t psym_counters_lost(const struct psym_counters *counters,
 			    const struct psym_event_list *list, size_t event)
 {
@@ -353,8 +370,10 @@ uint64_t psym_counters_lost(const struct psym_counters *counters,
 	uint64_t format = own->attr.fields.read_format, lost = 0;
 	// Each event gives its value, id and losses. A group gives its size and then all of those.
 	size_t word = format & PERF_FORMAT_GROUP ? 1 + 3 * (event - own->leader) + 2 : 2;
+	if (format & PERF_FORMAT_TOTAL_TIME_ENABLED) // the two times come before the first id
+		word += 2;
 	vector_for_each(counter, &counters->items) {
-		uint64_t words[1 + 3 * MOST_MEMBERS];
+		uint64_t words[3 + 3 * MOST_MEMBERS];
 		if (counter->event == event && format & PERF_FORMAT_LOST &&
 		    read(counter->fd, words, sizeof(words)) > (ssize_t)(word * sizeof(*words)))
 			lost += words[word];

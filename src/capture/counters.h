@@ -34,6 +34,11 @@ void psym_counters_enable(const struct psym_counters *counters, const struct psy
 			  bool side_band);
 void psym_counters_disable(const struct psym_counters *counters);
 
+// Starts or pauses the events of that name, or all but the side band if it is empty. False if there
+// is none.
+bool psym_counters_toggle(const struct psym_counters *counters, const struct psym_event_list *list,
+			  struct psym_text name, bool enable);
+
 // How many records of an event found its ring full. Kernels before 6.0 do not say.
 uint64_t psym_counters_lost(const struct psym_counters *counters,
 			    const struct psym_event_list *list, size_t event);

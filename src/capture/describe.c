@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/configure.h"
+#include "capture/topology.h"
 
 // A feature must fit in a record.
 enum { COMMAND_LINE_ROOM = 60000 };
@@ -33,7 +34,7 @@ static struct psym_buf *feature(struct describer *describer, enum psym_feature n
 	return &describer->features[number];
 }
 
-static void describe_machine(struct describer *describer)
+static struct psym_error *describe_machine(struct describer *describer)
 {
 	struct utsname system;
 	struct sysinfo memory;
@@ -48,8 +49,26 @@ static void describe_machine(struct describer *describer)
 		encode_u64(feature(describer, PERF_FEATURE_TOTAL_MEM),
 			   (uint64_t)memory.totalram * memory.mem_unit >> 10);
 	struct psym_buf *cpus = feature(describer, PERF_FEATURE_NRCPUS);
-	encode_u32(cpus, (uint32_t)sysconf(_SC_NPROCESSORS_CONF));
+	uint32_t count = (uint32_t)sysconf(_SC_NPROCESSORS_CONF);
+	encode_u32(cpus, count);
 	encode_u32(cpus, (uint32_t)sysconf(_SC_NPROCESSORS_ONLN));
+	return psym_describe_topology(count, feature(describer, PERF_FEATURE_CPU_TOPOLOGY));
+}
+
+// perf's name for an x86 model, such as "GenuineIntel,6,85,7". Other CPUs have no such lines.
+static void describe_cpu_id(struct describer *describer, const char *cpuinfo)
+{
+	static const char *const keys[] = { "vendor_id", "cpu family", "model", "stepping" };
+	AUTO_BUF id = { 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		struct psym_text value = psym_text_value(cpuinfo, keys[i]);
+		if (!text_length(value))
+			return;
+		psym_buf_printf(&id, "%s%.*s", i ? "," : "", (int)text_length(value), value.pos);
+	}
+	struct psym_buf *out = feature(describer, PERF_FEATURE_CPUID);
+	psym_encode_feature_string(out, psym_buf_text(&id));
+	out->failed |= id.failed;
 }
 
 // All of /proc/cpuinfo takes the kernel a while on a large machine, and the first CPU's part will
@@ -60,6 +79,7 @@ static void describe_cpu(struct describer *describer)
 	AUTO_CLOSE int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
 	if (fd < 0 || read(fd, start, sizeof(start) - 1) <= 0)
 		return;
+	describe_cpu_id(describer, start);
 	struct psym_text name = psym_text_value(start, "model name");
 	snprintf(model, sizeof(model), "%.*s", (int)text_length(name), name.pos);
 	if (*model)
@@ -182,16 +202,17 @@ struct psym_error *psym_describe_capture(const struct psym_event_list *list,
 					 struct psym_buf *out)
 {
 	CLEANUP(describer_free) struct describer describer = { 0 };
-	describe_machine(&describer);
+	struct psym_error *err = describe_machine(&describer);
+	if (err)
+		return err;
 	describe_cpu(&describer);
 	describe_command(&describer, options);
 	describe_clock(&describer, capture_clock(options));
 	describe_pmus(&describer, &list->pmus);
 	describe_groups(&describer, list);
 	if (list->tracepoints.items.count) {
-		struct psym_error *err =
-			psym_tracefs_describe(list->tracefs, &list->tracepoints,
-					      feature(&describer, PERF_FEATURE_TRACING_DATA));
+		err = psym_tracefs_describe(list->tracefs, &list->tracepoints,
+					    feature(&describer, PERF_FEATURE_TRACING_DATA));
 		if (err)
 			return err;
 	}

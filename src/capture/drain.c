@@ -1,6 +1,7 @@
 // Copies records from the rings to the queue, in rounds.
 #include "capture/drain.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -248,7 +249,7 @@ static struct psym_error *finish(struct psym_capture *capture)
 }
 
 struct waiter {
-	VECTOR(struct pollfd) fds; // the rings', and last the one that says to stop
+	VECTOR(struct pollfd) fds; // the rings', the control's, and the one that says to stop
 	int64_t round_due,
 		samples_due; // in ms; the second is INT64_MAX once they have been enabled
 };
@@ -264,11 +265,14 @@ static bool waiter_init(struct waiter *waiter, const struct psym_capture *captur
 {
 	unsigned int delay = capture->options.delay_ms;
 	*waiter = (struct waiter){ .round_due = now_ms() + ROUND_MS,
-				   .samples_due = delay ? now_ms() + delay : INT64_MAX };
+				   .samples_due = delay && delay != PSYM_DELAY_UNTIL_ENABLED ?
+							  now_ms() + delay :
+							  INT64_MAX };
 	vector_for_each(ring, &capture->rings.items)
 		if (!vector_push(&waiter->fds, (struct pollfd){ ring->fd, POLLIN }))
 			return false;
-	return vector_push(&waiter->fds, (struct pollfd){ capture->stop_fd, POLLIN });
+	return vector_push(&waiter->fds, (struct pollfd){ capture->control.commands, POLLIN }) &&
+	       vector_push(&waiter->fds, (struct pollfd){ capture->stop_fd, POLLIN });
 }
 
 // Waits for a ring or a deadline, and says whether a whole round is called for.
@@ -298,6 +302,36 @@ static struct psym_error *start_samples_if_due(struct waiter *waiter, struct psy
 	return psym_describe_sleepers(capture);
 }
 
+static void obey(struct psym_capture *capture, const struct psym_control_command *command)
+{
+	bool enable = command->action == PSYM_CONTROL_ENABLE;
+	if (command->action == PSYM_CONTROL_STOP)
+		psym_capture_stop(capture);
+	if (!enable && command->action != PSYM_CONTROL_DISABLE)
+		return;
+	if (!psym_counters_toggle(&capture->counters, &capture->events, command->event, enable))
+		psym_warn(capture->options.diag, "--control: no event is named '%.*s'",
+			  (int)text_length(command->event), command->event.pos);
+	else if (capture->options.toggled && !text_length(command->event))
+		capture->options.toggled(enable);
+}
+
+static void take_commands(struct pollfd *control, struct psym_capture *capture)
+{
+	if (!control->revents)
+		return;
+	char *text = (char *)capture->scratch;
+	ssize_t size = read(control->fd, text, sizeof(capture->scratch));
+	if (!size || (size < 0 && errno != EAGAIN))
+		control->fd = -1; // the peer has gone, and the recording goes on
+	struct psym_text input = { text, text + (size > 0 ? size : 0) };
+	for (struct psym_control_command command; psym_control_next(&input, &command);) {
+		obey(capture, &command);
+		if (command.action != PSYM_CONTROL_UNKNOWN)
+			psym_control_answer(&capture->control);
+	}
+}
+
 static bool targets_have_ended(struct psym_capture *capture)
 {
 	return !capture->target.per_cpu && !capture->options.target.child &&
@@ -311,6 +345,8 @@ static struct psym_error *drain_until_stopped(struct psym_capture *capture)
 		return psym_out_of_memory();
 	for (;;) {
 		bool whole = wait_for_work(&waiter, capture);
+		capture->stats.wakeups++;
+		take_commands(vector_last(&waiter.fds) - 1, capture);
 		if (vector_last(&waiter.fds)->revents || (whole && targets_have_ended(capture)))
 			return finish(capture);
 		struct psym_error *err = start_samples_if_due(&waiter, capture);

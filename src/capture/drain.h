@@ -3,6 +3,7 @@
 
 #include "capture/byte_queue.h"
 #include "capture/capture.h"
+#include "capture/control.h"
 #include "capture/counters.h"
 
 enum { PSYM_STACK_STOPS = 256 };
@@ -15,6 +16,7 @@ struct psym_capture {
 	struct psym_counters counters;
 	struct psym_byte_queue queue;
 	struct psym_byte_source source;
+	struct psym_control control;
 	int stop_fd; // an eventfd
 	pthread_t thread;
 	bool has_thread;

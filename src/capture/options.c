@@ -4,7 +4,9 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "arch/arch.h"
 #include "base/text.h"
+#include "capture/configure.h"
 #include "perfdata/format/abi.h"
 
 struct psym_error *psym_parse_call_graph(const char *text, struct psym_stack_options *ret)
@@ -110,5 +112,83 @@ struct psym_error *psym_parse_branch_filter(const char *text, uint64_t *ret)
 	}
 	*ret = filter & ~(uint64_t)PERF_SAMPLE_BRANCH_PLM_ALL ? filter :
 								filter | PERF_SAMPLE_BRANCH_ANY;
+	return NULL;
+}
+
+// NULL if the kernel samples no register of that number.
+static const char *register_name(size_t number)
+{
+	const struct psym_arch *host = psym_arch_host();
+	return number < host->register_count && psym_host_register_mask >> number & 1 ?
+		       host->register_names[number] :
+		       NULL;
+}
+
+static uint64_t register_bit(struct psym_text name)
+{
+	for (size_t number = 0; number < 64; number++) {
+		const char *known = register_name(number);
+		if (known && strlen(known) == text_length(name) &&
+		    strncasecmp(known, name.pos, text_length(name)) == 0)
+			return 1ULL << number;
+	}
+	return 0;
+}
+
+static struct psym_error *list_registers(const char *flag)
+{
+	AUTO_BUF names = { 0 };
+	for (size_t number = 0; number < 64; number++)
+		if (register_name(number))
+			psym_buf_printf(&names, " %s", register_name(number));
+	const char *text = psym_buf_text(&names);
+	return names.failed ? psym_out_of_memory() :
+			      psym_errorf(PSYM_ERROR_USAGE, "%s takes the available registers:%s",
+					  flag, text);
+}
+
+struct psym_error *psym_parse_registers(const char *flag, const char *text, uint64_t *ret)
+{
+	uint64_t mask = *text ? 0 : psym_host_register_mask;
+	for (const char *item = text; *item;) {
+		struct psym_text name = { item, strchrnul(item, ',') };
+		uint64_t bit = register_bit(name);
+		if (!bit)
+			return list_registers(flag);
+		mask |= bit;
+		item = name.end + (*name.end == ',');
+	}
+	*ret = mask;
+	return NULL;
+}
+
+struct psym_error *psym_parse_synthesis(const char *text, unsigned int *ret)
+{
+	enum { ALL = PSYM_SYNTHESIZE_TASKS | PSYM_SYNTHESIZE_MAPS | PSYM_SYNTHESIZE_CGROUPS };
+	static const struct {
+		const char *name;
+		unsigned int set;
+	} words[] = {
+		{ "no", 0 },
+		{ "none", 0 },
+		{ "all", ALL },
+		{ "task", PSYM_SYNTHESIZE_TASKS },
+		{ "mmap", PSYM_SYNTHESIZE_TASKS | PSYM_SYNTHESIZE_MAPS },
+		{ "cgroup", PSYM_SYNTHESIZE_CGROUPS },
+	};
+	unsigned int left_out = ALL;
+	for (const char *item = text; *item;) {
+		struct psym_text name = { item, strchrnul(item, ',') };
+		size_t i = 0;
+		while (i < ARRAY_SIZE(words) && !text_equals(name, words[i].name))
+			i++;
+		if (i == ARRAY_SIZE(words))
+			return psym_errorf(PSYM_ERROR_USAGE,
+					   "--synth takes no, all, task, mmap or cgroup, not '%s'",
+					   text);
+		left_out &= ~words[i].set;
+		item = name.end + (*name.end == ',');
+	}
+	*ret = left_out;
 	return NULL;
 }

@@ -104,6 +104,8 @@ static struct psym_error *explain_denial(int errnum, const struct perf_event_att
 		return too_paranoid("record whole CPUs", LEVEL_CPUS);
 	if (level > LEVEL_KERNEL && !attr->exclude_kernel)
 		return too_paranoid("sample the kernel", LEVEL_KERNEL);
+	if (level > LEVEL_KERNEL && attr->sample_type & PERF_SAMPLE_PHYS_ADDR)
+		return too_paranoid("sample physical addresses", LEVEL_KERNEL);
 	if (!every_task && !is_privileged())
 		return psym_errorf(PSYM_ERROR_SYSTEM,
 				   "you may not watch thread %d, which is another user's or has "

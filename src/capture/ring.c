@@ -22,7 +22,8 @@ static struct psym_error *add_ring(struct psym_rings *rings, struct psym_ring ri
 	union psym_attr attr = { .words = { 0 } };
 	attr.fields = psym_dummy_attr(options);
 	attr.fields.watermark = true;
-	attr.fields.wakeup_watermark = ring.side_band ? 1 : (uint32_t)(ring.size / 4);
+	attr.fields.wakeup_watermark =
+		ring.side_band || options->unbuffered ? 1 : (uint32_t)(ring.size / 4);
 	if (!vector_reserve(&rings->items, 1))
 		return psym_out_of_memory();
 	ring.fd = psym_perf_event_open(&attr, (struct psym_event_site){ getpid(), ring.cpu }, -1);

@@ -1,9 +1,11 @@
 // FORK, COMM and MMAP2 records for a process that is already running.
 #include "capture/synthesize.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "capture/target.h"
 #include "elf/elf.h"
 #include "perfdata/format/proc_maps.h"
 #include "perfdata/write/encode.h"
@@ -186,6 +188,50 @@ struct psym_error *psym_synthesize_process(struct psym_synthesizer *synthesizer,
 			return err;
 	}
 	return NULL;
+}
+
+// The id that samples have is the file handle of the cgroup's folder. 0 for anything else.
+static uint64_t cgroup_id(const char *path)
+{
+	union {
+		struct file_handle handle;
+		uint64_t words[2];
+	} found = { .handle.handle_bytes = sizeof(uint64_t) };
+	struct stat status;
+	int mount;
+	if (lstat(path, &status) || !S_ISDIR(status.st_mode) ||
+	    name_to_handle_at(AT_FDCWD, path, &found.handle, &mount, 0))
+		return 0;
+	return found.words[1];
+}
+
+// Those from `path` down. A cgroup's name is its path without the root's.
+static struct psym_error *emit_cgroups(struct psym_synthesizer *synthesizer, const char *path,
+				       size_t root_length)
+{
+	uint64_t id = cgroup_id(path);
+	if (!id)
+		return NULL;
+	encode_u64(&synthesizer->body, id);
+	psym_encode_text(&synthesizer->body, path[root_length] ? path + root_length : "/");
+	CLEANUP(psym_arena_free) struct psym_arena arena = { 0 };
+	AUTO_FREE struct psym_names names = { 0 };
+	struct psym_error *err = emit(synthesizer, PERF_RECORD_CGROUP, 0, (struct task){ 0 });
+	if (!err)
+		err = psym_list_folder(&arena, &names, "%s", path);
+	for (size_t i = 0; !err && i < names.items.count; i++) {
+		AUTO_FREE char *inner = psym_format("%s/%s", path, names.items.data[i]);
+		err = inner ? emit_cgroups(synthesizer, inner, root_length) : psym_out_of_memory();
+	}
+	return err;
+}
+
+struct psym_error *psym_synthesize_cgroups(struct psym_synthesizer *synthesizer)
+{
+	CLEANUP(psym_arena_free) struct psym_arena arena = { 0 };
+	const char *root = NULL;
+	struct psym_error *err = psym_find_cgroup_root(&arena, &root);
+	return err ? err : emit_cgroups(synthesizer, root, strlen(root));
 }
 
 void psym_synthesizer_free(struct psym_synthesizer *synthesizer)

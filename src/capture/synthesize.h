@@ -33,4 +33,7 @@ static inline struct psym_synthesizer synthesizer_for(psym_synthesized *emit, vo
 struct psym_error *psym_synthesize_process(struct psym_synthesizer *synthesizer, int pid,
 					   bool with_maps);
 
+// Every cgroup's id and path.
+struct psym_error *psym_synthesize_cgroups(struct psym_synthesizer *synthesizer);
+
 void psym_synthesizer_free(struct psym_synthesizer *synthesizer);

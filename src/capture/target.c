@@ -37,7 +37,7 @@ static struct psym_error *find_cpus(struct psym_target *target, const char *chos
 DEFINE_GUARD(FILE, endmntent)
 
 // The controller is in the unified hierarchy, unless an old one has taken it.
-static struct psym_error *find_cgroup_root(struct psym_arena *arena, const char **ret)
+struct psym_error *psym_find_cgroup_root(struct psym_arena *arena, const char **ret)
 {
 	CLEANUP(endmntent_guard) FILE *mounts = setmntent("/proc/self/mounts", "re");
 	if (!mounts)
@@ -53,14 +53,15 @@ static struct psym_error *find_cgroup_root(struct psym_arena *arena, const char 
 	}
 	return *ret ? NULL :
 		      psym_errorf(PSYM_ERROR_NOT_FOUND,
-				  "-G: no cgroups are mounted; run `sudo mount -t cgroup2 none "
+				  "no cgroups are mounted; run `sudo mount -t cgroup2 none "
 				  "/sys/fs/cgroup`");
 }
 
 static struct psym_error *open_cgroups(struct psym_target *target, const char *list)
 {
 	const char *root = NULL;
-	struct psym_error *err = find_cgroup_root(&target->arena, &root);
+	struct psym_error *err =
+		psym_error_prefix(psym_find_cgroup_root(&target->arena, &root), "-G");
 	for (const char *item = list, *end; !err; item = end + 1) {
 		end = strchrnul(item, ',');
 		AUTO_FREE char *path = psym_format("%s/%.*s", root, (int)(end - item), item);
@@ -78,9 +79,10 @@ static struct psym_error *open_cgroups(struct psym_target *target, const char *l
 struct psym_error *psym_target_init(struct psym_target *target,
 				    const struct psym_target_options *options)
 {
+	// As in perf, these win over -a.
 	bool names_tasks = options->pids || options->tids || options->user;
-	if (names_tasks && (options->system_wide || options->cgroups))
-		return psym_errorf(PSYM_ERROR_USAGE, "-a and -G do not go with -p, -t or -u");
+	if (names_tasks && options->cgroups)
+		return psym_errorf(PSYM_ERROR_USAGE, "-G does not go with -p, -t or -u");
 	target->awaits_exec = !names_tasks && options->child && !options->system_wide &&
 			      !options->cpus && !options->cgroups;
 	target->per_cpu = !names_tasks && !target->awaits_exec;

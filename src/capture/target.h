@@ -26,6 +26,9 @@ struct psym_error *psym_target_find_threads(struct psym_target *target,
 // Adds the threads that the whole processes among them have started since.
 struct psym_error *psym_target_find_new_threads(struct psym_target *target);
 
+// Where the cgroups that events go by are mounted. The path lies in `arena`.
+struct psym_error *psym_find_cgroup_root(struct psym_arena *arena, const char **ret);
+
 // The cgroup's descriptor for one of the events, or -1.
 int psym_target_cgroup(const struct psym_target *target, size_t event);
 

@@ -28,9 +28,15 @@ const struct cli_flag cli_capture_flag_table[] = {
 	{ 'c', "count", CLI_STRING, IN(period), "N", "take a sample every N events" },
 	{ 0, "all-user", CLI_BOOL, IN(options.all_user), NULL, "sample only in user mode" },
 	{ 0, "all-kernel", CLI_BOOL, IN(options.all_kernel), NULL, "sample only in the kernel" },
-	{ 'D', "delay", CLI_UNSIGNED, IN(options.delay_ms), "MS", "wait before the first sample" },
+	{ 'D', "delay", CLI_STRING, IN(delay), "MS",
+	  "wait before the first sample; -1 waits for --control" },
+	{ 0, "strict-freq", CLI_BOOL, IN(options.strict_frequency), NULL,
+	  "fail if the kernel does not allow -F" },
 
-	{ 'g', "stacks", CLI_BOOL, IN(stacks), NULL, "take whole stacks, as is the default" },
+	{ 0, "no-stacks", CLI_BOOL, IN(no_stacks), NULL, "take no stacks" },
+	{ 0, "no-call-graph", CLI_BOOL, IN(no_stacks) },
+	{ 'g', "stacks", CLI_BOOL, IN(stacks), NULL,
+	  "take whole stacks, as is the default except under the name perf" },
 	{ 0, "call-graph", CLI_STRING, IN(call_graph), "MODE",
 	  "dwarf[,SIZE] (the default), fp[,DEPTH], lbr or no" },
 	{ 0, "jit", CLI_BOOL, IN(jit), NULL,
@@ -47,6 +53,12 @@ const struct cli_flag cli_capture_flag_table[] = {
 	  "the clock of the samples (default: monotonic)" },
 	{ 'm', "mmap-pages", CLI_STRING, IN(ring_size), "SIZE",
 	  "of each CPU's ring buffer, in pages or as in 8M" },
+	{ 'r', "realtime", CLI_UNSIGNED, IN(options.realtime_priority), "PRIORITY",
+	  "empty the rings with this SCHED_FIFO priority" },
+	{ 0, "all-cgroups", CLI_BOOL, IN(options.contents.cgroups), NULL,
+	  "also each sample's cgroup" },
+	{ 0, "no-bpf-event", CLI_BOOL, IN(options.contents.no_bpf_events), NULL,
+	  "do not follow the loading of BPF programs" },
 	{ 0 },
 };
 
@@ -68,6 +80,18 @@ static struct psym_error *parse_rate(const struct cli_capture_flags *flags,
 	return strcmp(flags->frequency, "max") == 0 ?
 		       NULL :
 		       parse_count("-F", flags->frequency, &options->frequency);
+}
+
+static struct psym_error *parse_delay(const char *text, struct psym_capture_options *options)
+{
+	uint64_t delay = PSYM_DELAY_UNTIL_ENABLED;
+	if (strcmp(text, "-1") != 0 &&
+	    (!text_to_decimal(text_of_string(text), &delay) || delay > INT_MAX))
+		return psym_errorf(PSYM_ERROR_USAGE, "-D takes milliseconds or -1, not '%s'", text);
+	if (delay == PSYM_DELAY_UNTIL_ENABLED && !options->control)
+		return psym_errorf(PSYM_ERROR_USAGE, "-D -1 needs --control to start the sampling");
+	options->delay_ms = (unsigned int)delay;
+	return NULL;
 }
 
 // A --filter belongs to the last -e before it.
@@ -100,9 +124,21 @@ static void take_configured_size(struct psym_stack_options *stacks,
 		stacks->copy_size = (uint32_t)(min_u64(size, PSYM_LARGEST_STACK_COPY) + 7) & ~7U;
 }
 
-struct psym_error *cli_capture_options(struct cli_capture_flags *flags,
-				       const struct psym_config *config)
+// Programs that run `perf` parse samples without stacks unless they ask for them, and perf's
+// configuration only says how those are taken. Its rate is too high for copies of stacks.
+static void take_defaults_of_perf(struct cli_context *cli)
 {
+	enum { PERF_FREQUENCY = 4000 };
+	struct cli_capture_flags *flags = &cli->capture;
+	if (!flags->stacks && (!flags->call_graph || cli_is_configured(cli, "call-graph")))
+		flags->options.stacks.mode = PSYM_CALL_GRAPH_NONE;
+	if (flags->options.stacks.mode != PSYM_CALL_GRAPH_DWARF)
+		flags->options.usual_frequency = PERF_FREQUENCY;
+}
+
+struct psym_error *cli_capture_options(struct cli_context *cli)
+{
+	struct cli_capture_flags *flags = &cli->capture;
 	struct psym_capture_options *options = &flags->options;
 	options->stacks.mode = PSYM_CALL_GRAPH_DWARF;
 	options->has_clock = flags->clock;
@@ -115,9 +151,17 @@ struct psym_error *cli_capture_options(struct cli_capture_flags *flags,
 	    (flags->call_graph &&
 	     (err = psym_parse_call_graph(flags->call_graph, &options->stacks))) ||
 	    (branches && (err = psym_parse_branch_filter(branches, &options->branch_filter))) ||
+	    (flags->delay && (err = parse_delay(flags->delay, options))) ||
 	    (flags->clock && (err = psym_parse_clock(flags->clock, &options->clock))))
 		return err;
-	take_configured_size(&options->stacks, config);
+	take_configured_size(&options->stacks, &cli->config);
+	if (options->target.system_wide &&
+	    (options->target.pids || options->target.tids || options->target.user))
+		cli_message("-p, -t and -u win over -a, as in perf");
+	if (flags->no_stacks)
+		options->stacks.mode = PSYM_CALL_GRAPH_NONE;
+	if (cli->named_perf)
+		take_defaults_of_perf(cli);
 	return flags->ring_size ? psym_parse_ring_size(flags->ring_size, &options->ring_size) :
 				  NULL;
 }

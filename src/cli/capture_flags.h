@@ -7,8 +7,8 @@
 
 struct cli_capture_flags {
 	struct cli_strings events, filters;
-	const char *frequency, *period, *call_graph, *branch_filter, *clock, *ring_size;
-	bool stacks, any_branches, jit;
+	const char *frequency, *period, *call_graph, *branch_filter, *clock, *ring_size, *delay;
+	bool stacks, no_stacks, any_branches, jit;
 
 	// Flags that need no parsing are set here. cli_capture_options() fills in the rest.
 	struct psym_capture_options options;
@@ -18,9 +18,8 @@ struct cli_capture_flags {
 // Their values lie in a cli_context. It ends with a NULL name.
 extern const struct cli_flag cli_capture_flag_table[];
 
-// Completes flags->options, whose stacks are by default unwound from copies.
-struct psym_error *cli_capture_options(struct cli_capture_flags *flags,
-				       const struct psym_config *config);
+// Completes cli->capture.options, whose stacks are by default unwound from copies.
+struct psym_error *cli_capture_options(struct cli_context *cli);
 
 void cli_capture_flags_free(struct cli_capture_flags *flags);
 

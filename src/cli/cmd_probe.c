@@ -1,6 +1,7 @@
 // perfsym probe: adds, removes and lists probes, and shows what they can be put on.
 #include <limits.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/escape.h"
 #include "cli/context.h"
@@ -10,7 +11,7 @@ struct options {
 	struct cli_strings added, shown, deleted, variable_places;
 	const char *list, *range, *functions, *filter;
 	struct cli_strings programs, modules;
-	bool json, quiet, no_demangle;
+	bool json, quiet, verbose, no_demangle;
 	struct psym_variable_listing variables;
 	struct psym_probe_options probe;
 };
@@ -37,6 +38,7 @@ static const struct cli_flag flags[] = {
 	{ 'f', "force", CLI_BOOL, AT(probe.force), NULL, "number an event whose name is taken" },
 	{ 'n', "dry-run", CLI_BOOL, AT(probe.dry_run), NULL, "add and remove nothing" },
 	{ 'q', "quiet", CLI_BOOL, AT(quiet), NULL, "do not say what was added or removed" },
+	{ 'v', "verbose", CLI_BOOL, AT(verbose), NULL, "also print the lines that add a probe" },
 	{ 0, "inlines", CLI_NOT_BOOL, AT(probe.no_inlines), NULL,
 	  "probe inlined copies too; --no-inlines does not" },
 	{ 0, "max-probes", CLI_UNSIGNED, AT(probe.max_probes), "COUNT",
@@ -192,6 +194,8 @@ static struct psym_error *change_probes(struct job *job)
 	if (!job->requests.count || (err && err->code != PSYM_ERROR_NOT_FOUND))
 		return err;
 	psym_warn_error(job->probe.diag, err);
+	if (options->verbose)
+		psym_probe_print_definitions(&set, &job->out);
 	if (!(err = add_whole(&set)) && !options->quiet)
 		psym_probe_print_added(&set, job->probe.dry_run, &job->out);
 	return err;
@@ -278,10 +282,16 @@ static struct psym_error *run(struct cli_context *cli, const void *values)
 		err = change_probes(&job);
 	else
 		err = options->shown.items.count ? show_definitions(&job) : show(&job);
-	// What has been removed is said even if something else could not be.
-	if (err && options->deleted.items.count)
-		psym_error_free(psym_sink_flush(&cli->out, &job.out));
-	return err ? err : psym_sink_flush(&cli->out, &job.out);
+	if (!changes_probes(cli, options))
+		return err ? err : psym_sink_flush(&cli->out, &job.out);
+	// Scripts for perf expect to hear of changes on standard error. What has been done is said
+	// even if something else could not be.
+	const struct psym_sink errors = { STDERR_FILENO, "standard error" };
+	struct psym_error *of_output =
+		psym_sink_flush(cli->named_perf ? &errors : &cli->out, &job.out);
+	if (err)
+		psym_error_free(of_output);
+	return err ? err : of_output;
 }
 
 const struct cli_command cmd_probe = {
@@ -304,6 +314,6 @@ const struct cli_command cmd_probe = {
 	.flags = flags,
 	.options_size = sizeof(struct options),
 	.defaults = &(const struct options){ .probe.max_probes = PSYM_DEFAULT_MAX_PROBES },
-	.refused = "-v,--verbose --demangle-kernel --cache --target-ns --bootconfig",
+	.refused = "--demangle-kernel --cache --target-ns --bootconfig",
 	.run = run,
 };

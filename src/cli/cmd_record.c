@@ -1,10 +1,13 @@
 // `perfsym record`: samples a command or running tasks into a perf.data.
 #include <inttypes.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/escape.h"
 #include "base/text.h"
+#include "capture/configure.h"
 #include "cli/context.h"
 #include "cli/signals.h"
 #include "cli/temporary_probes.h"
@@ -15,9 +18,12 @@ enum { DEFAULT_ZSTD_LEVEL = 1, HIGHEST_ZSTD_LEVEL = 22 };
 struct options {
 	const char *output, *compression, *switch_output, *buildid_dir;
 	struct cli_strings probes;
-	const char *vmlinux;
+	const char *vmlinux, *max_size, *control, *synthesis, *user_registers, *interrupt_registers;
+	struct psym_record_contents contents;
 	unsigned int max_files, jobs;
-	bool quiet, keep_stacks, no_cache, always_so;
+	bool quiet, keep_stacks, no_cache, all_files, stamps_name, per_thread, latency, unbuffered,
+		dry_run;
+	bool always_so; // for what perf can be asked for, and we cannot be asked to leave out
 };
 
 #define AT(member) offsetof(struct options, member)
@@ -31,12 +37,54 @@ static const struct cli_flag flags[] = {
 	  "start a new file on SIGUSR2, or as in =100M or =30s" },
 	{ 0, "switch-max-files", CLI_UNSIGNED, AT(max_files), "N",
 	  "keep only the last N of those" },
+	{ 0, "timestamp-filename", CLI_BOOL, AT(stamps_name), NULL,
+	  "give the file the time as a suffix" },
+	{ 0, "max-size", CLI_STRING, AT(max_size), "SIZE",
+	  "stop once this much is written, as in 100M" },
+	{ 0, "control", CLI_STRING, AT(control), "fifo:IN[,OUT]",
+	  "take enable, disable, stop and ping from there, or from fd:IN[,OUT]" },
+	{ 0, "no-buffering", CLI_BOOL, AT(unbuffered), NULL, "empty the rings at each sample" },
+	{ 0, "per-thread", CLI_BOOL, AT(per_thread), NULL, "as -i, unless CPUs are sampled" },
+	{ 0, "latency", CLI_BOOL, AT(latency), NULL, "as --switch-events" },
+	{ 0, "dry-run", CLI_BOOL, AT(dry_run), NULL, "only check the flags and the events' names" },
+
+	{ 'R', "raw-samples", CLI_BOOL, AT(contents.raw), NULL, "also raw data and CPUs" },
+	{ 'W', "weight", CLI_BOOL, AT(contents.weight), NULL, "also weights, such as latencies" },
+	{ 'I', "intr-regs", CLI_OPTIONAL_STRING, AT(interrupt_registers), "NAME,...",
+	  "also the registers at the interrupt; -I? lists them" },
+	{ 0, "user-regs", CLI_OPTIONAL_STRING, AT(user_registers), "NAME,...",
+	  "also the registers of user code" },
+	{ 0, "sample-mem-info", CLI_BOOL, AT(contents.data_source), NULL,
+	  "also where data came from" },
+	{ 0, "phys-data", CLI_BOOL, AT(contents.physical_addresses), NULL,
+	  "also physical addresses of data" },
+	{ 0, "data-page-size", CLI_BOOL, AT(contents.data_page_size), NULL,
+	  "also the sizes of data's pages" },
+	{ 0, "code-page-size", CLI_BOOL, AT(contents.code_page_size), NULL,
+	  "also the sizes of code's pages" },
+	{ 0, "transaction", CLI_BOOL, AT(contents.transaction), NULL,
+	  "also the flags of transactions" },
+	{ 0, "data-mmap", CLI_BOOL, AT(contents.data_maps), NULL, "also the maps of data" },
+	{ 0, "running-time", CLI_BOOL, AT(contents.running_time), NULL,
+	  "also how long the events of :S ran" },
+	{ 's', "stat", CLI_BOOL, AT(contents.thread_counts), NULL,
+	  "also each new thread's counts" },
+	{ 'n', "no-samples", CLI_BOOL, AT(contents.no_samples), NULL, "take no samples" },
+	{ 0, "synth", CLI_STRING, AT(synthesis), "KIND,...",
+	  "what to describe that runs already: all, no, task, mmap or cgroup" },
+	{ 0, "kernel-callchains", CLI_BOOL, AT(contents.only_kernel_chain), NULL,
+	  "only the kernel's part of stacks" },
+	{ 0, "user-callchains", CLI_BOOL, AT(contents.only_user_chain), NULL,
+	  "only the user's part of stacks" },
 	{ 0, "keep-stacks", CLI_BOOL, AT(keep_stacks), NULL,
 	  "write the copies of stacks, as perf does, and not their frames" },
 	{ 0, "probe", CLI_STRINGS, AT(probes), "PROBE",
 	  "add it as `perfsym probe` does, record it, and remove it" },
 	{ 0, "vmlinux", CLI_STRING, AT(vmlinux), "FILE", "the running kernel's, for --probe" },
 	{ 'N', "no-buildid-cache", CLI_BOOL, AT(no_cache), NULL, "keep no files in the cache" },
+	{ 'B', "no-buildid", CLI_BOOL, AT(no_cache), NULL, "the same" },
+	{ 0, "buildid-all", CLI_BOOL, AT(all_files), NULL,
+	  "also keep the files that no frame is in" },
 	{ 0, "buildid-dir", CLI_STRING, AT(buildid_dir), "DIR",
 	  "the build-id cache (default: ~/.debug)" },
 	{ 0, "jobs", CLI_UNSIGNED, AT(jobs), "N",
@@ -46,12 +94,15 @@ static const struct cli_flag flags[] = {
 	{ 'T', "timestamp", CLI_BOOL, AT(always_so) },
 	{ 'P', "period", CLI_BOOL, AT(always_so) },
 	{ 0, "buildid-mmap", CLI_BOOL, AT(always_so) },
+	{ 0, "sample-identifier", CLI_BOOL, AT(always_so) },
+	{ 0, "timestamp-boundary", CLI_BOOL, AT(always_so) },
 	{ 0 },
 };
 
 static struct psym_error *parse_compression(const char *text, int *ret)
 {
 	uint64_t level = DEFAULT_ZSTD_LEVEL;
+	text += *text == '='; // cargo-flamegraph writes -z=3
 	if (*text && (!text_to_decimal(text_of_string(text), &level) || level > HIGHEST_ZSTD_LEVEL))
 		return psym_errorf(PSYM_ERROR_USAGE, "-z takes a level up to %d, not '%s'",
 				   HIGHEST_ZSTD_LEVEL, text);
@@ -59,28 +110,41 @@ static struct psym_error *parse_compression(const char *text, int *ret)
 	return NULL;
 }
 
-static struct psym_error *parse_switch(const char *text, struct psym_output_options *output)
+// A number above 0 and one of the `units`, each of which has its scale.
+static bool parse_quantity(const char *text, const char *units, const uint64_t *scales,
+			   uint64_t *ret)
 {
-	static const char units[] = "BKMGsmhd";
-	static const uint64_t scales[] = { 1, 1 << 10, 1 << 20, 1 << 30, 1, 60, 3600, 86400 };
-	output->switches = true;
-	if (!*text || strcmp(text, "signal") == 0)
-		return NULL;
-	struct psym_text digits = { text, text + strlen(text) - 1 };
-	const char *unit = strchr(units, *digits.end);
+	struct psym_text digits = { text, text + strspn(text, "0123456789") };
+	const char *unit = strlen(digits.end) == 1 ? strchr(units, *digits.end) : NULL;
 	uint64_t number;
 	if (!unit || !text_to_decimal(digits, &number) || !number || number > UINT32_MAX)
+		return false;
+	*ret = number * scales[unit - units];
+	return true;
+}
+
+static bool parse_size(const char *text, uint64_t *ret)
+{
+	return parse_quantity(text, "BKMG", (const uint64_t[]){ 1, 1 << 10, 1 << 20, 1 << 30 },
+			      ret);
+}
+
+static struct psym_error *parse_switch(const char *text, struct psym_output_options *output)
+{
+	output->switches = true;
+	if (!*text || strcmp(text, "signal") == 0 || parse_size(text, &output->switch_size))
+		return NULL;
+	uint64_t seconds;
+	if (!parse_quantity(text, "smhd", (const uint64_t[]){ 1, 60, 3600, 86400 }, &seconds))
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "--switch-output takes signal, a size such as 100M, or a time "
 				   "such as 30s, not '%s'",
 				   text);
-	number *= scales[unit - units];
-	if (unit < strchr(units, 's'))
-		output->switch_size = number;
-	else
-		output->switch_ns = min_u64(number, INT64_MAX / NS_PER_SECOND) * NS_PER_SECOND;
+	output->switch_ns = min_u64(seconds, INT64_MAX / NS_PER_SECOND) * NS_PER_SECOND;
 	return NULL;
 }
+
+static struct psym_recorder *_Atomic running;
 
 static void say_finished(void *context, const char *name, uint64_t size, uint64_t samples)
 {
@@ -89,13 +153,45 @@ static void say_finished(void *context, const char *name, uint64_t size, uint64_
 		    name, (double)size / 1e6);
 }
 
-static struct psym_error *choose_output(const struct options *options,
+// Scripts take the file's name and the count from these lines.
+static void say_finished_as_perf(void *context, const char *name, uint64_t size, uint64_t samples)
+{
+	(void)context;
+	AUTO_BUF shown = { 0 };
+	psym_escape_text(&shown, name);
+	fprintf(stderr,
+		"[ perf record: Woken up %" PRIu64 " times to write data ]\n"
+		"[ perf record: Captured and wrote %.3f MB %s (%" PRIu64 " samples) ]\n",
+		psym_recorder_stats(running).capture.wakeups, (double)size / (1 << 20),
+		psym_buf_text(&shown), samples);
+}
+
+// Clients of --control wait for perf's words.
+static void say_toggled(bool enabled)
+{
+	fputs(enabled ? "Events enabled\n" : "Events disabled\n", stderr);
+}
+
+// As in `perf record ./app | perf report`. Under our own name the command keeps its pipe.
+static const char *default_output(const struct cli_context *cli)
+{
+	struct stat status;
+	return cli->named_perf && fstat(STDOUT_FILENO, &status) == 0 && S_ISFIFO(status.st_mode) ?
+		       "-" :
+		       "perf.data";
+}
+
+static struct psym_error *choose_output(const struct cli_context *cli,
+					const struct options *options,
 					struct psym_recorder_options *ret)
 {
 	struct psym_output_options *output = &ret->output;
-	output->path = options->output ? options->output : "perf.data";
+	output->path = options->output ? options->output : default_output(cli);
+	output->stamps_name = options->stamps_name;
 	output->max_files = options->max_files;
-	output->finished = options->quiet ? NULL : say_finished;
+	output->finished = options->quiet  ? NULL :
+			   cli->named_perf ? say_finished_as_perf :
+					     say_finished;
 	if (strcmp(output->path, "-") == 0 || strcmp(output->path, "/dev/stdout") == 0) {
 		if (isatty(STDOUT_FILENO))
 			return psym_errorf(
@@ -105,6 +201,10 @@ static struct psym_error *choose_output(const struct options *options,
 		output->fd = STDOUT_FILENO;
 		ret->command.streams = PSYM_CHILD_PRINTS_TO_STDERR;
 	}
+	if (options->max_size && !parse_size(options->max_size, &output->max_size))
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "--max-size takes a size such as 100M, not '%s'",
+				   options->max_size);
 	if (options->max_files && !options->switch_output)
 		return psym_errorf(PSYM_ERROR_USAGE, "--switch-max-files is for --switch-output");
 	struct psym_error *err =
@@ -114,7 +214,51 @@ static struct psym_error *choose_output(const struct options *options,
 		       parse_compression(options->compression, &output->zstd_level);
 }
 
-static struct psym_recorder *_Atomic running;
+static struct psym_error *choose_contents(const struct options *options,
+					  struct psym_record_contents *contents)
+{
+	if (!options->always_so)
+		return psym_errorf(
+			PSYM_ERROR_USAGE,
+			"times, periods and ids are always recorded, and cannot be left out");
+	// These two come from the flags that `top` has too.
+	struct psym_record_contents shared = *contents;
+	*contents = options->contents;
+	contents->cgroups = shared.cgroups;
+	contents->no_bpf_events = shared.no_bpf_events;
+	if (contents->only_kernel_chain && contents->only_user_chain)
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "give either --kernel-callchains or --user-callchains");
+	struct psym_error *err = NULL;
+	if (options->user_registers)
+		err = psym_parse_registers("--user-regs", options->user_registers,
+					   &contents->user_registers);
+	if (!err && options->interrupt_registers)
+		err = psym_parse_registers("-I", options->interrupt_registers,
+					   &contents->interrupt_registers);
+	if (!err && options->synthesis)
+		err = psym_parse_synthesis(options->synthesis, &contents->unsynthesized);
+	return err;
+}
+
+static struct psym_error *choose_capture(struct cli_context *cli, const struct options *options)
+{
+	struct psym_capture_options *capture = &cli->capture.options;
+	struct psym_target_options *target = &capture->target;
+	capture->keeps_copies = options->keep_stacks;
+	capture->command_line = cli->command_line;
+	capture->control = options->control;
+	capture->toggled = options->quiet ? NULL : say_toggled;
+	capture->unbuffered = options->unbuffered;
+	capture->switch_events |= options->latency;
+	if (!cli->operand_count && cli->capture.jit)
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "--jit sets the environment of a command, and none is given");
+	// Both as in perf.
+	target->system_wide |= !cli->operand_count && !capture_has_target(capture);
+	target->no_inherit |= options->per_thread && !target->system_wide && !target->cpus;
+	return choose_contents(options, &capture->contents) ?: cli_capture_options(cli);
+}
 
 static void on_signal(int number)
 {
@@ -169,15 +313,24 @@ static void say_what_was_lost(const struct psym_recorder_stats *stats, bool quie
 			    percent(stats->cut_stacks, stats->stacks));
 }
 
-static struct psym_error *run(struct cli_context *cli, const void *parsed)
+static struct psym_error *check_events(const struct psym_capture_options *capture)
 {
-	const struct options *options = parsed;
+	CLEANUP(psym_event_list_free) struct psym_event_list list = { 0 };
+	return psym_events_parse(&list, capture);
+}
+
+// `*ret_signal` is the one that ended the command, if any did.
+static struct psym_error *record(struct cli_context *cli, const struct options *options,
+				 int *ret_signal)
+{
 	cli->options.store.vmlinux = options->vmlinux;
+	if (options->dry_run && options->probes.items.count)
+		return psym_errorf(PSYM_ERROR_USAGE, "to check a probe, run `perfsym probe -n`");
 	// The recorder is closed first, and with it the probes' events.
 	CLEANUP(cli_remove_temporary_probes) struct cli_temporary_probes probes = { 0 };
 	struct psym_error *err =
 		cli_add_temporary_probes(&probes, cli, &options->probes, &cli->capture.events);
-	if (err || (err = cli_capture_options(&cli->capture, &cli->config)))
+	if (err || (err = choose_capture(cli, options)))
 		return err;
 	struct psym_recorder_options settings = {
 		.capture = cli->capture.options,
@@ -186,22 +339,16 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 		.buildid_dir = options->buildid_dir ? options->buildid_dir :
 						      cli->options.store.buildid_dir,
 		.no_cache = options->no_cache,
+		.keeps_all_files = options->all_files,
 		.copies_files = true,
 		.jobs = options->jobs,
 		.diag = cli->options.diag,
 	};
-	settings.capture.keeps_copies = options->keep_stacks;
-	settings.capture.command_line = cli->command_line;
-	if (!cli->operand_count && settings.jit)
-		return psym_errorf(PSYM_ERROR_USAGE,
-				   "--jit sets the environment of a command, and none is given");
-	// As in perf.
-	if (!cli->operand_count && !capture_has_target(&settings.capture))
-		settings.capture.target.system_wide = true;
+	if ((err = choose_output(cli, options, &settings)) || options->dry_run)
+		return err ? err : check_events(&settings.capture);
 
 	CLEANUP(psym_recorder_close_guard) struct psym_recorder *recorder = NULL;
-	if ((err = choose_output(options, &settings)) ||
-	    (err = psym_recorder_open(&settings, &recorder)))
+	if ((err = psym_recorder_open(&settings, &recorder)))
 		return err;
 	catch_signals(recorder, settings.output.switches);
 	err = psym_recorder_run(recorder);
@@ -213,6 +360,21 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	struct psym_recorder_stats stats = psym_recorder_stats(recorder);
 	if (!err)
 		say_what_was_lost(&stats, options->quiet);
+	*ret_signal = psym_recorder_signal(recorder);
+	return err;
+}
+
+// A parent such as cargo-flamegraph tells Ctrl-C from a failure by how we end. Other signals are
+// only given as a status, since most would have us dump core.
+static struct psym_error *run(struct cli_context *cli, const void *parsed)
+{
+	int ending = 0;
+	struct psym_error *err = record(cli, parsed, &ending);
+	if (!err && (ending == SIGINT || ending == SIGTERM) &&
+	    !(err = psym_diag_check(&cli->options.diag))) {
+		signal(ending, SIG_DFL);
+		raise(ending);
+	}
 	return err;
 }
 
@@ -233,10 +395,10 @@ const struct cli_command cmd_record = {
 	.runs_command = true,
 	.flags = flags,
 	.options_size = sizeof(struct options),
-	.refused = "-r,--realtime -R,--raw-samples -s,--stat -n,--no-samples -B,--no-buildid "
-		   "-W,--weight -I,--intr-regs -S,--snapshot -v,--verbose --user-regs --aio "
-		   "--affinity --all-cgroups --aux-sample --buildid-all --control --kcore "
-		   "--max-size --namespaces --overwrite --per-thread --phys-data --tail-synthesize "
-		   "--threads --timestamp-filename --transaction",
+	.defaults = &(const struct options){ .always_so = true },
+	.refused = "-S,--snapshot -v,--verbose --affinity --aio --aux-sample --debuginfod "
+		   "--exclude-perf --kcore --mmap-flush --namespaces --num-thread-synthesize "
+		   "--off-cpu-thresh --overwrite --proc-map-timeout --setup-filter "
+		   "--switch-output-event --tail-synthesize --threads",
 	.run = run,
 };

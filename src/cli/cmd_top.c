@@ -12,7 +12,10 @@ struct options {
 	struct psym_report_options report;
 	struct cli_interface interface;
 	double delay, window;
-	unsigned int entries;
+	struct psym_filter_options filter;
+	const char *vmlinux;
+	unsigned int entries, max_stack;
+	bool hide_kernel, hide_user, zero, force;
 };
 
 #define OWN(member) offsetof(struct options, member)
@@ -30,6 +33,21 @@ static const struct cli_flag flags[] = {
 	{ 'n', "show-nr-samples", CLI_BOOL, AT(show_samples), NULL, "add a column of samples" },
 	{ 0, "percent-limit", CLI_STRING, AT(percent_limit), "PERCENT",
 	  "leave out rows under this share" },
+	{ 0, "show-total-period", CLI_BOOL, AT(show_period), NULL, "add a column of periods" },
+	{ 'z', "zero", CLI_BOOL, OWN(zero), NULL, "show only the samples since the last refresh" },
+	{ 'K', "hide_kernel_symbols", CLI_BOOL, OWN(hide_kernel), NULL, "as --all-user" },
+	{ 'U', "hide_user_symbols", CLI_BOOL, OWN(hide_user), NULL, "as --all-kernel" },
+	{ 0, "comms", CLI_STRING, OWN(filter.comms), "NAME,...", "only threads with these names" },
+	{ 0, "dsos", CLI_STRING, OWN(filter.dsos), "NAME,...", "only these objects" },
+	{ 0, "symbols", CLI_STRING, OWN(filter.symbols), "NAME,...", "only these functions" },
+	{ 0, "percentage", CLI_STRING, AT(percentage), "KIND",
+	  "absolute (of all samples) or relative (of those that pass the filters)" },
+	{ 0, "ignore-callees", CLI_STRING, OWN(filter.ignore_callees), "REGEX",
+	  "count what matching functions call as their own" },
+	{ 0, "max-stack", CLI_UNSIGNED, OWN(max_stack), "N",
+	  "at most this many frames of a stack" },
+	{ 'k', "vmlinux", CLI_STRING, OWN(vmlinux), "FILE", "the running kernel's vmlinux" },
+	{ 0, "force", CLI_BOOL, OWN(force), NULL, "use another user's JIT maps" },
 	{ 0, "stdio", CLI_BOOL, OWN(interface.stdio), NULL, "print a table at each refresh" },
 	{ 0, "tui", CLI_BOOL, OWN(interface.tui), NULL,
 	  "open the browser, which is the default on a terminal" },
@@ -90,11 +108,16 @@ static struct psym_error *show(struct cli_context *cli, const struct options *op
 	report.interactive = browser;
 	struct psym_session_options session = cli->options;
 	session.input = "top";
+	session.filter = options->filter;
+	session.max_stack = options->max_stack;
+	session.store.vmlinux = options->vmlinux;
+	session.store.force = options->force;
 	session.frames.inlines |= report.interactive;
+	uint64_t shown_ns = options->zero ? (uint64_t)(options->delay * NS_PER_SECOND) : 0;
 	CLEANUP(psym_live_destroy_guard) struct psym_live *live = NULL;
 	struct psym_error *err;
 	if ((err = psym_feed_start(feed)) ||
-	    (err = psym_live_create(psym_feed_window(feed), &session, &report, &live)))
+	    (err = psym_live_create(psym_feed_window(feed), &session, &report, shown_ns, &live)))
 		return err;
 	return browser ? tui_browse_live(live, browser, (unsigned int)(options->delay * 1000)) :
 			 print_tables(cli, options, feed, live);
@@ -107,7 +130,11 @@ static struct psym_error *open_feed(struct cli_context *cli, const struct option
 		return psym_errorf(PSYM_ERROR_USAGE, "-d takes from 0.05 to 3600 seconds");
 	if (!(options->window >= 1 && options->window <= 3600))
 		return psym_errorf(PSYM_ERROR_USAGE, "--window takes from 1 to 3600 seconds");
-	struct psym_error *err = cli_capture_options(&cli->capture, &cli->config);
+	if (options->hide_kernel && options->hide_user)
+		return psym_errorf(PSYM_ERROR_USAGE, "-K and -U together would hide everything");
+	cli->capture.options.all_user |= options->hide_kernel;
+	cli->capture.options.all_kernel |= options->hide_user;
+	struct psym_error *err = cli_capture_options(cli);
 	if (err)
 		return err;
 	if (!cli->operand_count && cli->capture.jit)
@@ -187,9 +214,10 @@ const struct cli_command cmd_top = {
 	.defaults =
 		&(const struct options){
 			.report.children = true, .delay = 1, .window = 60, .entries = 20 },
-	.refused =
-		"-z,--zero -K,--hide_kernel_symbols -U,--hide_user_symbols -f,--count-filter "
-		"-r,--realtime -w,--column-widths -M,--disassembler-style --comms --dsos --symbols "
-		"--fields --group --max-stack --overwrite --percentage --sym-annotate",
+	.refused = "-D,--dump-symtab -f,--count-filter -w,--column-widths -M,--disassembler-style "
+		   "--addr2line --asm-raw --branch-history --fields "
+		   "--group-sort-idx --namespaces --num-thread-synthesize --objdump --overwrite "
+		   "--prefix --prefix-strip --proc-map-timeout --raw-trace --show-on-off-events "
+		   "--source --stitch-lbr --switch-off --switch-on --sym-annotate",
 	.run = run,
 };

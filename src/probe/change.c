@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "probe/filter.h"
 #include "capture/tracefs.h"
+#include "probe/filter.h"
 #include "probe/tracefs.h"
 
 static bool same_text(const char *a, const char *b)

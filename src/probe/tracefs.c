@@ -116,8 +116,8 @@ struct psym_error *psym_tracefs_write(const char *folder, enum psym_probe_kind k
 // A line is "0xSTART-0xEND<tab>FUNCTION", and perhaps the module.
 bool psym_kprobes_forbid(struct psym_kprobe_blacklist *blacklist, const char *function)
 {
-	AUTO_FREE char *path = blacklist->loaded ? NULL :
-						   psym_find_in_mounts("debugfs", "/kprobes/blacklist");
+	AUTO_FREE char *path =
+		blacklist->loaded ? NULL : psym_find_in_mounts("debugfs", "/kprobes/blacklist");
 	if (path)
 		psym_error_free(psym_file_load(path, &blacklist->file));
 	blacklist->loaded = true;

@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "probe/events.h"
 
-// Loads the definitions in tracefs, and for the kernel's own folder also kprobes/list if that can be
-// read.
+// Loads the definitions in tracefs, and for the kernel's own folder also kprobes/list if that can
+// be read.
 struct psym_error *psym_tracefs_load(const char *named, const struct psym_diag *diag,
 				     struct psym_probes *probes);
 

@@ -198,6 +198,7 @@ bool psym_baseline_apply(struct psym_baseline *baseline, struct psym_span record
 		return keep(baseline, field(data, PID), record);
 	case PERF_RECORD_KSYMBOL:
 	case PERF_RECORD_BPF_EVENT:
+	case PERF_RECORD_CGROUP:
 		return keep(baseline, OF_NO_PROCESS, record);
 	default:
 		return true;

@@ -10,7 +10,7 @@
 
 #include "base/buf.h"
 
-enum { CANNOT_RUN = 126, NOT_FOUND = 127, SIGNALLED = 128 };
+enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
 
 static bool redirect(enum psym_child_streams streams)
 {
@@ -85,10 +85,8 @@ void psym_child_end(struct psym_child *child)
 		close(child->channel);
 	else
 		kill(child->pid, SIGTERM);
-	int ending = 0;
-	TEMP_FAILURE_RETRY(waitpid(child->pid, &ending, 0));
+	TEMP_FAILURE_RETRY(waitpid(child->pid, &child->ending, 0));
 	child->reaped = true;
-	child->status = WIFSIGNALED(ending) ? SIGNALLED + WTERMSIG(ending) : WEXITSTATUS(ending);
 }
 
 static const struct jit_variable {

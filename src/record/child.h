@@ -22,7 +22,7 @@ struct psym_child {
 	int channel; // a byte on it lets the child go on, and errno comes back if its exec fails
 	const char *name;
 	bool held, reaped;
-	int status; // as a shell would give it, once it is reaped
+	int ending; // as wait() gives it, once it is reaped
 };
 
 struct psym_error *psym_child_fork(const struct psym_child_options *options,
@@ -34,7 +34,7 @@ struct psym_error *psym_child_release(struct psym_child *child);
 // Waits until it has ended, but leaves its pid taken. Any thread may call it.
 void psym_child_await(const struct psym_child *child);
 
-// Asks it to end if it has not, waits for that, and sets its status.
+// Asks it to end if it has not, waits for that, and sets its ending.
 void psym_child_end(struct psym_child *child);
 
 // The environment that makes runtimes name their generated code and keep their frames: the caller's

@@ -44,6 +44,7 @@ struct psym_output {
 	struct psym_intern build_ids; // each a listed_id
 	struct psym_baseline baseline; // what a new file starts with
 	VECTOR(char *) full_files; // oldest first
+	uint64_t earlier_size; // of the files before this one
 };
 
 static int64_t now_ns(void)
@@ -53,10 +54,15 @@ static int64_t now_ns(void)
 	return timespec_ns(now);
 }
 
+static bool renames_files(const struct psym_output_options *options)
+{
+	return options->switches || options->stamps_name;
+}
+
 static void edit_attr(void *context, struct perf_event_attr *attr)
 {
-	(void)context;
-	psym_rewrite_attr(attr);
+	const struct psym_output *output = context;
+	psym_rewrite_attr(attr, output->options->keeps_registers);
 }
 
 // A device or a FIFO is written in place, and what is there already is not a recording to keep.
@@ -87,13 +93,16 @@ static struct psym_error *open_part(struct psym_output *output)
 	struct psym_error *err = open_descriptor(output);
 	if (err)
 		return err;
-	if (output->is_pipe && output->options->switches)
-		return psym_errorf(PSYM_ERROR_USAGE, "--switch-output needs a file, and %s is none",
+	if (output->is_pipe && renames_files(output->options))
+		return psym_errorf(PSYM_ERROR_USAGE, "%s needs a file, and %s is none",
+				   output->options->switches ? "--switch-output" :
+							       "--timestamp-filename",
 				   output->name);
 	const struct psym_writer_options options = {
 		.pipe = output->is_pipe,
 		.zstd_level = output->options->zstd_level,
 		.edit_attr = output->options->keeps_copies ? NULL : edit_attr,
+		.context = output,
 	};
 	return psym_writer_create(output->part.fd, output->name, output->header, &options,
 				  &output->part.writer);
@@ -221,13 +230,14 @@ static struct psym_error *finish_part(struct psym_output *output)
 	struct part *part = &output->part;
 	struct psym_error *err = list_build_ids(output);
 	if (err || (err = psym_writer_finish(part->writer, part->first_time, part->last_time)) ||
-	    (options->switches && (err = set_aside(output))))
+	    (renames_files(options) && (err = set_aside(output))))
 		return err;
 	if (options->finished)
 		options->finished(options->context,
-				  options->switches ? *vector_last(&output->full_files) :
-						      output->name,
+				  renames_files(options) ? *vector_last(&output->full_files) :
+							   output->name,
 				  psym_writer_size(part->writer), part->samples);
+	output->earlier_size += psym_writer_size(part->writer);
 	close_part(part);
 	return NULL;
 }
@@ -301,6 +311,17 @@ struct psym_error *psym_output_write(struct psym_output *output, struct psym_spa
 	struct psym_error *err = write_locked(output, records);
 	pthread_mutex_unlock(&output->lock);
 	return err;
+}
+
+bool psym_output_is_full(struct psym_output *output)
+{
+	if (!output->options->max_size)
+		return false;
+	pthread_mutex_lock(&output->lock);
+	const struct psym_writer *writer = output->part.writer;
+	uint64_t size = output->earlier_size + (writer ? psym_writer_size(writer) : 0);
+	pthread_mutex_unlock(&output->lock);
+	return size >= output->options->max_size;
 }
 
 struct psym_error *psym_output_add_build_id(struct psym_output *output, const char *path,

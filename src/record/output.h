@@ -12,6 +12,9 @@ struct psym_output_options {
 	int fd;
 	int zstd_level; // 0 for no compression
 	bool keeps_copies; // of stacks; else they are written as call chains
+	bool keeps_registers; // that came with those copies
+	bool stamps_name; // the file is given the time as a suffix at its end
+	uint64_t max_size; // of all files together; see psym_output_is_full(). 0 is no limit
 
 	// With `switches`, a full file is given the time as a suffix and another begins: when it
 	// has `switch_size` bytes or is `switch_ns` old, unless those are 0, or when that is asked
@@ -37,6 +40,8 @@ struct psym_error *psym_output_begin(struct psym_output *output);
 
 // Whole records, in the order of time.
 struct psym_error *psym_output_write(struct psym_output *output, struct psym_span records);
+
+bool psym_output_is_full(struct psym_output *output);
 
 // For the header of this file and of those that follow. A pipe has no place for it.
 struct psym_error *psym_output_add_build_id(struct psym_output *output, const char *path,

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/random.h>
+#include <sys/wait.h>
 
 #include "perfdata/format/extensions.h"
 #include "record/file_keeper.h"
@@ -66,10 +67,22 @@ static void forget_frames(void *recorder)
 	(void)recorder;
 }
 
-static bool write_record(void *worker, const struct psym_placed_record *placed,
-			 struct psym_buf *out)
+static void keep_mapped_file(struct psym_recorder *recorder, const struct psym_record *record)
 {
-	(void)worker;
+	struct psym_mmap map;
+	if (record->type != PERF_RECORD_MMAP2 ||
+	    !psym_decode_mmap(recorder->session->header, record, &map) || map.path[0] != '/')
+		return;
+	const struct psym_identity identity = { map.path, map.build_id, map.content_id,
+						.executable = map.executable };
+	psym_file_keeper_keep(recorder->files, &identity, NULL);
+}
+
+static bool write_record(void *state, const struct psym_placed_record *placed, struct psym_buf *out)
+{
+	struct psym_recorder *recorder = ((struct worker *)state)->recorder;
+	if (recorder->options.keeps_all_files && recorder->files)
+		keep_mapped_file(recorder, placed->record);
 	buf_bytes(out, placed->record->data, placed->record->size);
 	return !out->failed;
 }
@@ -99,14 +112,18 @@ static bool write_sample(void *state, const struct psym_resolved *resolved, stru
 	}
 	if (recorder->options.capture.keeps_copies)
 		return write_record(worker, &(struct psym_placed_record){ resolved->record }, out);
-	psym_rewrite_sample(resolved, &worker->stack, out);
+	psym_rewrite_sample(resolved, &worker->stack, recorder->options.output.keeps_registers,
+			    out);
 	return !out->failed;
 }
 
 static struct psym_error *write_batch(void *context, struct psym_span records)
 {
 	struct psym_recorder *recorder = context;
-	return psym_output_write(recorder->output, records);
+	struct psym_error *err = psym_output_write(recorder->output, records);
+	if (psym_output_is_full(recorder->output))
+		psym_capture_stop(recorder->capture);
+	return err;
 }
 
 static struct psym_error *run_session(struct psym_recorder *recorder)
@@ -261,6 +278,7 @@ struct psym_error *psym_recorder_open(const struct psym_recorder_options *option
 		return psym_out_of_memory();
 	recorder->options = *options;
 	recorder->options.output.keeps_copies = options->capture.keeps_copies;
+	recorder->options.output.keeps_registers = options->capture.contents.user_registers;
 	struct psym_error *err = choose_names(recorder);
 	if (err || (err = fork_command(recorder)) || (err = open_capture(recorder)) ||
 	    (err = open_session(recorder)) ||
@@ -356,5 +374,12 @@ struct psym_recorder_stats psym_recorder_stats(struct psym_recorder *recorder)
 
 int psym_recorder_status(const struct psym_recorder *recorder)
 {
-	return recorder->child.status;
+	enum { SIGNALLED = 128 };
+	int number = psym_recorder_signal(recorder);
+	return number ? SIGNALLED + number : WEXITSTATUS(recorder->child.ending);
+}
+
+int psym_recorder_signal(const struct psym_recorder *recorder)
+{
+	return WIFSIGNALED(recorder->child.ending) ? WTERMSIG(recorder->child.ending) : 0;
 }

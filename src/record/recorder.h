@@ -16,12 +16,13 @@
 // Everything is borrowed for the recorder's life.
 struct psym_recorder_options {
 	struct psym_capture_options capture; // the child, `version` and `diag` are filled in
-	struct psym_output_options output; // `keeps_copies` is taken from `capture`
+	struct psym_output_options output; // what it keeps is taken from `capture`
 	struct psym_child_options command; // none if it has no arguments
 	bool jit; // gives the command psym_jit_environment()
 
 	const char *buildid_dir; // NULL is perf's default
 	bool no_cache; // keep no files
+	bool keeps_all_files; // that are mapped, and not only those that frames are in
 	bool copies_files; // those that are not cached are read into memory, so that none can
 			   // shrink
 	unsigned int jobs; // 0 for one for each CPU
@@ -52,6 +53,9 @@ struct psym_recorder_stats psym_recorder_stats(struct psym_recorder *recorder);
 
 // After the run: the command's, as a shell would give it. 0 without a command.
 int psym_recorder_status(const struct psym_recorder *recorder);
+
+// After the run: the signal that ended the command, or 0.
+int psym_recorder_signal(const struct psym_recorder *recorder);
 
 void psym_recorder_close(struct psym_recorder *recorder);
 DEFINE_GUARD(struct psym_recorder, psym_recorder_close)

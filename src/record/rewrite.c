@@ -8,18 +8,22 @@
 
 enum { WORD = sizeof(uint64_t) };
 
-// Those that can follow the copy in what we capture. Each is one word.
+// Those that can follow the copy in what we capture. Each is one word, but for the registers'
+// values.
 #define LAST_FIELDS                                                              \
 	(PERF_SAMPLE_WEIGHT | PERF_SAMPLE_WEIGHT_STRUCT | PERF_SAMPLE_DATA_SRC | \
 	 PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_CGROUP |  \
-	 PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE)
+	 PERF_SAMPLE_DATA_PAGE_SIZE | PERF_SAMPLE_CODE_PAGE_SIZE | PERF_SAMPLE_REGS_INTR)
 
 // The size of the copy stays, since advice on cut stacks depends on it.
-void psym_rewrite_attr(struct perf_event_attr *attr)
+void psym_rewrite_attr(struct perf_event_attr *attr, bool keeps_registers)
 {
 	if (!(attr->sample_type & PERF_SAMPLE_STACK_USER))
 		return;
-	attr->sample_type &= ~(uint64_t)(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER);
+	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_STACK_USER;
+	if (keeps_registers)
+		return;
+	attr->sample_type &= ~(uint64_t)PERF_SAMPLE_REGS_USER;
 	attr->sample_regs_user = 0;
 }
 
@@ -65,12 +69,15 @@ static struct psym_span span_between(const uint8_t *start, const uint8_t *end)
 	return (struct psym_span){ start, (size_t)(end - start) };
 }
 
-static struct parts split(const struct psym_record *record, const struct psym_sample *sample)
+static struct parts split(const struct psym_record *record, const struct psym_sample *sample,
+			  bool keeps_registers)
 {
 	const uint8_t *chain = sample->chain.data, *end = record->data + record->size;
-	const uint8_t *stack_end =
-		end - WORD * (size_t)__builtin_popcountll(sample->event->sample_type & LAST_FIELDS);
-	size_t registers_size = WORD + WORD * (size_t)sample->user_regs.values.count;
+	size_t last_words = (size_t)__builtin_popcountll(sample->event->sample_type & LAST_FIELDS) +
+			    sample->interrupt_regs.values.count;
+	const uint8_t *stack_end = end - WORD * last_words;
+	size_t registers_size =
+		keeps_registers ? 0 : WORD + WORD * (size_t)sample->user_regs.values.count;
 	size_t stack_size = WORD + (sample->stack_limit ? sample->stack_limit + WORD : 0);
 	return (struct parts){
 		span_between(record->data, chain - WORD),
@@ -113,7 +120,7 @@ static void append(struct psym_buf *out, struct psym_span bytes)
 }
 
 void psym_rewrite_sample(const struct psym_resolved *resolved, const struct psym_stack *stack,
-			 struct psym_buf *out)
+			 bool keeps_registers, struct psym_buf *out)
 {
 	const struct psym_record *record = resolved->record;
 	const struct psym_sample *sample = &resolved->sample;
@@ -122,7 +129,7 @@ void psym_rewrite_sample(const struct psym_resolved *resolved, const struct psym
 		return;
 	}
 	enum psym_stack_end end = stack->end;
-	struct parts parts = split(record, sample);
+	struct parts parts = split(record, sample, keeps_registers);
 	size_t start = out->size;
 	append(out, parts.before_chain);
 	encode_u64(out, 0);

@@ -66,8 +66,8 @@ static struct psym_error *advance(struct tui_browser *browser)
 	}
 	struct tui_span *span = &browser->view.span;
 	span->end = psym_live_now(browser->live);
-	span->start =
-		max_u64(span->end, psym_live_span(browser->live)) - psym_live_span(browser->live);
+	span->start = max_u64(span->end, psym_live_shown_span(browser->live)) -
+		      psym_live_shown_span(browser->live);
 	span->half_life = psym_live_half_life(browser->live);
 	span->is_absolute = true;
 	browser->stale = true;

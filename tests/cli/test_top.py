@@ -64,6 +64,19 @@ def test_entries_bound_a_table(perfsym, app):
     assert list(shares(perfsym("top", *EVENT, "-d", "60", "-E", "1", app, "0.1", status=3))) == ["before"]
 
 
+@pytest.mark.parametrize("flags, shown", [
+    ("--symbols work", {"work"}), ("--comms other", set()), ("--dsos absent", set()),
+    ("-K --max-stack 1", {"before", "_start"})])
+def test_filters(perfsym, app, flags, shown):
+    tables = perfsym("top", *EVENT, "-d", "60", "--percent-limit", "50", *flags.split(), app, "0.1", status=3)
+    assert set(shares(tables)) == shown
+
+
+def test_zero_forgets_earlier_refreshes(perfsym, app):
+    tables = perfsym("top", *EVENT, "-z", "-d", "0.1", "-F", "1000", app, "0.6", status=3)
+    assert 0 < max(map(int, re.findall(r"# (\d+) samples", tables))) < 200
+
+
 def test_a_signal_ends_the_tables_and_the_command(perfsym, app, tmp_path):
     command = [PROGRAM, "top", *EVENT, "-d", "0.1", "sh", "-c", f"echo $$ >child; exec {app}"]
     with subprocess.Popen(command, cwd=tmp_path, env=perfsym.env, stdout=subprocess.PIPE, text=True) as top:

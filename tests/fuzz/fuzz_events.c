@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "capture/configure.h"
+#include "capture/control.h"
 #include "fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -29,6 +30,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	psym_error_free(psym_parse_clock(text, &options.clock));
 	psym_error_free(psym_parse_ring_size(text, &options.ring_size));
 	psym_error_free(psym_parse_branch_filter(text, &options.branch_filter));
+	psym_error_free(psym_parse_registers("-I", text, &options.contents.interrupt_registers));
+	psym_error_free(psym_parse_synthesis(text, &options.contents.unsynthesized));
+	struct psym_text commands = text_of((struct psym_span){ data, size });
+	for (struct psym_control_command command; psym_control_next(&commands, &command);)
+		assert(text_length(command.event) < size);
 	psym_error_free(psym_pmu_set_field(&(union psym_attr){ .words = { 0 } }, text, size));
 	return 0;
 }

@@ -91,6 +91,30 @@ static bool is_wanted(const struct listing *listing, const struct entry *entry)
 	return !options->word_count || is_named(listing, entry->kind);
 }
 
+static void print_members(struct psym_buf *out, const struct entry *entry)
+{
+	json_string(out, "name", entry->name);
+	json_string(out, "alias", entry->alias);
+	json_string(out, "kind", kinds[entry->kind].long_word);
+	json_string(out, "detail", entry->detail);
+}
+
+static void print_members_of_perf(struct psym_buf *out, const struct entry *entry)
+{
+	json_string(out, "EventName", entry->name);
+	if (entry->alias)
+		json_string(out, "EventAlias", entry->alias);
+	json_string(out, "EventType", kinds[entry->kind].label);
+	if (entry->kind == VENDOR && entry->detail)
+		json_string(out, "BriefDescription", entry->detail);
+	if (entry->kind != PMU || !entry->detail)
+		return;
+	AUTO_FREE char *encoding =
+		psym_format("%.*s/%s/", (int)strcspn(entry->name, "/"), entry->name, entry->detail);
+	json_string(out, "Encoding", encoding);
+	out->failed |= !encoding;
+}
+
 static void print_entry(struct listing *listing, const struct entry *entry)
 {
 	struct psym_buf *out = &listing->out;
@@ -100,11 +124,16 @@ static void print_entry(struct listing *listing, const struct entry *entry)
 	if (listing->options->json) {
 		json_line(out);
 		json_open(out, NULL, '{');
-		json_string(out, "name", entry->name);
-		json_string(out, "alias", entry->alias);
-		json_string(out, "kind", kinds[entry->kind].long_word);
-		json_string(out, "detail", entry->detail);
+		if (listing->options->json_of_perf)
+			print_members_of_perf(out, entry);
+		else
+			print_members(out, entry);
 		json_close(out, '}');
+		return;
+	}
+	if (listing->options->only_names) {
+		psym_escape_text(out, entry->name);
+		buf_char(out, ' ');
 		return;
 	}
 	buf_string(out, "  ");
@@ -235,7 +264,9 @@ struct psym_error *psym_list_events(const struct psym_list_options *options,
 	struct psym_error *err = psym_pmus_load(&listing.pmus);
 	if (err)
 		return err;
-	if (options->json) {
+	if (options->json && options->json_of_perf) {
+		json_begin(&listing.out, '[');
+	} else if (options->json) {
 		json_begin(&listing.out, '{');
 		json_unsigned(&listing.out, "version", JSON_VERSION);
 		json_open(&listing.out, "events", '[');
@@ -253,9 +284,13 @@ struct psym_error *psym_list_events(const struct psym_list_options *options,
 	if (may_be_wanted(&listing, TRACEPOINT) &&
 	    (err = tolerate(&listing, TRACEPOINT, list_tracepoints(&listing))))
 		return err;
-	if (options->json) {
+	if (options->json && options->json_of_perf) {
+		json_end(&listing.out, ']');
+	} else if (options->json) {
 		json_close(&listing.out, ']');
 		json_end(&listing.out, '}');
+	} else if (options->only_names) {
+		buf_char(&listing.out, '\n');
 	} else if (!listing.count) {
 		psym_warn(diag, "this machine has no such event");
 	}

@@ -8,7 +8,8 @@ struct psym_list_options {
 	char *const *words;
 	size_t word_count;
 	bool verbose; // with descriptions, terms and the fields of tracepoints
-	bool json;
+	bool only_names; // with a space after each
+	bool json, json_of_perf; // the second chooses perf's layout for it
 };
 
 struct psym_error *psym_list_events(const struct psym_list_options *options,

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 
-enum { QUANTA_IN_SPAN = 240, HALF_LIVES_IN_SPAN = 12 };
+enum { FEWEST_QUANTA = 10, QUANTA_IN_SPAN = 240, HALF_LIVES_IN_SPAN = 12 };
 
 // A session, the profile that it fills, and the one thread that runs it.
 struct generation {
@@ -34,7 +34,7 @@ struct psym_live {
 	struct report_plan plan;
 	struct generation *current, *next; // `next` may be NULL
 	int64_t clock_offset; // the samples' clock less ours; INT64_MIN until there is a sample
-	uint64_t now;
+	uint64_t now, shown_ns;
 	bool has_ended;
 };
 
@@ -112,7 +112,9 @@ static struct psym_error *start_generation(struct psym_live *live, struct genera
 		err = psym_report_plan(live->report,
 				       (struct psym_sessions){ &generation->session, 1 },
 				       &live->plan);
-		live->plan.profile.time_quantum = psym_live_span(live) / QUANTA_IN_SPAN;
+		live->plan.profile.time_quantum =
+			min_u64(psym_live_span(live) / QUANTA_IN_SPAN,
+				psym_live_shown_span(live) / FEWEST_QUANTA);
 	}
 	if (err || (err = psym_profile_create(&live->plan.profile, &generation->profile)))
 		return err;
@@ -136,13 +138,14 @@ static struct psym_error *wait_for_input(struct generation *generation)
 
 struct psym_error *psym_live_create(struct psym_window *window,
 				    const struct psym_session_options *session,
-				    const struct psym_report_options *report,
+				    const struct psym_report_options *report, uint64_t shown_ns,
 				    struct psym_live **ret)
 {
 	CLEANUP(psym_live_destroy_guard) struct psym_live *live = calloc(1, sizeof(*live));
 	if (!live)
 		return psym_out_of_memory();
 	*live = (struct psym_live){ window, *session, report, .clock_offset = INT64_MIN };
+	live->shown_ns = min_u64(shown_ns, psym_window_span(window));
 	live->options.live = true;
 	live->options.jobs = 1; // so that the session stands still while it waits
 	live->options.progress = NULL;
@@ -219,9 +222,14 @@ uint64_t psym_live_span(const struct psym_live *live)
 	return psym_window_span(live->window);
 }
 
+uint64_t psym_live_shown_span(const struct psym_live *live)
+{
+	return live->shown_ns ?: psym_live_span(live);
+}
+
 uint64_t psym_live_half_life(const struct psym_live *live)
 {
-	return psym_live_span(live) / HALF_LIVES_IN_SPAN;
+	return live->shown_ns ? 0 : psym_live_span(live) / HALF_LIVES_IN_SPAN;
 }
 
 bool psym_live_has_ended(const struct psym_live *live)

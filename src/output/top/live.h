@@ -14,10 +14,11 @@
 
 struct psym_live;
 
-// The arguments must outlive it. It waits until the window has its header.
+// The arguments must outlive it. It waits until the window has its header. If `shown_ns` is
+// not 0, only that much of the window is shown, and nothing fades.
 struct psym_error *psym_live_create(struct psym_window *window,
 				    const struct psym_session_options *session,
-				    const struct psym_report_options *report,
+				    const struct psym_report_options *report, uint64_t shown_ns,
 				    struct psym_live **ret);
 void psym_live_destroy(struct psym_live *live);
 DEFINE_GUARD(struct psym_live, psym_live_destroy)
@@ -33,8 +34,10 @@ struct psym_error *psym_live_advance(struct psym_live *live, bool *ret_replaced)
 // It stands still once the recording has ended.
 uint64_t psym_live_now(const struct psym_live *live);
 
-// How far back the window reaches, and how soon a sample has lost half its weight.
+// How far back the window reaches, how much of that is shown, and how soon a sample has lost half
+// its weight.
 uint64_t psym_live_span(const struct psym_live *live);
+uint64_t psym_live_shown_span(const struct psym_live *live);
 uint64_t psym_live_half_life(const struct psym_live *live);
 
 // Whether the recording had ended, and all of it was in the profile, at the last advance.

@@ -31,6 +31,7 @@ static void print_line(struct psym_buf *out, const struct report_plan *plan,
 	if (!row) {
 		buf_string(out, plan->hist.children ? "# Children      Self" : "# Overhead");
 		buf_string(out, plan->options.show_samples ? "   Samples" : "");
+		buf_string(out, plan->options.show_period ? "        Period" : "");
 	} else {
 		if (plan->hist.children)
 			psym_buf_printf(out, "%9.2f%%",
@@ -38,6 +39,8 @@ static void print_line(struct psym_buf *out, const struct report_plan *plan,
 		psym_buf_printf(out, "%9.2f%%", percent_of(row->shares->self.period, total));
 		if (plan->options.show_samples)
 			psym_buf_unsigned(out, row->shares->self.samples, 10);
+		if (plan->options.show_period)
+			psym_buf_unsigned(out, row->shares->self.period, 14);
 	}
 	for (unsigned int i = 0; i < plan->columns.keys.count; i++) {
 		buf_string(out, "  ");
@@ -87,7 +90,7 @@ static bool print_tables(struct psym_live *live, size_t rows, struct psym_buf *o
 {
 	const struct psym_profile *profile = psym_live_profile(live);
 	const struct report_plan *plan = psym_live_plan(live);
-	uint64_t now = psym_live_now(live), span = psym_live_span(live);
+	uint64_t now = psym_live_now(live), span = psym_live_shown_span(live);
 	uint64_t origin = profile->inputs.data->first_time;
 	struct psym_hist_options options = plan->hist;
 	options.hierarchy = false;
