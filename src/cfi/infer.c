@@ -145,6 +145,7 @@ static enum psym_inference infer_from_returns(const struct psym_code_site *site,
 		.function_end = site->function_end,
 		.passes_calls = passes_calls,
 		.stops_at_padding = !site->is_generated,
+		.stops_at_far_jump = !site->is_generated,
 		.after = see_return,
 		.context = &inference,
 	};
@@ -373,7 +374,7 @@ static enum psym_inference infer_without_entry(const struct psym_code_site *site
 					       struct psym_cfi_row *ret)
 {
 	enum psym_inference onwards = infer_from_returns(site, instructions, true, ret);
-	uint64_t entry;
+	uint64_t entry = 0;
 	if (onwards == PSYM_INFERENCE_NO_MEMORY || !guess_entry(site, instructions, &entry))
 		return onwards;
 	struct psym_cfi_row row;

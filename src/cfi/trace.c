@@ -5,6 +5,9 @@
 
 enum { MOST_INSTRUCTIONS = 1 << 14, MOST_JOINS = 1 << 10 };
 
+// In bytes. Within a function, branches ahead reach further than jumps ahead do.
+enum { FAR_JUMP = 1 << 10, FAR_BRANCH = 1 << 14 };
+
 static const struct psym_value unknown;
 
 struct join {
@@ -177,6 +180,18 @@ bool psym_trace_call_returns(const struct psym_trace *trace, uint64_t position)
 	       !trace->instructions->is_literal(trace->code, position);
 }
 
+// The cold parts of functions lie before all bodies, with no padding between them. So a path may
+// run on from a call of abort() into another function's part, and jump ahead to that function's
+// body. Unlike a tail call, such a jump leaves the frame as it was at the call.
+static bool may_leave_cold_part(const struct psym_trace *trace, const struct psym_effect *effect,
+				const struct psym_trace_state *state)
+{
+	return trace->stops_at_far_jump &&
+	       effect->target > (effect->flow == PSYM_FLOW_JUMP ? FAR_JUMP : FAR_BRANCH) &&
+	       state->sp_at_call.kind != PSYM_VALUE_UNKNOWN &&
+	       values_equal(state->sp_at_call, state->registers[trace->abi->sp]);
+}
+
 // Runs up to the first instruction that has other ways on than the next.
 static enum psym_trace_result run_block(struct run *run, uint64_t position,
 					struct psym_trace_state state)
@@ -201,7 +216,8 @@ static enum psym_trace_result run_block(struct run *run, uint64_t position,
 		bool goes_on =
 			effect.flow == PSYM_FLOW_NEXT || effect.flow == PSYM_FLOW_BRANCH ||
 			(effect.flow == PSYM_FLOW_CALL && psym_trace_call_returns(trace, next));
-		if (effect.flow == PSYM_FLOW_BRANCH || effect.flow == PSYM_FLOW_JUMP)
+		if ((effect.flow == PSYM_FLOW_BRANCH || effect.flow == PSYM_FLOW_JUMP) &&
+		    !may_leave_cold_part(trace, &effect, &state))
 			result = arrive(run, position + (uint64_t)effect.target, &state);
 		if (result != PSYM_TRACE_DONE || !goes_on)
 			return result;

@@ -43,6 +43,7 @@ struct psym_trace {
 	uint64_t function_end; // no call returns there; 0 if it is not known
 	bool passes_calls; // else a call ends its path
 	bool stops_at_padding; // after a call, where it suggests that the call does not return
+	bool stops_at_far_jump; // after a call, where it suggests the same
 
 	// Called before and after each instruction. Either may be NULL. False ends the trace.
 	bool (*before)(void *context, uint64_t position, const struct psym_trace_state *state);

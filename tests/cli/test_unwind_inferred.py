@@ -142,6 +142,22 @@ def test_never_disagrees_with_the_tables_of_s390x(knowledge):
     assert counts["differ"] == counts["table_wrong"] == 0 and counts["agree"] > 500, counts
 
 
+@pytest.mark.parametrize("jump, distance", [("jmp", 2000), ("jne", 20000)])
+def test_a_path_does_not_run_on_into_the_cold_part_of_another_function(tmp_path, jump, distance):
+    (tmp_path / "code.s").write_text(f"""
+        abort: hlt
+        .cfi_startproc; .cfi_def_cfa_offset 16; mov %eax, %edi; call abort; .cfi_endproc
+        .cfi_startproc; .cfi_def_cfa_offset 48; {jump} body; hlt; .cfi_endproc
+        .space {distance}, 0xcc
+        .cfi_startproc; sub $40, %rsp; .cfi_def_cfa_offset 48
+        body: add $40, %rsp; .cfi_def_cfa_offset 8; ret; .cfi_endproc
+        """)
+    run("clang", "--target=x86_64-linux-gnu", "-fuse-ld=lld", "-nostdlib", "-shared", "code.s", "-o", "code",
+        cwd=tmp_path)
+    counts = compare_with_tables(tmp_path / "code", "stripped", 1)
+    assert counts["differ"] == 0 and counts["agree"] == 4, counts
+
+
 def compare_arm_assembly(folder, text):
     source, path = folder / "code.s", folder / "code"
     source.write_text(f".syntax unified; .cfi_sections .debug_frame; .thumb; {text}\n")
