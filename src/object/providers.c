@@ -250,20 +250,15 @@ static size_t lines_by_go(struct psym_providers *providers, uint64_t elf_addr, u
 	return count;
 }
 
-typedef size_t line_provider(struct psym_providers *providers, uint64_t elf_addr,
-			     unsigned int detail,
-			     struct psym_position positions[PSYM_MAX_INLINE_DEPTH]);
-
-static line_provider *const line_providers[] = { lines_by_dwarf, lines_by_go };
-
 size_t psym_providers_lines(struct psym_providers *providers, uint64_t elf_addr,
 			    unsigned int detail,
 			    struct psym_position positions[PSYM_MAX_INLINE_DEPTH])
 {
-	size_t count = 0;
-	for (size_t i = 0; i < ARRAY_SIZE(line_providers) && !count; i++)
-		count = line_providers[i](providers, elf_addr, detail, positions);
-	return count;
+	size_t count = lines_by_dwarf(providers, elf_addr, detail, positions);
+	// Go's DWARF has no line for the prologue of a generated function, but its own table has.
+	if (count && (positions[0].file || !(detail & PSYM_DETAIL_LINES)))
+		return count;
+	return lines_by_go(providers, elf_addr, detail, positions) ?: count;
 }
 
 // Rules.
