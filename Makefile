@@ -9,7 +9,7 @@ CONFIGURE = cmake -S . -B $(BUILD) --log-level=WARNING -DCMAKE_INSTALL_PREFIX=$(
 COMPILE = cmake --build $(BUILD) -j $(JOBS)
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test install package bench fuzz clean
+.PHONY: all demo test install package arm64 bench fuzz clean
 
 all:
 	$(CONFIGURE)
@@ -24,7 +24,9 @@ test:
 	@scripts/install-packages build libraries test
 	$(CONFIGURE) -DPERFSYM_TESTS=ON
 	$(COMPILE)
-	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure $(CTEST_FLAGS)
+	@: >$(BUILD)/skipped-tests
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure --no-tests=error $(CTEST_FLAGS)
+	@sed 's/^/Skipped: /' $(BUILD)/skipped-tests
 
 install: all
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD)
@@ -33,6 +35,13 @@ package:
 	@scripts/install-packages build libraries package
 	@$(MAKE) all PREFIX=/usr
 	cd $(BUILD) && cpack
+
+arm64: BUILD = build-arm64
+arm64:
+	@scripts/install-packages build arm64
+	scripts/arm64-sysroot $(BUILD)/sysroot libc6-dev libcmocka-dev $$(scripts/install-packages --list libraries)
+	$(CONFIGURE) -DCMAKE_TOOLCHAIN_FILE=cmake/arm64.cmake -DCMAKE_SYSROOT=$(abspath $(BUILD))/sysroot
+	$(COMPILE)
 
 bench:
 	@scripts/install-packages build libraries bench

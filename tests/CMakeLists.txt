@@ -8,12 +8,13 @@ function(add_test_program path)
   set(name ${name} PARENT_SCOPE)
 endfunction()
 
-# unit/test_*.c: cmocka programs.
+# unit/test_*.c: cmocka programs. They can run anywhere, so none may skip a test.
 file(GLOB units CONFIGURE_DEPENDS unit/test_*.c)
 foreach(path ${units})
   add_test_program(${path})
   target_compile_definitions(${name} PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
   add_test(NAME unit/${name} COMMAND ${name})
+  set_tests_properties(unit/${name} PROPERTIES FAIL_REGULAR_EXPRESSION " SKIPPED ")
 endforeach()
 target_link_libraries(test_api PRIVATE perfsym_shared)
 target_compile_definitions(test_api PRIVATE DEMO="${PROJECT_SOURCE_DIR}/demo/demo.tar.zst")
@@ -53,7 +54,10 @@ foreach(path ${scripts})
 endforeach()
 
 # The tests that run several threads, for ThreadSanitizer.
-set_tests_properties(cli/test_script cli/test_report cli/test_export cli/test_annotate
-                     cli/test_working_ahead cli/test_endless_input
-                     unit/test_api unit/test_base unit/test_dwarf_info
-                     PROPERTIES LABELS threads)
+get_directory_property(threaded TESTS)
+set(subjects annotate api archive base browser capture containers dwarf_info endless_input export
+             "jit.*" kcore_copy "kernel.*" off_cpu processes "reader.*" "record.*" report script top
+             "unwind.*" working_ahead)
+list(JOIN subjects "|" subjects)
+list(FILTER threaded INCLUDE REGEX "/test_(${subjects})$")
+set_tests_properties(${threaded} PROPERTIES LABELS threads)

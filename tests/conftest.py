@@ -1,11 +1,21 @@
-"""The `perfsym` fixture: runs the command in a scratch folder, with an empty home."""
+"""The `perfsym` fixture: runs the command in a scratch folder, with an empty home.
+
+ctest shows nothing of a file that passes, so skipped tests are listed in the build folder.
+"""
 import os
 import subprocess
 
 import pytest
 
-from support import PROGRAM
+from support import BUILD, PROGRAM
 from support.terminal import Terminal
+
+
+def pytest_terminal_summary(terminalreporter):
+    with open(BUILD / "skipped-tests", "a", buffering=1) as skipped:
+        for report in terminalreporter.stats.get("skipped", []):
+            _, _, reason = report.longrepr
+            skipped.write(f"{report.nodeid}: {reason.removeprefix('Skipped: ')}\n")
 
 
 class Runner:
@@ -34,6 +44,15 @@ class Runner:
     def __call__(self, *arguments, **options):
         """Returns the standard output of a run that succeeds."""
         return self.run(*arguments, **options).stdout
+
+
+@pytest.fixture(autouse=os.environ.get("PERFSYM_SANITIZE") == "thread")
+def no_races(tmp_path_factory, monkeypatch):
+    """Also sees the races of a process whose messages and status no test reads, such as one in a terminal."""
+    reports = tmp_path_factory.mktemp("races")
+    monkeypatch.setenv("TSAN_OPTIONS", f"log_path={reports}/report")
+    yield
+    assert not (text := "".join(path.read_text() for path in reports.iterdir())), text
 
 
 @pytest.fixture

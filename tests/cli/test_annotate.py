@@ -119,7 +119,8 @@ ASSEMBLY = {
                 ".arch_extension idiv; udiv r0, r1, r2",
     "powerpc64le": "bl before; b after; bne 7, before; bdnz after\nlxv 34, 0(3); setbc 3, 2",
     "riscv64": "jal before; beq a0, a1, after; bltu a0, a1, before; c.j after; c.j before; c.bnez a0, after\n"
-               "c.beqz a0, before; call after\namoadd.d a0, a1, (a2); fadd.d fa0, fa1, fa2; .word 0x20b52533",
+               "c.beqz a0, before; call after\namoadd.d a0, a1, (a2); fadd.d fa0, fa1, fa2\n"
+               ".insn r 0x33, 2, 0x10, a0, a0, a1",
 }
 
 

@@ -162,7 +162,6 @@ JAVA = """class Busy {
 NODE = "function busy() { let s = 0; for (let i = 0; i < 3e8; i++) s ^= i; return s } busy()"
 
 
-@pytest.mark.skipif(not all(map(shutil.which, ["g++", "node", "javac"])), reason="needs g++, node and java")
 def test_cpp_node_and_java_for_real(perfsym, tmp_path):
     work = tmp_path / "work"
     work.mkdir()

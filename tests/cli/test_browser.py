@@ -6,7 +6,7 @@ import pytest
 
 from support import PROGRAM
 from support.finding import BASE, OTHER_ID, compile_spin, recording_of, sample
-from support.toolchain import addresses_of
+from support.toolchain import addresses_of, run
 from support.toyprogram import Toy
 
 SECOND = 10**9
@@ -184,19 +184,20 @@ def test_why_is_doctors_answer(perfsym, terminal, tmp_path):
 
 @pytest.fixture
 def spin(tmp_path):
-    """Samples in the loop of `spin`, into which `step` is inlined, and on the call to it in `main`."""
+    """More samples at each instruction of `spin`, into which `step` is inlined, than at the one before."""
     build_id, address = compile_spin(tmp_path)
     rec = recording_of(tmp_path / "app", offset=address & ~0xfff, at=address & 0xfff, build_id=build_id)
-    for step in range(1, 36):
-        for _ in range(step // 8):
-            sample(rec, BASE + address + step)
+    listing = run("objdump", "--disassemble=spin", "--no-show-raw-insn", tmp_path / "app")
+    for count, start in enumerate(re.findall(r"^ +(\w+):", listing, re.M)):
+        for _ in range(count):
+            sample(rec, BASE + int(start, 16))
     rec.write(tmp_path / "perf.data")
 
 
 def test_annotation(perfsym, terminal, spin):
     listed = re.findall(r"^ +(\d+\.\d\d) : +\w+: +(\w+)", perfsym("annotate", "--stdio", "spin"), re.M)
     hot = [(percent, mnemonic) for percent, mnemonic in listed if percent != "0.00"]
-    screen = terminal.start("annotate", "spin", size=(100, 50))
+    screen = terminal.start("annotate", "spin", size=(120, 50))
     assert re.findall(r"^ +(\d+\.\d\d) \W+\w+  (\w+)", screen, re.M) == hot and "sink += i * i" in screen
     ranked = sorted(hot, key=lambda pair: -float(pair[0]))
     for percent, _ in ranked[:3]:

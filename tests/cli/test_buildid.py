@@ -1,6 +1,5 @@
 """buildid-list and buildid-cache."""
 import os
-import shutil
 import signal
 import subprocess
 
@@ -57,9 +56,10 @@ def test_list_of_the_running_kernel(perfsym):
     with open("/sys/kernel/notes", "rb") as notes:
         assert b"GNU\0" + bytes.fromhex(build_id) in notes.read()
     with open("/proc/kallsyms") as symbols:
-        if any(int(line.split()[0], 16) for line in symbols):
-            lines = [line.split() for line in perfsym("buildid-list", "-m").splitlines()]
-            assert (build_id, "[kernel.kallsyms]") in [(line[0], line[3]) for line in lines]
+        if not any(int(line.split()[0], 16) for line in symbols):
+            pytest.skip("the kernel hides its addresses, which -m needs")
+    lines = [line.split() for line in perfsym("buildid-list", "-m").splitlines()]
+    assert (build_id, "[kernel.kallsyms]") in [(line[0], line[3]) for line in lines]
 
 
 def test_add_makes_a_copy_in_perfs_layout(perfsym, tmp_path, cache):
@@ -75,7 +75,6 @@ def test_add_makes_a_copy_in_perfs_layout(perfsym, tmp_path, cache):
     assert perfsym("buildid-cache", "--list") == f"{ID} {app}\n"
 
 
-@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 def test_perf_shares_the_cache(perfsym, tmp_path):
     ours, theirs = (compile_spin(tmp_path, level, output=name)[0] for level, name in [("-O1", "a"), ("-O2", "b")])
     perfsym("buildid-cache", "-a", "a")

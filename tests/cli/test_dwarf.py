@@ -147,14 +147,17 @@ def test_relocatable_files(perfsym, tmp_path, target, version):
     path = compile()
     if "riscv" in target:
         assert "R_RISCV_SUB" in run("llvm-readelf", "-r", path)
-    expected = check_against_llvm(perfsym, path, code_of(path))
-    assert IN_SECOND_UNIT in expected
+    assert IN_SECOND_UNIT in check_against_llvm(perfsym, path, code_of(path))
+    # clang 19 gives ppc64's global entry no line, so it gets that of the code before it, if any.
+    entry = 8 * (target == "powerpc64le-linux-gnu")
+    expected = chains(ask(perfsym, path, [addr for name in ("fail", "other_unit")
+                                          for addr in symbols(path)[name][entry:]]))
 
     # Each section starts at zero, and must not be taken for the other.
     path = compile("-ffunction-sections")
     found = set()
     for name in "fail", "other_unit":
-        here = ask(perfsym, path, range(len(symbols(path)[name])), "-j", f".text.{name}")
+        here = ask(perfsym, path, range(entry, len(symbols(path)[name])), "-j", f".text.{name}")
         assert {levels(answer)[-1][0] for answer in here} == {name}
         found |= chains(here)
     assert found == expected

@@ -56,7 +56,9 @@ def test_each_command_has_a_manual_page_with_all_its_flags(prefix, perfsym):
     def page(name):
         return shell(f"man --warnings {name} 2>&1", prefix, MANPATH=prefix / "share/man", MANWIDTH=200, LC_ALL="C")
     index = page("perfsym")
-    for command in re.findall(r"^  (\S+)  ", perfsym("--help"), re.M):
+    commands = re.findall(r"^  (\S+)  ", perfsym("--help"), re.M)
+    assert "report" in commands
+    for command in commands:
         text = page(f"perfsym-{command}")
         assert f"perfsym-{command}(1)" in index and "warning:" not in text
         assert all(flag in text for flag in re.findall(r"^ .{5}(--\S+)", perfsym(command, "--help"), re.M))
@@ -65,7 +67,7 @@ def test_each_command_has_a_manual_page_with_all_its_flags(prefix, perfsym):
 
 @pytest.mark.parametrize("line, offered", [
     ("perfsym scr", "script"),
-    ("perfsym --buildid-dir report script --no-i", "--no-inline"),
+    ("perfsym --buildid-dir report script --no-inl", "--no-inline"),
     ("perfsym --buildid-dir = dir script --rel", "--reltime"),
     ("perfsym script -i per", ""),
 ])

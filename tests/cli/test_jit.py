@@ -2,7 +2,6 @@
 import json
 import os
 import re
-import shutil
 import socket
 import subprocess
 import time
@@ -213,9 +212,8 @@ def test_node(perfsym, tmp_path):
     }
     for (let i = 0; i < 400; i++) hot(100000);""")
     record = "perf record -qN -k mono -e cpu-clock:u -F 999 -o perf.data".split()
-    if not shutil.which("perf") or not shutil.which("node") or subprocess.run(
-            [*record, "true"], cwd=tmp_path, capture_output=True).returncode:
-        pytest.skip("needs node, perf and permission to record")
+    if subprocess.run([*record, "true"], cwd=tmp_path, capture_output=True).returncode:
+        pytest.skip("perf cannot record here")
     subprocess.run([*record, "node", "--perf-prof", "hot.js"], cwd=tmp_path, check=True)
     listing = json.loads(perfsym("annotate", "--json").splitlines()[0])
     assert "hot" in listing["function"]

@@ -174,7 +174,8 @@ def test_a_debug_file_alone_names_nothing_if_two_segments_fit(perfsym, tmp_path)
 CALLER = '''
     int first(int), second(int), by_address(int);
     static int plain(int x) { return x; }
-    static void *resolve(void) { return plain; }
+    static void *volatile chosen = plain;
+    static void *resolve(void) { return chosen; }
     __attribute__((visibility("hidden"), ifunc("resolve"))) int indirect(int);
     void *address(void) { return by_address; }
     int caller(int x) { return 1 + first(second(by_address(indirect(x)))); }'''

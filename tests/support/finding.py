@@ -3,7 +3,6 @@ import fcntl
 import json
 import os
 import resource
-import shutil
 import socket
 import struct
 import subprocess
@@ -126,7 +125,7 @@ def interrupt_writing(perfsym, folder, signal, *arguments):
 def compile_spin(folder, *flags, output="app"):
     """Builds SPIN, and returns the build id and the offset of `spin` in the file."""
     (folder / "spin.c").write_text(SPIN)
-    run("gcc", "-O2", "-g", "-fPIE", "-pie", "spin.c", "-o", output, *flags, cwd=folder)
+    run("gcc", "-O2", "-g", "-fno-align-loops", "-fPIE", "-pie", "spin.c", "-o", output, *flags, cwd=folder)
     return build_id_of(folder / output), addresses_of(folder / output)["spin"]
 
 
@@ -143,8 +142,6 @@ def record_spin(folder, *flags):
 def record(perfsym, *arguments):
     """Records for real into perf.data, or skips the test where that is not allowed."""
     command = ["perf", "record", "-q", "-e", "cpu-clock:u", "-F", "499", "-o", "perf.data"]
-    if not shutil.which("perf"):
-        pytest.skip("perf is not installed")
     options = {"cwd": perfsym.folder, "env": perfsym.env, "capture_output": True, "text": True}
     if subprocess.run([*command, "-B", "true"], **options).returncode:
         pytest.skip("perf cannot record here")

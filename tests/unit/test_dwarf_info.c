@@ -69,6 +69,7 @@ TEST(each_detail_alone_agrees_with_both)
 	CLEANUP(psym_dwarf_destroy_guard) struct psym_dwarf *dwarf = NULL;
 	assert_ok(psym_elf_open("/proc/self/exe", NULL, &elf));
 	assert_ok(psym_dwarf_create(elf, NULL, &dwarf));
+	size_t compared = 0;
 	for (uint64_t i = 0; i < LOOKUPS; i++) {
 		uint64_t addr = nth_addr(psym_elf_section(elf, ".text"), i);
 		struct psym_position both[PSYM_MAX_INLINE_DEPTH], one[PSYM_MAX_INLINE_DEPTH];
@@ -83,7 +84,9 @@ TEST(each_detail_alone_agrees_with_both)
 			assert_ptr_equal(one[level].function, both[level].function);
 			assert_null(one[level].file);
 		}
+		compared++;
 	}
+	assert_true(compared > LOOKUPS / 4);
 }
 
 int main(void)
