@@ -15,6 +15,14 @@ bool cli_is_configured(const struct cli_context *cli, const char *flag)
 	return false;
 }
 
+bool cli_is_given(const struct cli_context *cli, const char *flag)
+{
+	vector_for_each(name, &cli->given)
+		if (strcmp(*name, flag) == 0)
+			return true;
+	return false;
+}
+
 void cli_silence_warnings(struct cli_context *cli)
 {
 	cli->no_notes = true;
@@ -106,7 +114,7 @@ void cli_close_recording(struct cli_context *cli, struct psym_session *session)
 			cli->sessions.data[kept++] = *open;
 	cli->sessions.count = kept;
 	if (!cli->no_notes)
-		cli_print_notes(session);
+		cli_print_notes(session, cli->one_function);
 	psym_session_close(session);
 }
 
@@ -115,7 +123,7 @@ void cli_finish(struct cli_context *cli, bool failed)
 	cli->no_notes |= failed;
 	vector_for_each(session, &cli->sessions) {
 		if (!cli->no_notes)
-			cli_print_notes(*session);
+			cli_print_notes(*session, cli->one_function);
 		// Freeing piece by piece takes time, and is of use only to a leak checker.
 		if (PERFSYM_SANITIZED)
 			psym_session_close(*session);
@@ -123,6 +131,7 @@ void cli_finish(struct cli_context *cli, bool failed)
 			psym_session_abandon(*session);
 	}
 	vector_free(&cli->sessions);
+	vector_free(&cli->given);
 	free(cli->found_symbols);
 	cli_capture_flags_free(&cli->capture);
 	cli_strings_free(&cli->inputs);

@@ -34,12 +34,14 @@ struct cli_context {
 
 	struct psym_sink out; // standard output
 	int status; // to exit with, and after an error too if it is above 2
-	bool no_notes; // on cut stacks and unnamed weight
+	bool no_notes; // on lost samples, cut stacks and unnamed weight
+	bool one_function; // is all that was asked for, so the last two are of no interest
 
 	// Private.
 	VECTOR(struct psym_session *) sessions;
 	VECTOR(struct cli_default) defaults;
 	struct cli_strings debug_dirs;
+	VECTOR(const char *) given; // the names of the flags on the command line
 	bool names_checked;
 	char *found_symbols; // --symbols, with the functions that its names are short for
 	bool no_demangle;
@@ -50,6 +52,9 @@ struct cli_context {
 
 // Whether the flag of that long name has its value from perf's configuration.
 bool cli_is_configured(const struct cli_context *cli, const char *flag);
+
+// Whether the command line has the flag, in any of its forms.
+bool cli_is_given(const struct cli_context *cli, const char *flag);
 
 // For -q, before a session is opened: no warnings, notes or progress.
 void cli_silence_warnings(struct cli_context *cli);

@@ -186,6 +186,8 @@ static struct psym_error *parse_next(struct parser *parser, int code, int argc, 
 		return refuse_name(parser, code);
 	struct cli_bound_flag *bound = find_flag(parser, code);
 	bound->given = true;
+	if (!vector_push(&parser->cli->given, bound->flag->name))
+		return psym_out_of_memory();
 	const char *text = optarg;
 	// As in perf, an optional value may be the next argument.
 	if (!text && bound->flag->kind == CLI_OPTIONAL_STRING && optind < argc &&

@@ -72,11 +72,13 @@ static void note_unnamed_weight(const struct psym_session *session)
 	say(session, &line);
 }
 
-void cli_print_notes(const struct psym_session *session)
+void cli_print_notes(const struct psym_session *session, bool one_function)
 {
 	if (!session->stats.samples)
 		return;
 	note_lost_samples(session);
+	if (one_function)
+		return;
 	note_map_timeouts(session);
 	note_cut_stacks(session);
 	note_unnamed_weight(session);

@@ -166,6 +166,11 @@ const struct psym_file *psym_store_source(struct psym_store *store,
 					  struct psym_search_log *search_log, const char *path,
 					  const char *source_dir);
 
+// The same from just this `path`, which must lie in the `folder` that the user named.
+const struct psym_file *psym_store_source_at(struct psym_store *store,
+					     struct psym_search_log *search_log, const char *path,
+					     const char *folder);
+
 // The kernel's files can be judged only by their addresses, which is the caller's part.
 
 struct psym_kernel_candidate {

@@ -640,7 +640,5 @@ struct psym_error *tui_open_hottest_annotation(struct tui_browser *browser, cons
 		open_function(browser, all.functions.data->session, all.functions.data->function);
 		return NULL;
 	}
-	return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no samples in %s",
-			   view->profile->inputs.data->path,
-			   symbol ? symbol : "a function with a name");
+	return psym_error_no_samples_in(view->profile, symbol);
 }

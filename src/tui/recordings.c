@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 
+#include "output/annotate/warnings.h"
 #include "tui/screen.h"
 
 enum { PROGRESS_MS = 100, MOST_QUANTA = 200 };
@@ -136,8 +137,13 @@ struct psym_error *tui_browse_recordings(struct psym_sessions sessions,
 	for (size_t i = 0; i < sessions.count; i++)
 		sessions.data[i]->options.progress = note_progress;
 	bool quit = false;
-	if ((err = psym_profile_create(&plan.profile, &profile)) ||
-	    (err = load_with_progress(&(struct loader){ profile, &plan, sessions }, &quit)))
+	if ((err = psym_profile_create(&plan.profile, &profile)))
+		return err;
+	struct psym_held_warnings held = { 0 };
+	psym_hold_warnings(&held, sessions, options->annotate.symbol);
+	err = load_with_progress(&(struct loader){ profile, &plan, sessions }, &quit);
+	psym_release_warnings(&held, err ? NULL : profile);
+	if (err)
 		return err;
 	*ret_finished = !quit;
 	return quit ? NULL : browse(profile, &plan, options);

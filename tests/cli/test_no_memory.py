@@ -23,6 +23,8 @@ MOST_RUNS, SAMPLED_RUNS = 1500, 100  # LLVM alone allocates thousands of times a
 COMMANDS = {
     "addr2line": "addr2line -f -i -C -e app main",
     "annotate": "annotate --jobs 1 --kallsyms kallsyms",
+    "annotate --stdio2": "annotate --jobs 1 --kallsyms kallsyms --stdio2 --group --source work",
+    "unmatched names": "report --jobs 1 -S work,mian --dsos app,libc",
     "archive": "archive --kallsyms kallsyms -o result",
     "buildid-cache": "--buildid-dir result buildid-cache --add app",
     "buildid-list": "buildid-list -i perf.data",

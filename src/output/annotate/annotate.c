@@ -2,6 +2,7 @@
 #include "output/annotate/annotate.h"
 
 #include "output/annotate/print.h"
+#include "output/annotate/warnings.h"
 
 enum { FLUSH_SIZE = 256 << 10 };
 
@@ -44,6 +45,10 @@ static struct psym_error *print_function(struct annotation *annotation,
 {
 	struct psym_error *err =
 		psym_lister_list(&annotation->lister, sampled, &annotation->listing);
+	if (err && err->code == PSYM_ERROR_NOT_FOUND && annotation->options->skip_missing) {
+		psym_error_free(err);
+		return NULL;
+	}
 	if (err)
 		return pass_over(err, sampled->function, &annotation->without_code,
 				 &sampled->session->options.diag);
@@ -54,15 +59,21 @@ static struct psym_error *print_function(struct annotation *annotation,
 						 NULL;
 }
 
-static struct psym_error *print_event(struct annotation *annotation,
-				      const struct psym_profile *profile, uint32_t event)
+static struct psym_error *print_group(struct annotation *annotation,
+				      const struct psym_profile *profile, const uint32_t *events,
+				      size_t count)
 {
-	const struct psym_selection selection = psym_selection_of(event);
+	AUTO_VECTOR(struct psym_selection) selections = { 0 };
+	for (size_t i = 0; i < count; i++)
+		if (!vector_push(&selections, psym_selection_of(events[i])))
+			return psym_out_of_memory();
 	CLEANUP(psym_sampled_functions_free) struct psym_sampled_functions sampled = { 0 };
-	if (!psym_sampled_functions_find(profile, &selection, annotation->options->symbol,
-					 &sampled))
+	if (!psym_sampled_functions_find_all(profile, selections.data, count,
+					     annotation->options->symbol, &sampled))
 		return psym_out_of_memory();
 	annotation->found_any |= sampled.functions.count > 0;
+	annotation->printer.events = events;
+	annotation->printer.event_count = count;
 	struct psym_error *err = NULL;
 	vector_for_each(function, &sampled.functions)
 		if (!err && function->percent >= annotation->options->percent_limit)
@@ -73,29 +84,44 @@ static struct psym_error *print_event(struct annotation *annotation,
 static struct psym_error *print_events(struct annotation *annotation,
 				       const struct psym_profile *profile)
 {
-	for (uint32_t event = 0; event < profile->events.count; event++) {
-		struct psym_error *err = print_event(annotation, profile, event);
+	const struct psym_annotate_options *options = annotation->options;
+	const struct psym_profile_event *all = profile->events.data;
+	AUTO_VECTOR(uint32_t) events = { 0 };
+	for (uint32_t id = 0; id < profile->events.count; id++)
+		if ((all[id].total.samples || !options->skip_empty) && !vector_push(&events, id))
+			return psym_out_of_memory();
+	bool has_groups = false;
+	for (uint32_t id = 0; id < profile->events.count; id++)
+		has_groups |= all[id].leader != id;
+	// The events of a group follow each other.
+	for (size_t first = 0, end = 1; first < events.count; first = end++) {
+		while (options->group && end < events.count &&
+		       (!has_groups ||
+			all[events.data[end]].leader == all[events.data[first]].leader))
+			end++;
+		struct psym_error *err =
+			print_group(annotation, profile, events.data + first, end - first);
 		if (err)
 			return err;
 	}
-	const char *symbol = annotation->options->symbol;
 	if (!annotation->found_any)
-		return psym_errorf(PSYM_ERROR_NOT_FOUND, "%s has no samples in %s",
-				   profile->inputs.count == 1 ? profile->inputs.data[0].path :
-								"the profile",
-				   symbol ? symbol : "a function with a name");
+		return psym_error_no_samples_in(profile, options->symbol);
 	if (annotation->without_code.count && !annotation->listed_any)
 		return psym_errorf(PSYM_ERROR_NOT_FOUND, "nothing could be annotated");
 	return psym_sink_flush(annotation->sink, &annotation->printer.out);
 }
 
-static struct psym_error *load_profile(struct psym_sessions sessions, struct psym_profile **ret)
+static struct psym_error *load_profile(struct psym_sessions sessions, const char *symbol,
+				       struct psym_profile **ret)
 {
 	static const struct psym_profile_options columns = { .grain = PSYM_GRAIN_ADDRESS };
 	struct psym_error *err = psym_profile_create(&columns, ret);
+	struct psym_held_warnings held = { 0 };
+	psym_hold_warnings(&held, sessions, symbol);
 	for (size_t i = 0; i < sessions.count && !err; i++)
 		err = psym_profile_add(*ret, sessions.data[i], NULL);
-	return err;
+	psym_release_warnings(&held, err ? NULL : *ret);
+	return err ?: psym_session_check(sessions.data[0]);
 }
 
 struct loading {
@@ -122,7 +148,7 @@ struct psym_error *psym_view_annotate(struct psym_sessions sessions,
 	if (errnum)
 		return psym_error_system(errnum, "cannot start a thread");
 	AUTO_PROFILE *profile = NULL;
-	struct psym_error *err = load_profile(sessions, &profile);
+	struct psym_error *err = load_profile(sessions, options->symbol, &profile);
 	pthread_join(loader, NULL);
 	CLEANUP(psym_disassembler_destroy_guard)
 	struct psym_disassembler *disassembler = loading.disassembler;
@@ -134,7 +160,6 @@ struct psym_error *psym_view_annotate(struct psym_sessions sessions,
 		return loading.err;
 	CLEANUP(free_annotation) struct annotation annotation = { options, sink };
 	psym_lister_init(&annotation.lister, options, disassembler);
-	psym_listing_printer_init(&annotation.printer, options,
-				  sessions.data[0]->options.frames.demangling);
+	psym_listing_printer_init(&annotation.printer, options, profile);
 	return print_events(&annotation, profile);
 }

@@ -66,9 +66,8 @@ static struct psym_error *choose_isa(struct piece *piece)
 // unknown instruction: nothing may reach over the next one.
 static uint64_t room_before_next_hit(const struct piece *piece, enum psym_isa isa, uint64_t offset)
 {
-	enum { LONGEST_INSTRUCTION = 16 };
 	for (const struct psym_hit *hit = piece->hit;
-	     hit < piece->hits_end && hit->offset - offset < LONGEST_INSTRUCTION; hit++)
+	     hit < piece->hits_end && hit->offset - offset < PSYM_LONGEST_INSTRUCTION; hit++)
 		if (hit->offset > offset && (hit->offset - offset) % psym_isa_alignment(isa) == 0)
 			return hit->offset - offset;
 	return UINT64_MAX;
@@ -142,8 +141,15 @@ static bool list_instructions(struct piece *piece)
 		struct psym_instruction instruction = decode(piece, at);
 		buf_char(&listing->text, '\0');
 		listed.size = instruction.size;
+		memcpy(listed.bytes, code->bytes.data + at,
+		       min_u64(listed.size, sizeof(listed.bytes)));
+		if (piece->lister->options->compact && !listing->text.failed)
+			listed.branch = psym_branch_kind_of(piece->isa,
+							    listing->text.data + listed.text,
+							    instruction.reference);
+		listed.first_hit = (size_t)(piece->hit - listing->sampled->hits.data);
 		for (; piece->hit < piece->hits_end && piece->hit->offset - offset < listed.size;
-		     piece->hit++)
+		     piece->hit++, listed.hit_count++)
 			weight_add(&listed.weight, piece->hit->weight);
 		find_target(piece, at, instruction, &listed);
 		if (!find_source(piece, offset, &listed) ||
@@ -207,6 +213,8 @@ void psym_lister_init(struct psym_lister *lister, const struct psym_annotate_opt
 {
 	*lister = (struct psym_lister){ .options = options, .disassembler = disassembler };
 	psym_source_texts_init(&lister->sources, options->source_dir);
+	lister->sources.prefix = options->prefix;
+	lister->sources.prefix_strip = options->prefix_strip;
 }
 
 struct psym_error *psym_lister_list(struct psym_lister *lister,

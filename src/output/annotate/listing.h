@@ -1,7 +1,7 @@
 // One function, disassembled, with its samples and source positions.
 #pragma once
 
-#include "disasm/disasm.h"
+#include "disasm/branch_kind.h"
 #include "disasm/regions.h"
 #include "model/weight.h"
 #include "output/annotate/annotate.h"
@@ -10,14 +10,19 @@
 #include "output/annotate/targets.h"
 #include "output/percent.h"
 
+enum { PSYM_LONGEST_INSTRUCTION = 16 };
+
 struct psym_listed_instruction {
 	uint64_t offset; // from the function's start
 	uint64_t addr;
 	size_t size;
 	size_t text; // where its terminated text starts in psym_listing.text
+	uint8_t bytes[PSYM_LONGEST_INSTRUCTION];
+	enum psym_branch_kind branch; // only for the compact layout
 	enum psym_reference reference;
 	struct psym_operand_target target;
-	struct psym_weight weight;
+	struct psym_weight weight; // of all events
+	size_t first_hit, hit_count; // among the function's
 	const char *file; // or NULL
 	uint32_t line;
 	struct psym_span source; // the line's text; no data if it is not at hand

@@ -1,23 +1,29 @@
 // Formats a listing, in the layout of `perf annotate --stdio` or as JSON.
 #include "output/annotate/print.h"
 
+#include <math.h>
+
 #include "base/json.h"
+#include "output/headings.h"
 #include "output/names.h"
 
-enum { SHARE_WIDTH = 8, PERIOD_WIDTH = 12, POSITION_WIDTH = 16, MAX_SOURCE_LINE = 400 };
+enum { SHARE_WIDTH = 8, PERIOD_WIDTH = 12, BYTES_WIDTH = 24, POSITION_WIDTH = 16 };
+enum { MAX_SOURCE_LINE = 400 };
 
 static const char *shown_name(struct psym_listing_printer *printer,
 			      const struct psym_listing *listing, const char *stored)
 {
-	enum psym_object_kind kind = listing->sampled->function->object->kind;
-	if (!stored || !psym_is_mangled(stored) ||
-	    (kind != PSYM_OBJECT_USER && kind != PSYM_OBJECT_JIT))
+	const struct psym_frame_options *style = &listing->sampled->session->options.frames;
+	bool in_kernel = object_is_in_kernel(listing->sampled->function->object);
+	if (!stored || !psym_is_mangled(stored) || (in_kernel && !style->demangles_kernel))
 		return stored;
 	const char *name = table_pointer(&printer->names, (uintptr_t)stored);
 	if (name)
 		return name;
 	AUTO_BUF text = { 0 };
-	psym_demangle(&text, stored, printer->demangling);
+	psym_demangle(&text, stored,
+		      in_kernel && style->demangling == PSYM_DEMANGLE_NONE ? PSYM_DEMANGLE_NAME :
+									     style->demangling);
 	name = psym_arena_string(&printer->arena, psym_buf_text(&text));
 	if (name && !text.failed &&
 	    psym_table_set_pointer(&printer->names, (uintptr_t)stored, name))
@@ -26,14 +32,24 @@ static const char *shown_name(struct psym_listing_printer *printer,
 	return stored;
 }
 
-// The instruction with its target, which `print_name` writes.
-static void print_instruction(struct psym_listing_printer *printer, struct psym_buf *out,
-			      const struct psym_listing *listing,
-			      const struct psym_listed_instruction *instruction,
-			      void (*print_name)(struct psym_buf *out, const char *name))
+void psym_listing_print_target_name(struct psym_listing_printer *printer, struct psym_buf *out,
+				    const struct psym_listing *listing,
+				    const struct psym_listed_instruction *instruction,
+				    psym_name_writer *write_name)
+{
+	write_name(out, shown_name(printer, listing, instruction->target.name));
+	if (instruction->target.offset) {
+		buf_string(out, "+0x");
+		psym_buf_hex(out, instruction->target.offset, 0);
+	}
+}
+
+void psym_listing_print_target(struct psym_listing_printer *printer, struct psym_buf *out,
+			       const struct psym_listing *listing,
+			       const struct psym_listed_instruction *instruction,
+			       psym_name_writer *write_name)
 {
 	const struct psym_operand_target *target = &instruction->target;
-	buf_string(out, listing->text.data + instruction->text);
 	if (!instruction->reference || (!target->has_addr && !target->name))
 		return;
 	if (instruction->reference == PSYM_REFERS_ASIDE)
@@ -43,12 +59,38 @@ static void print_instruction(struct psym_listing_printer *printer, struct psym_
 	if (!target->name)
 		return;
 	buf_string(out, target->has_addr ? " <" : "<");
-	print_name(out, shown_name(printer, listing, target->name));
-	if (target->offset) {
-		buf_string(out, "+0x");
-		psym_buf_hex(out, target->offset, 0);
-	}
+	psym_listing_print_target_name(printer, out, listing, instruction, write_name);
 	buf_char(out, '>');
+}
+
+static void spell_bytes(struct psym_buf *out, const struct psym_listed_instruction *instruction)
+{
+	for (size_t i = 0; i < min_u64(instruction->size, sizeof(instruction->bytes)); i++)
+		psym_buf_printf(out, i ? " %02x" : "%02x", instruction->bytes[i]);
+}
+
+static struct psym_weight weight_in(const struct psym_listing *listing,
+				    const struct psym_listed_instruction *instruction,
+				    size_t member)
+{
+	struct psym_weight weight = { 0 };
+	for (size_t i = 0; i < instruction->hit_count; i++) {
+		const struct psym_hit *hit =
+			&listing->sampled->hits.data[instruction->first_hit + i];
+		if (hit->member == member)
+			weight_add(&weight, hit->weight);
+	}
+	return weight;
+}
+
+static double percent_in(const struct psym_listing_printer *printer,
+			 const struct psym_listing *listing, struct psym_weight weight,
+			 size_t member)
+{
+	const struct psym_function_share *share = &listing->sampled->shares.data[member];
+	struct psym_weight whole = printer->options->global ? share->total : share->weight;
+	return printer->options->by_samples ? percent_of(weight.samples, whole.samples) :
+					      weight_percent(weight, whole);
 }
 
 // Text
@@ -74,8 +116,8 @@ static void print_position(struct psym_listing_printer *printer, const char *fil
 }
 
 // Tabs are expanded, since the line starts at no tab stop, and a generated file's lines are cut.
-static void print_source(struct psym_listing_printer *printer,
-			 const struct psym_listed_instruction *instruction)
+void psym_listing_print_source(struct psym_listing_printer *printer,
+			       const struct psym_listed_instruction *instruction)
 {
 	enum { TAB_WIDTH = 8 };
 	struct psym_buf *out = &printer->out;
@@ -130,8 +172,9 @@ static size_t find_hot_lines(const struct psym_listing *listing, struct hot_line
 	size_t count = 0, distinct = 0;
 	for (size_t i = 0; i < listing->instructions.count; i++) {
 		const struct psym_listed_instruction *instruction = &listing->instructions.data[i];
-		if (instruction->file && instruction->weight.samples)
-			lines[count++] = (struct hot_line){ instruction, instruction->weight };
+		struct psym_weight weight = weight_in(listing, instruction, 0);
+		if (instruction->file && weight.samples)
+			lines[count++] = (struct hot_line){ instruction, weight };
 	}
 	qsort(lines, count, sizeof(*lines), by_position);
 	for (size_t i = 0; i < count; i++) {
@@ -166,26 +209,75 @@ static void print_summary(struct psym_listing_printer *printer, const struct psy
 	psym_escape_text(out, listing->sampled->function->name);
 	underline(out, start);
 	for (size_t i = 0; i < count; i++) {
-		double percent = weight_percent(lines[i].weight, listing->sampled->weight);
+		double percent = percent_in(printer, listing, lines[i].weight, 0);
 		if (i && percent < PERCENT_WARM)
 			break;
 		bool colored = start_color(printer, percent);
 		print_percent(out, percent, SHARE_WIDTH);
 		buf_char(out, ' ');
-		print_source(printer, lines[i].first);
+		psym_listing_print_source(printer, lines[i].first);
 		end_line(printer, colored);
 	}
 	buf_char(out, '\n');
 }
 
-static size_t share_width(const struct psym_annotate_options *options)
+const char *psym_percent_type_name(const struct psym_annotate_options *options)
+{
+	static const char *const names[2][2] = { { "local period", "local hits" },
+						 { "global period", "global hits" } };
+	return names[options->global][options->by_samples];
+}
+
+size_t psym_listing_share_width(const struct psym_annotate_options *options)
 {
 	return options->show_period ? PERIOD_WIDTH : SHARE_WIDTH;
 }
 
+const char *psym_listing_share_heading(const struct psym_annotate_options *options)
+{
+	return options->show_period ? "Period" : options->show_samples ? "Samples" : "Percent";
+}
+
+void psym_listing_print_share(struct psym_listing_printer *printer,
+			      const struct psym_listing *listing,
+			      const struct psym_listed_instruction *instruction, size_t member,
+			      size_t width)
+{
+	struct psym_weight weight = weight_in(listing, instruction, member);
+	if (printer->options->show_period)
+		psym_buf_unsigned(&printer->out, weight.period, width);
+	else if (printer->options->show_samples)
+		psym_buf_unsigned(&printer->out, weight.samples, width);
+	else
+		print_percent(&printer->out, percent_in(printer, listing, weight, member), width);
+}
+
+void psym_listing_print_bytes(struct psym_listing_printer *printer,
+			      const struct psym_listed_instruction *instruction)
+{
+	if (!printer->options->raw_bytes)
+		return;
+	size_t start = printer->out.size;
+	spell_bytes(&printer->out, instruction);
+	psym_buf_align_left(&printer->out, start, BYTES_WIDTH - 1);
+	buf_char(&printer->out, ' ');
+}
+
+bool psym_listing_starts_line(const struct psym_listing_printer *printer,
+			      const struct psym_listed_instruction *instruction,
+			      const struct psym_listed_instruction **shown)
+{
+	if (!printer->options->source || !instruction->file ||
+	    (*shown && compare_positions(*shown, instruction) == 0))
+		return false;
+	*shown = instruction;
+	return true;
+}
+
 static void start_remark(struct psym_listing_printer *printer)
 {
-	psym_buf_fill(&printer->out, ' ', share_width(printer->options));
+	psym_buf_fill(&printer->out, ' ',
+		      psym_listing_share_width(printer->options) * printer->event_count);
 	buf_string(&printer->out, " : ");
 }
 
@@ -194,18 +286,17 @@ static void print_heading(struct psym_listing_printer *printer, const struct psy
 	const struct psym_annotate_options *options = printer->options;
 	const struct psym_sampled_function *sampled = listing->sampled;
 	struct psym_buf *out = &printer->out;
-	size_t start = out->size;
-	buf_string(out, options->show_period  ? "Period" :
-			options->show_samples ? "Samples" :
-						"Percent");
-	psym_buf_align_right(out, start, share_width(options));
+	size_t start = out->size, width = psym_listing_share_width(options);
+	buf_string(out, psym_listing_share_heading(options));
+	psym_buf_align_right(out, start, width);
+	psym_buf_align_left(out, start, width * printer->event_count);
 	buf_string(out, " |\tSource code & Disassembly of ");
 	psym_escape_text(out, sampled->function->object->short_name);
 	buf_string(out, " for ");
-	psym_escape_text(out, sampled->event);
+	psym_print_event_names(out, printer->profile, printer->events, printer->event_count);
 	buf_string(out, " (");
-	psym_buf_unsigned(out, sampled->weight.samples, 0);
-	buf_string(out, " samples, percent: local period)");
+	psym_buf_unsigned(out, sampled->shares.data->weight.samples, 0);
+	psym_buf_printf(out, " samples, percent: %s)", psym_percent_type_name(options));
 	underline(out, start);
 	if (listing->code_path) {
 		start_remark(printer);
@@ -227,18 +318,21 @@ static void print_row(struct psym_listing_printer *printer, const struct psym_li
 {
 	const struct psym_annotate_options *options = printer->options;
 	struct psym_buf *out = &printer->out;
-	double percent = weight_percent(instruction->weight, listing->sampled->weight);
+	double percent = 0;
+	for (size_t member = 0; instruction->hit_count && member < printer->event_count; member++)
+		percent =
+			fmax(percent, percent_in(printer, listing,
+						 weight_in(listing, instruction, member), member));
 	bool colored = start_color(printer, percent);
-	if (options->show_period)
-		psym_buf_unsigned(out, instruction->weight.period, PERIOD_WIDTH);
-	else if (options->show_samples)
-		psym_buf_unsigned(out, instruction->weight.samples, SHARE_WIDTH);
-	else
-		print_percent(out, percent, SHARE_WIDTH);
+	for (size_t member = 0; member < printer->event_count; member++)
+		psym_listing_print_share(printer, listing, instruction, member,
+					 psym_listing_share_width(options));
 	buf_string(out, " :   ");
 	psym_buf_hex(out, instruction->addr, 0);
 	buf_string(out, ":   ");
-	print_instruction(printer, out, listing, instruction, psym_escape_text);
+	psym_listing_print_bytes(printer, instruction);
+	buf_string(out, listing->text.data + instruction->text);
+	psym_listing_print_target(printer, out, listing, instruction, psym_escape_text);
 	if (options->print_line && instruction->file && percent >= PERCENT_WARM) {
 		buf_string(out, " // ");
 		print_position(printer, instruction->file, instruction->line);
@@ -248,7 +342,6 @@ static void print_row(struct psym_listing_printer *printer, const struct psym_li
 
 static void print_text(struct psym_listing_printer *printer, const struct psym_listing *listing)
 {
-	print_summary(printer, listing);
 	print_heading(printer, listing);
 	const struct psym_listed_instruction *shown = NULL; // whose source line came last
 	uint64_t offset = 0;
@@ -259,11 +352,9 @@ static void print_text(struct psym_listing_printer *printer, const struct psym_l
 			buf_string(&printer->out, "...\n");
 		}
 		offset = instruction->offset + instruction->size;
-		if (printer->options->source && instruction->file &&
-		    (!shown || compare_positions(shown, instruction) != 0)) {
-			shown = instruction;
+		if (psym_listing_starts_line(printer, instruction, &shown)) {
 			start_remark(printer);
-			print_source(printer, instruction);
+			psym_listing_print_source(printer, instruction);
 			buf_char(&printer->out, '\n');
 		}
 		print_row(printer, listing, instruction);
@@ -292,10 +383,15 @@ static void json_instruction(struct psym_listing_printer *printer,
 	json_unsigned(out, "offset", instruction->offset);
 	json_unsigned(out, "size", instruction->size);
 	scratch->size = 0;
-	print_instruction(printer, scratch, listing, instruction, buf_string);
+	buf_string(scratch, listing->text.data + instruction->text);
+	psym_listing_print_target(printer, scratch, listing, instruction, buf_string);
 	json_string(out, "text", psym_buf_text(scratch));
-	json_weight(out, instruction->weight,
-		    weight_percent(instruction->weight, listing->sampled->weight));
+	if (printer->options->raw_bytes) {
+		scratch->size = 0;
+		spell_bytes(scratch, instruction);
+		json_string(out, "bytes", psym_buf_text(scratch));
+	}
+	json_weight(out, instruction->weight, percent_in(printer, listing, instruction->weight, 0));
 	if (instruction->target.name) {
 		json_string(out, "target", shown_name(printer, listing, instruction->target.name));
 		json_unsigned(out, "target_offset", instruction->target.offset);
@@ -340,17 +436,20 @@ static void print_json(struct psym_listing_printer *printer, const struct psym_l
 
 void psym_listing_printer_init(struct psym_listing_printer *printer,
 			       const struct psym_annotate_options *options,
-			       enum psym_demangling demangling)
+			       const struct psym_profile *profile)
 {
-	*printer = (struct psym_listing_printer){ .options = options, .demangling = demangling };
+	*printer = (struct psym_listing_printer){ .options = options, .profile = profile };
 }
 
 void psym_listing_print(struct psym_listing_printer *printer, const struct psym_listing *listing)
 {
-	if (printer->options->json)
+	if (printer->options->json) {
 		print_json(printer, listing);
-	else
-		print_text(printer, listing);
+		return;
+	}
+	if (printer->options->summary)
+		print_summary(printer, listing);
+	(printer->options->compact ? psym_listing_print_compact : print_text)(printer, listing);
 }
 
 void psym_listing_printer_free(struct psym_listing_printer *printer)

@@ -42,13 +42,27 @@ static const char *doubt_about(const struct psym_file *file, const struct psym_e
 	return newer ? "is newer than" : NULL;
 }
 
+static const struct psym_file *find_file(const struct psym_source_texts *sources,
+					 struct psym_store *store, struct psym_object *object,
+					 const char *path)
+{
+	if (!sources->prefix || *path != '/')
+		return psym_store_source(store, &object->search_log, path, sources->source_dir);
+	for (unsigned int i = 0; i < sources->prefix_strip && strchr(path + 1, '/'); i++)
+		path = strchr(path + 1, '/');
+	AUTO_FREE char *moved = psym_format("%s%s", sources->prefix, path);
+	if (!moved)
+		psym_note_out_of_memory(psym_store_diag(store));
+	return moved ? psym_store_source_at(store, &object->search_log, moved, sources->prefix) :
+		       NULL;
+}
+
 // NULL without memory. A file that is missing has no lines.
 static struct source_file *open_source(struct psym_source_texts *sources, struct psym_store *store,
 				       struct psym_object *object, const struct psym_elf *binary,
 				       const struct psym_position *position)
 {
-	const struct psym_file *file =
-		psym_store_source(store, &object->search_log, position->file, sources->source_dir);
+	const struct psym_file *file = find_file(sources, store, object, position->file);
 	struct source_file *source = table_pointer(&sources->by_file, (uintptr_t)file);
 	if (source)
 		return source;

@@ -6,6 +6,8 @@
 
 struct psym_source_texts {
 	const char *source_dir; // or NULL
+	const char *prefix; // or NULL; this and the next are objdump's flags of the same names
+	unsigned int prefix_strip;
 
 	struct psym_table by_path; // the path's address is the key, as each object has its own
 	struct psym_table by_file;

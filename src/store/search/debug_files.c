@@ -301,3 +301,15 @@ const struct psym_file *psym_store_source(struct psym_store *store,
 		search_source(&search, path, source_dir);
 	return psym_search_end(&search)->file;
 }
+
+const struct psym_file *psym_store_source_at(struct psym_store *store,
+					     struct psym_search_log *search_log, const char *path,
+					     const char *folder)
+{
+	struct psym_search search = search_for(store, search_log, PSYM_ROLE_SOURCE);
+	search.named = folder;
+	search.any_name = store->options.force;
+	if (psym_search_begin(&search, path) && psym_path_lies_in(path, folder))
+		psym_search_try_path(&search, path);
+	return psym_search_end(&search)->file;
+}
