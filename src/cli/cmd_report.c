@@ -4,12 +4,16 @@
 #include "cli/terminal.h"
 #include "output/header/header.h"
 #include "output/report/report.h"
+#include "output/report/sort_keys.h"
 #include "output/report/stats.h"
+#include "output/report/tasks.h"
 
 struct options {
 	struct psym_report_options report;
 	const char *dsos, *color, *ignore_callees;
-	bool branches, no_branches, no_graphs, stats, skip_empty;
+	bool branches, no_branches, no_graphs, stats;
+	bool dump, unsorted, tasks, maps;
+	bool no_itrace, no_modules;
 	struct cli_interface interface;
 };
 
@@ -18,7 +22,7 @@ struct options {
 
 static const struct cli_flag flags[] = {
 	{ 's', "sort", CLI_STRING, AT(sort), "KEY,...",
-	  "what makes a row: comm pid tgid cpu time parent dso symbol symoff srcline srcfile trace, or a tracepoint's [EVENT.]FIELD; for branches also dso_from dso_to symbol_from symbol_to mispredict cycles" },
+	  "what makes a row: comm comm_nodigit pid tgid cgroup cpu socket time parent dso symbol symoff symbol_size srcline srcfile local_weight local_ins_lat code_page_size trace, or a tracepoint's [EVENT.]FIELD; for branches also dso_from dso_to symbol_from symbol_to mispredict cycles" },
 	{ 'F', "fields", CLI_STRING, AT(fields), "FIELD,...",
 	  "the columns: keys, and overhead overhead_children overhead_sys overhead_us sample period" },
 	{ 'w', "column-widths", CLI_STRING, AT(widths), "N,...",
@@ -34,8 +38,8 @@ static const struct cli_flag flags[] = {
 	{ 0, "show-cpu-utilization", CLI_BOOL, AT(show_cpu_utilization), NULL,
 	  "part Self into the kernel's and the user's" },
 	{ 0, "showcpuutilization", CLI_BOOL, AT(show_cpu_utilization), NULL, NULL },
-	{ 0, "skip-empty", CLI_BOOL, OWN(skip_empty), NULL,
-	  "leave out events without samples, as is always done" },
+	{ 0, "skip-empty", CLI_NOT_BOOL, AT(show_empty), NULL,
+	  "leave out events without samples; --no-skip-empty does not" },
 	{ 0, "time-quantum", CLI_STRING, AT(time_quantum), "TIME",
 	  "the span of a row of --sort time (default: 100ms)" },
 	{ 0, "ns", CLI_BOOL, AT(nanoseconds), NULL, "print times with nanoseconds" },
@@ -69,6 +73,16 @@ static const struct cli_flag flags[] = {
 	{ 'q', "quiet", CLI_BOOL, AT(quiet), NULL, "print only the rows, and no warnings" },
 	{ 0, "json", CLI_BOOL, AT(json), NULL, "print the report as JSON" },
 	{ 0, "stats", CLI_BOOL, OWN(stats), NULL, "only count the records of each type" },
+	{ 'D', "dump-raw-trace", CLI_BOOL, OWN(dump), NULL,
+	  "print each record's bytes and fields, and then the counts" },
+	{ 0, "disable-order", CLI_BOOL, OWN(unsorted), NULL,
+	  "with -D, keep the order of the file" },
+	{ 0, "tasks", CLI_BOOL, OWN(tasks), NULL, "only print the tree of threads" },
+	{ 0, "mmaps", CLI_BOOL, OWN(maps), NULL, "the same, with each thread's maps" },
+	{ 0, "no-itrace", CLI_BOOL, OWN(no_itrace), NULL,
+	  "decode no hardware trace, as is always the case" },
+	{ 'm', "modules", CLI_NOT_BOOL, OWN(no_modules), NULL,
+	  "name the code of modules, as is always done" },
 	{ 0, "stdio", CLI_BOOL, OWN(interface.stdio), NULL, "print text, also on a terminal" },
 	{ 0, "tui", CLI_BOOL, OWN(interface.tui), NULL,
 	  "open the browser, which is the default on a terminal" },
@@ -76,12 +90,32 @@ static const struct cli_flag flags[] = {
 	{ 0 },
 };
 
-static struct psym_error *print_header(struct cli_context *cli, const struct psym_session *session,
-				       bool full)
+// The flag that asks for the recording's records in place of a profile, or NULL.
+static const char *records_flag(const struct options *options)
+{
+	return options->dump  ? "-D" :
+	       options->stats ? "--stats" :
+	       options->maps  ? "--mmaps" :
+	       options->tasks ? "--tasks" :
+				NULL;
+}
+
+static struct psym_error *print_records(struct cli_context *cli, const struct options *options,
+					struct psym_session *session)
 {
 	AUTO_BUF out = { 0 };
-	psym_print_header(&out, session->header, full);
-	return psym_sink_flush(&cli->out, &out);
+	if (cli->header || cli->header_only)
+		psym_print_header(&out, session->header, cli->full_header);
+	else if (options->dump && !options->report.quiet)
+		buf_string(&out, PSYM_REPORT_HEADER_HINT);
+	struct psym_error *err = psym_sink_flush(&cli->out, &out);
+	if (err || cli->header_only)
+		return err;
+	if (options->dump)
+		return psym_view_dump(session, options->report.show_empty, &cli->out);
+	if (options->stats)
+		return psym_view_stats(session, options->report.show_empty, &cli->out);
+	return psym_view_tasks(session, options->maps, &cli->out);
 }
 
 // One of the flags that were given and that only the text has, or NULL.
@@ -99,10 +133,9 @@ static const char *text_flag(const struct cli_context *cli, const struct options
 	       report->fields		    ? "--fields" :
 	       report->widths		    ? "-w" :
 	       report->show_cpu_utilization ? "--show-cpu-utilization" :
-	       options->stats		    ? "--stats" :
 	       cli->header		    ? "--header" :
 	       cli->header_only		    ? "--header-only" :
-					      NULL;
+					      records_flag(options);
 }
 
 // The browser has one kind of graph, and shows one event at a time.
@@ -112,6 +145,7 @@ static void apply_config(const struct cli_context *cli, bool browses,
 	const struct psym_config *config = &cli->config;
 	report->sort_is_default = cli_is_configured(cli, "sort");
 	report->group &= !browses;
+	report->show_empty &= !browses;
 	report->graph_defaults = (struct psym_graph_defaults){
 		.mode = browses ? NULL : cli_setting_value(config, "call-graph.print-type"),
 		.order = cli_setting_value(config, "call-graph.order"),
@@ -121,14 +155,28 @@ static void apply_config(const struct cli_context *cli, bool browses,
 	};
 }
 
+static bool needs_perf(const void *parsed)
+{
+	const struct options *options = parsed;
+	return options->no_modules || psym_report_lacks_key(options->report.sort) ||
+	       psym_report_lacks_key(options->report.fields);
+}
+
 static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
 	const struct options *options = parsed;
 	struct psym_report_options report = options->report;
-	if (!options->skip_empty)
+	if (options->no_modules)
 		return psym_errorf(
 			PSYM_ERROR_USAGE,
-			"--no-skip-empty is a flag of perf that perfsym report does not have");
+			"--no-modules is a flag of perf that perfsym report does not have");
+	if (options->unsorted && !options->dump)
+		return psym_errorf(PSYM_ERROR_USAGE, "--disable-order is for -D");
+	if (options->stats && (options->tasks || options->maps))
+		return psym_errorf(PSYM_ERROR_USAGE, "--stats does not go with --tasks or --mmaps");
+	cli->options.delivery = (struct psym_delivery){ .announced = options->dump,
+							.unsorted = options->unsorted,
+							.unjoined = options->dump };
 	if (cli->operand_count > !report.symbol_filter)
 		return psym_errorf(PSYM_ERROR_USAGE, "report takes one part of a function's name");
 	if (cli->operand_count)
@@ -137,9 +185,10 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	report.header = cli->header;
 	report.full_header = cli->full_header;
 	if (report.json && (report.group || report.separator || report.header || cli->header_only ||
-			    options->stats))
-		return psym_errorf(PSYM_ERROR_USAGE,
-				   "--json does not go with --group, -t, --header or --stats");
+			    records_flag(options)))
+		return psym_errorf(
+			PSYM_ERROR_USAGE,
+			"--json does not go with --group, -t, --header, -D, --stats, --tasks or --mmaps");
 	report.branches = options->no_branches ? PSYM_CHOICE_NO :
 			  options->branches    ? PSYM_CHOICE_YES :
 						 PSYM_CHOICE_DEFAULT;
@@ -161,14 +210,10 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	    (err = cli_open_recordings(cli, &sessions)))
 		return err;
 	cli_start_pager(cli);
-	if (!options->stats && !cli->header_only)
+	if (!records_flag(options) && !cli->header_only)
 		return psym_view_report(sessions, &report, &cli->out);
-	for (size_t i = 0; i < sessions.count && !err; i++) {
-		if (cli->header_only || report.header)
-			err = print_header(cli, sessions.data[i], report.full_header);
-		if (!err && !cli->header_only)
-			err = psym_view_stats(sessions.data[i], &cli->out);
-	}
+	for (size_t i = 0; i < sessions.count && !err; i++)
+		err = print_records(cli, options, sessions.data[i]);
 	return err;
 }
 
@@ -186,17 +231,13 @@ const struct cli_command cmd_report = {
 	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS | CLI_HEADER,
 	.flags = flags,
 	.options_size = sizeof(struct options),
-	.defaults = &(const struct options){ .report.children = true,
-					     .color = "auto",
-					     .skip_empty = true },
+	.defaults = &(const struct options){ .report.children = true, .color = "auto" },
 	.refused =
-		"-D,--dump-raw-trace --tasks --mmaps -m,--modules -T,--threads "
-		"--pretty --gtk "
-		"--parallelism --source --asm-raw -M,--disassembler-style --prefix --prefix-strip "
-		"--group-sort-idx --branch-history --objdump --addr2line --addr2line-style "
-		"--unwind-style --demangle-kernel --mem-mode --samples --itrace "
-		"--show-ref-call-graph --stitch-lbr --socket-filter --percent-type "
-		"--switch-on --switch-off --show-on-off-events --total-cycles "
-		"--disable-order --latency",
+		"-T,--threads --pretty --gtk --parallelism --source --asm-raw "
+		"-M,--disassembler-style --prefix --prefix-strip --group-sort-idx --branch-history "
+		"--objdump --addr2line --addr2line-style --unwind-style --mem-mode --samples --itrace "
+		"--show-ref-call-graph --stitch-lbr --socket-filter --percent-type --total-cycles "
+		"--latency",
+	.needs_perf = needs_perf,
 	.run = run,
 };

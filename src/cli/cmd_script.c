@@ -86,6 +86,15 @@ static struct psym_error *check_flags(const struct psym_script_options *script)
 	return NULL;
 }
 
+static bool needs_perf(const void *parsed)
+{
+	const struct options *options = parsed;
+	vector_for_each(fields, &options->fields.items)
+		if (psym_fields_are_lacking(*fields))
+			return true;
+	return options->keeps_deferred;
+}
+
 static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
 	const struct options *options = parsed;
@@ -139,5 +148,6 @@ const struct cli_command cmd_script = {
 		"--dlarg -d,--debug-mode -a,--all-cpus --insn-trace --xed --call-trace "
 		"--call-ret-trace --graph-function --max-blocks --itrace --unwind-style --addr2line "
 		"--guestmount --guestvmlinux --guestkallsyms --guestmodules --guest-code --stitch-lbr",
+	.needs_perf = needs_perf,
 	.run = run,
 };

@@ -70,6 +70,9 @@ struct cli_command {
 	// NULL.
 	const char *refused;
 
+	// Whether the flags' values ask for something of perf's that we lack. May be NULL.
+	bool (*needs_perf)(const void *options);
+
 	// PSYM_ERROR_USAGE ends in status 2, and any other error in 1.
 	struct psym_error *(*run)(struct cli_context *cli, const void *options);
 };

@@ -50,6 +50,7 @@ static struct psym_error *run_command(struct cli_context *cli, const char *name,
 	if (command->defaults)
 		memcpy(options, command->defaults, command->options_size);
 	struct psym_error *err = cli_parse_flags(cli, argc - first, argv + first, options);
+	cli->lacks_flag |= !err && command->needs_perf && command->needs_perf(options);
 	// A program that runs `perf` expects all its flags. Without a real one the refusal stands.
 	if (cli->lacks_flag && cli->named_perf)
 		psym_error_free(cli_hand_off(argv, first));

@@ -86,6 +86,8 @@ static uint32_t label_point(struct psym_columns *columns, enum psym_key key,
 		return known[1] ? known[1] : (known[1] = psym_label_symbol(labels, point));
 	case PSYM_KEY_SYMOFF:
 		return psym_label_symoff(labels, point);
+	case PSYM_KEY_SYMBOL_SIZE:
+		return psym_label_symbol_size(labels, point);
 	case PSYM_KEY_SRCLINE:
 		return psym_label_srcline(labels, point);
 	default:
@@ -206,8 +208,8 @@ static uint32_t label_context(struct psym_columns *columns, enum psym_key key,
 {
 	struct psym_labels *labels = &columns->labels;
 	const struct psym_profile_branch *branch = &context->branch;
-	if (key == PSYM_KEY_TRACE || key_is_field(key))
-		return psym_label_text(labels, text_part(context->text, key - PSYM_KEY_TRACE));
+	if (key_is_of_text(key))
+		return psym_label_text(labels, text_part(context->text, key - PSYM_KEY_FIRST_TEXT));
 	switch (key) {
 	case PSYM_KEY_PID:
 		return psym_label_format(labels, "%7d:%s", context->tid, context->thread_name);

@@ -13,13 +13,22 @@ enum psym_key {
 	PSYM_KEY_CPU,
 	PSYM_KEY_PARENT, // a function on its stack that matches a pattern
 	PSYM_KEY_TIME, // its quantum
-	PSYM_KEY_TRACE, // the first part of the context's text
-	PSYM_KEY_FIELD, // each of the next parts, such as the fields of a tracepoint
+	// The parts of the context's text, in its order.
+	PSYM_KEY_FIRST_TEXT,
+	PSYM_KEY_CGROUP = PSYM_KEY_FIRST_TEXT,
+	PSYM_KEY_COMM_NODIGIT,
+	PSYM_KEY_SOCKET,
+	PSYM_KEY_LOCAL_WEIGHT,
+	PSYM_KEY_LOCAL_INS_LAT,
+	PSYM_KEY_CODE_PAGE_SIZE,
+	PSYM_KEY_TRACE,
+	PSYM_KEY_FIELD, // of a tracepoint
 	PSYM_KEY_LAST_FIELD = PSYM_KEY_FIELD + PSYM_MAX_FIELD_KEYS - 1,
 	// Of each frame on its stack.
 	PSYM_KEY_DSO,
 	PSYM_KEY_SYMBOL,
 	PSYM_KEY_SYMOFF,
+	PSYM_KEY_SYMBOL_SIZE,
 	PSYM_KEY_SRCLINE,
 	PSYM_KEY_SRCFILE,
 	// Of a branch.
@@ -46,6 +55,11 @@ enum psym_link_grain { PSYM_LINK_FUNCTION, PSYM_LINK_ADDRESS, PSYM_LINK_SRCLINE,
 static inline bool key_is_of_frame(enum psym_key key)
 {
 	return key >= PSYM_KEY_DSO && key <= PSYM_KEY_SRCFILE;
+}
+
+static inline bool key_is_of_text(enum psym_key key)
+{
+	return key >= PSYM_KEY_FIRST_TEXT && key <= PSYM_KEY_LAST_FIELD;
 }
 
 static inline bool key_is_field(enum psym_key key)

@@ -251,6 +251,15 @@ uint32_t psym_label_srcline(struct psym_labels *labels, const struct psym_code_p
 	return finish(labels, (struct psym_label){ .uncertain = uncertain });
 }
 
+// As wide as its heading, so that the order of the text is that of the numbers.
+uint32_t psym_label_symbol_size(struct psym_labels *labels, const struct psym_code_point *point)
+{
+	uint64_t size = labels->profile->functions.data[point->function].size;
+	if (!size)
+		return psym_label_text(labels, "    unknown");
+	return psym_label_format(labels, "%11llu", (unsigned long long)size);
+}
+
 uint32_t psym_label_srcfile(struct psym_labels *labels, const struct psym_code_point *point)
 {
 	return psym_label_text(labels, point->site->file ? file_name(labels, point->site) : "");

@@ -45,6 +45,7 @@ uint32_t psym_label_format(struct psym_labels *labels, const char *format, ...) 
 uint32_t psym_label_dso(struct psym_labels *labels, const struct psym_code_point *point);
 uint32_t psym_label_symbol(struct psym_labels *labels, const struct psym_code_point *point);
 uint32_t psym_label_symoff(struct psym_labels *labels, const struct psym_code_point *point);
+uint32_t psym_label_symbol_size(struct psym_labels *labels, const struct psym_code_point *point);
 uint32_t psym_label_srcline(struct psym_labels *labels, const struct psym_code_point *point);
 uint32_t psym_label_srcfile(struct psym_labels *labels, const struct psym_code_point *point);
 

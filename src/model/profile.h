@@ -98,7 +98,7 @@ enum psym_function_kind {
 struct psym_profile_function {
 	const char *name;
 	const char *linkage_name; // "" if it has no name, is inlined, or is called by `name`
-	uint64_t start; // in its object; 0 if it has no bounds or is inlined
+	uint64_t start, size; // in its object; 0 if it has no bounds or is inlined
 	uint32_t object;
 	enum psym_function_kind kind;
 	enum psym_name_status name_status;

@@ -107,6 +107,7 @@ static uint32_t function_id(struct psym_loader *loader, const struct psym_stack_
 	struct psym_object *object = frame->place.object;
 	struct psym_profile_function function = {
 		.start = code ? code->start : 0,
+		.size = code ? code->end - code->start : 0,
 		.object = object_id(loader, object),
 		.kind = code && code->inlined ? PSYM_FUNCTION_INLINED : kind_of(object),
 		.name_status = code && code->inlined && !status_has_name(frame->name_status) ?

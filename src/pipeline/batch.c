@@ -50,6 +50,10 @@ static const struct psym_thread *subject_of(struct psym_session *session,
 		   psym_decode_task(session->header, record, &task)) {
 		pid = task.pid;
 		tid = task.tid;
+	} else if (record->type == PERF_RECORD_NAMESPACES) {
+		struct psym_cursor cur = record_body(session->header, record);
+		pid = (int32_t)cursor_u32(&cur);
+		tid = (int32_t)cursor_u32(&cur);
 	}
 	const struct psym_thread *known = psym_machine_find_thread(session->machine, tid);
 	return known ? known : psym_machine_thread(session->machine, pid, tid);

@@ -338,7 +338,7 @@ def test_a_terminal_gets_colour_through_the_pager(perfsym, toy):
 
 
 @pytest.mark.parametrize("flags, status, words", [
-    ("-s socket", 2, "'socket'"), ("-s ,", 2, "at least one key"), ("-s symbol_to", 2, "needs branch stacks"),
+    ("-s simd", 2, "'simd'"), ("-s ,", 2, "at least one key"), ("-s symbol_to", 2, "needs branch stacks"),
     ("-g sideways", 2, "'sideways'"), ("-g graph,1,x", 2, "'x'"), ("--percent-limit nan", 2, "'nan'"),
     ("--percentage half", 2, "'half'"), ("-t .", 2, "separator"), ("--json --group", 2, "--group"),
     ("--stdio-color pink", 2, "'pink'"), ("--gtk", 2, "--gtk is a flag of perf"), ("-T", 2, "-T is a flag"),

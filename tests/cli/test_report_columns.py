@@ -85,6 +85,6 @@ def test_max_stack_keeps_the_frames_that_come_first(perfsym, toy):
     assert (chains("caller"), chains("callee")) == ("5 main;parse", "5 copy;parse_line")
 
 
-@pytest.mark.parametrize("flags", [["-w", "x"], ["-p", "("], ["-F", "sym", "-H"], ["a", "b"], ["--no-skip-empty"]])
+@pytest.mark.parametrize("flags", [["-w", "x"], ["-p", "("], ["-F", "sym", "-H"], ["a", "b"], ["--disable-order"]])
 def test_refusals(perfsym, toy, flags):
     assert "--help" in perfsym.run("report", *flags, status=2).stderr

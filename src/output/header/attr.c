@@ -152,6 +152,20 @@ static void print_flags(struct psym_buf *out, const struct psym_header *header,
 	}
 }
 
+// In the order of the bits, but for the few that perf lists out of turn.
+static void print_sample_type(struct psym_buf *out, uint64_t bits, const char *names)
+{
+	static const uint64_t turns[] = { PERF_SAMPLE_WEIGHT - 1, PERF_SAMPLE_IDENTIFIER,
+					  PERF_SAMPLE_REGS_INTR, PERF_SAMPLE_DATA_SRC, UINT64_MAX };
+	size_t start = out->size;
+	for (size_t i = 0; i < ARRAY_SIZE(turns); bits &= ~turns[i++]) {
+		size_t end = out->size;
+		buf_string(out, end > start ? "|" : "");
+		if (!print_bit_names(out, bits & turns[i], names, "|"))
+			out->size = end;
+	}
+}
+
 void psym_print_attr(struct psym_buf *out, const struct psym_header *header, struct psym_span attr,
 		     const char *equals)
 {
@@ -171,6 +185,8 @@ void psym_print_attr(struct psym_buf *out, const struct psym_header *header, str
 			psym_buf_printf(out, ", %s%s", member->name, equals);
 		if (member->style == FLAGS)
 			print_flags(out, header, member, value, equals);
+		else if (member->offset == PERF_ATTR_SAMPLE_TYPE)
+			print_sample_type(out, value, member->bit_names);
 		else if (member->style == BITS)
 			print_bit_names(out, value, member->bit_names, "|");
 		else if (member->style == SIGNED)

@@ -235,7 +235,7 @@ static void print_memory_nodes(struct listing *listing)
 		for (uint64_t bit = 0; bit < bit_count && cursor_left(&words); bit += 64)
 			size += block_size * (uint64_t)__builtin_popcountll(cursor_u64(&words));
 		const char *unit = "BKMG";
-		for (; size >= 1024 && unit[1]; unit++)
+		for (; size >= 2048 && unit[1]; unit++)
 			size /= 1024;
 		psym_buf_printf(listing->out, "#  %3" PRIu64 " [%" PRIu64 "%c]: ", node, size,
 				*unit);
@@ -371,6 +371,26 @@ static void print_core_kinds(struct listing *listing)
 	}
 }
 
+static void print_domains(struct listing *listing)
+{
+	enum { FIRST_WITH_NAMES = 17 };
+	uint32_t version = cursor_u32(&listing->cur);
+	psym_buf_printf(listing->out, "# schedstat version\t: %u\n", version);
+	put_number(listing, "# Maximum sched domains\t: ", 4, "\n");
+	while (cursor_left(&listing->cur) >= 8) {
+		put_number(listing, "# cpu\t\t: ", 4, "\n");
+		uint64_t left = cursor_u32(&listing->cur);
+		psym_buf_printf(listing->out, "# nr_domains\t: %" PRIu64 "\n", left);
+		while (has_next(listing, &left)) {
+			put_number(listing, "# Domain\t\t: ", 4, "\n");
+			if (version >= FIRST_WITH_NAMES)
+				put_string(listing, "# Domain name      : ", "\n");
+			put_string(listing, "# Domain cpu map   : ", "\n");
+			put_string(listing, "# Domain cpu list  : ", "\n");
+		}
+	}
+}
+
 static void print_elf_machine(struct listing *listing)
 {
 	put_number(listing, "# e_machine : ", 4, "\n");
@@ -421,7 +441,7 @@ static const struct feature {
 	FEATURE(CLOCK_DATA, print_clock),
 	FEATURE(HYBRID_TOPOLOGY, print_core_kinds, .lengthy = true),
 	FEATURE(PMU_CAPS, print_pmu_capabilities),
-	FEATURE(CPU_DOMAIN_INFO, .note = "# contains scheduler domains\n", .lengthy = true),
+	FEATURE(CPU_DOMAIN_INFO, print_domains, .lengthy = true),
 	FEATURE(E_MACHINE, print_elf_machine),
 	FEATURE(CLN_SIZE, print_cache_line),
 #undef FEATURE
@@ -432,7 +452,7 @@ void psym_print_feature(struct psym_buf *out, const struct psym_header *header,
 {
 	const struct feature *feature = &features[number];
 	struct listing listing = { out, header, cursor_of(bytes, header->swap) };
-	if (feature->print)
+	if (feature->print && bytes.size)
 		feature->print(&listing);
 	else if (feature->label)
 		put_string(&listing, feature->label, "\n");

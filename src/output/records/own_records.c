@@ -170,7 +170,9 @@ static void print_feature(struct psym_buf *out, const struct psym_header *header
 			  struct psym_cursor *cur)
 {
 	uint64_t feature = cursor_u64(cur);
-	if (feature >= PERF_FEATURE_COUNT)
+	// An empty one with the next number marks the end, so which that is depends on the
+	// recorder.
+	if (feature >= PERF_FEATURE_COUNT || (feature > PERF_FEATURE_STAT && !cursor_left(cur)))
 		return;
 	buf_string(out, ", ");
 	psym_print_feature(out, header, (enum psym_feature)feature,

@@ -41,8 +41,11 @@ static void print_cell(struct printer *printer, unsigned int position,
 		return;
 	bool is_thread = key == PSYM_KEY_PID || key == PSYM_KEY_TGID;
 	char *after_number = NULL;
-	if (is_thread || key == PSYM_KEY_CPU || key == PSYM_KEY_CYCLES)
+	if (is_thread || key == PSYM_KEY_CPU || key == PSYM_KEY_CYCLES || key == PSYM_KEY_SOCKET)
 		json_signed(out, name, strtoll(label->text, &after_number, 10));
+	else if (key == PSYM_KEY_LOCAL_WEIGHT || key == PSYM_KEY_LOCAL_INS_LAT ||
+		 key == PSYM_KEY_SYMBOL_SIZE)
+		json_unsigned(out, name, strtoull(label->text, NULL, 10));
 	else if (key == PSYM_KEY_TIME && psym_parse_time(text_of_string(label->text), &time))
 		json_unsigned(out, name, time);
 	else

@@ -41,8 +41,7 @@ void psym_report_print_preamble(struct printer *printer)
 		vector_for_each(input, &printer->profile->inputs)
 			psym_print_header(out, input->session->header, plan->options.full_header);
 	} else {
-		buf_string(out, "# To display the perf.data header info, please use "
-				"--header/--header-only options.\n#\n");
+		buf_string(out, PSYM_REPORT_HEADER_HINT);
 	}
 	for (unsigned int i = 0; i < plan->columns.keys.count; i++) {
 		const char *name =
@@ -162,7 +161,7 @@ static size_t indent_room(const struct layout *layout)
 static void align(const struct layout *layout, const struct report_column *column, size_t start,
 		  size_t width)
 {
-	bool right = !column->is_key ||
+	bool right = !column->is_key || key_of(layout, column) == PSYM_KEY_SOCKET ||
 		     (key_is_field(key_of(layout, column)) && !layout->plan->options.hierarchy);
 	(right ? psym_buf_align_right : psym_buf_align_left)(&layout->printer->out, start, width);
 }

@@ -2,33 +2,7 @@
 #include "output/report/report.h"
 
 #include "output/report/print.h"
-#include "output/trace/trace.h"
-
-// Makes the text that the keys `trace` and those of fields take their parts of.
-struct payload_columns {
-	const struct report_plan *plan;
-	struct psym_trace_printer *printer;
-};
-
-static void write_payload(void *context, const struct psym_resolved *resolved, struct psym_buf *out)
-{
-	const struct payload_columns *columns = context;
-	const struct report_plan *plan = columns->plan;
-	bool has_payload = resolved->sample.event->type == PERF_TYPE_TRACEPOINT &&
-			   (resolved->sample.raw.data || !resolved->span);
-	if (keys_have(&plan->columns.keys, PSYM_KEY_TRACE) && has_payload)
-		psym_print_trace(out, columns->printer, resolved);
-	else if (keys_have(&plan->columns.keys, PSYM_KEY_TRACE))
-		buf_string(out, "N/A");
-	for (unsigned int i = 0; has_payload && i < plan->field_count; i++) {
-		const struct report_field *field = &plan->fields[i];
-		buf_char(out, 0);
-		psym_print_trace_field(out, columns->printer, resolved,
-				       (struct psym_field_name){ field->event,
-								 text_of_string(field->name) },
-				       field->raw);
-	}
-}
+#include "output/report/sample_text.h"
 
 static struct psym_error *load_session(struct psym_profile *profile, const struct report_plan *plan,
 				       struct psym_session *session)
@@ -39,16 +13,14 @@ static struct psym_error *load_session(struct psym_profile *profile, const struc
 	frames.inlines &= profile->options.stacks || filter->focus || filter->ignore;
 	psym_frames_configure(session->frames, &frames);
 	session->options.outermost_frames = plan->hist.callers_first && session->options.max_stack;
-	if (!keys_have(&plan->columns.keys, PSYM_KEY_TRACE) && !plan->field_count)
+	if (!psym_sample_text_is_needed(plan))
 		return psym_profile_add(profile, session, NULL);
 
-	struct payload_columns columns = { plan, psym_trace_printer_create(session->header) };
-	if (!columns.printer)
+	CLEANUP(psym_sample_text_free) struct psym_sample_text text;
+	if (!psym_sample_text_init(&text, plan, session))
 		return psym_out_of_memory();
-	struct psym_error *err = psym_profile_add(
-		profile, session, &(struct psym_profile_text){ write_payload, &columns });
-	psym_trace_printer_destroy(columns.printer);
-	return err;
+	return psym_profile_add(profile, session,
+				&(struct psym_profile_text){ psym_sample_text_write, &text });
 }
 
 struct psym_error *psym_report_load(struct psym_profile *profile, const struct report_plan *plan,
@@ -84,11 +56,13 @@ static bool print_tables(struct printer *printer)
 {
 	const struct psym_profile *profile = printer->profile;
 	AUTO_VECTOR(struct psym_selection) members = { 0 };
-	bool has_groups = false;
+	bool has_groups = false, has_samples = false;
 	for (uint32_t event = 0; event < profile->events.count; event++) {
 		struct psym_selection all = psym_selection_of(event);
 		has_groups |= profile->events.data[event].leader != event;
-		if (psym_hist_total(&printer->columns, &all).samples && !vector_push(&members, all))
+		bool is_empty = !psym_hist_total(&printer->columns, &all).samples;
+		has_samples |= !is_empty;
+		if ((!is_empty || printer->plan->options.show_empty) && !vector_push(&members, all))
 			return false;
 	}
 	// The events of a group follow each other.
@@ -99,7 +73,7 @@ static bool print_tables(struct printer *printer)
 			end++;
 		print_table(printer, members.data + first, end - first, !first);
 	}
-	if (!members.count)
+	if (!has_samples)
 		psym_warn(&printer->session->options.diag, "%s: no samples to report",
 			  profile->inputs.data->path);
 	return true;

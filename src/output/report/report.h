@@ -4,6 +4,9 @@
 #include "base/sink.h"
 #include "pipeline/session.h"
 
+#define PSYM_REPORT_HEADER_HINT \
+	"# To display the perf.data header info, please use --header/--header-only options.\n#\n"
+
 enum psym_choice { PSYM_CHOICE_DEFAULT, PSYM_CHOICE_YES, PSYM_CHOICE_NO };
 
 // What holds where -g is silent: words of that flag which are known to be valid, or NULL.
@@ -21,6 +24,7 @@ struct psym_report_options {
 	bool children, inverted, group, hierarchy, hide_unresolved, full_source_path;
 	bool show_samples, show_period, header, full_header, quiet;
 	bool nanoseconds, raw_trace, exclude_other, show_cpu_utilization;
+	bool show_empty; // also the tables of events without samples
 	bool json, color;
 	bool interactive; // the profile must answer whatever the browser may ask
 };

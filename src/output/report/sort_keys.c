@@ -16,11 +16,18 @@ const struct report_key_info psym_report_keys[PSYM_KEY_COUNT] = {
 	[PSYM_KEY_CPU] = { "cpu", "CPU", true },
 	[PSYM_KEY_PARENT] = { "parent", "Parent symbol", true },
 	[PSYM_KEY_TIME] = { "time", "Time", true },
+	[PSYM_KEY_CGROUP] = { "cgroup", "Cgroup", false },
+	[PSYM_KEY_COMM_NODIGIT] = { "comm_nodigit", "CommandNoDigit", true },
+	[PSYM_KEY_SOCKET] = { "socket", "Socket", true },
+	[PSYM_KEY_LOCAL_WEIGHT] = { "local_weight", "Local Weight", true },
+	[PSYM_KEY_LOCAL_INS_LAT] = { "local_ins_lat", "Local INSTR Latency", true },
+	[PSYM_KEY_CODE_PAGE_SIZE] = { "code_page_size", "Code Page Size", true },
 	[PSYM_KEY_FIELD... PSYM_KEY_LAST_FIELD] = { "", "Field", true },
 	[PSYM_KEY_TRACE] = { "trace", "Trace output", false },
 	[PSYM_KEY_DSO] = { "dso", "Shared Object", true },
 	[PSYM_KEY_SYMBOL] = { "symbol", "Symbol", false },
 	[PSYM_KEY_SYMOFF] = { "symoff", "Symbol Offset", false },
+	[PSYM_KEY_SYMBOL_SIZE] = { "symbol_size", "Symbol size", true },
 	[PSYM_KEY_SRCLINE] = { "srcline", "Source:Line", false },
 	[PSYM_KEY_SRCFILE] = { "srcfile", "Source File", false },
 	[PSYM_KEY_DSO_FROM] = { "dso_from", "Source Shared Object", true },
@@ -122,16 +129,40 @@ static struct psym_error *add_fields(struct report_plan *plan, struct psym_text 
 	return NULL;
 }
 
+// As in perf, some keys leave their first letters, such as "t", "p" and "s", to the others.
+static bool yields_abbreviations(enum psym_key key)
+{
+	return key >= PSYM_KEY_PARENT && key < PSYM_KEY_TRACE;
+}
+
 static enum psym_key find_key(struct psym_text word)
 {
-	for (enum psym_key key = 0; key < PSYM_KEY_COUNT; key++)
-		if (key != PSYM_KEY_TIME && key != PSYM_KEY_PARENT &&
-		    abbreviates(word, psym_report_keys[key].name))
-			return key;
-	// As in perf, these two leave "t" and "p" to the others.
-	return abbreviates(word, "time")   ? PSYM_KEY_TIME :
-	       abbreviates(word, "parent") ? PSYM_KEY_PARENT :
-					     PSYM_KEY_COUNT;
+	for (int yielding = 0; yielding < 2; yielding++)
+		for (enum psym_key key = 0; key < PSYM_KEY_COUNT; key++)
+			if (yields_abbreviations(key) == yielding &&
+			    abbreviates(word, psym_report_keys[key].name))
+				return key;
+	return PSYM_KEY_COUNT;
+}
+
+bool psym_report_lacks_key(const char *list)
+{
+	static const char lacking[] =
+		"abort addr addr_from addr_to blocked cache callchain_branch_abort callchain_branch_cycles "
+		"callchain_branch_predicted cgroup_id data_page_size dcacheline dso_daddr dso_size dtlb in_tx "
+		"ins_lat ipc_lbr ipc_null latency latency_children local_p_stage_cyc local_retire_lat locked mem "
+		"memory op overhead_guest_sys overhead_guest_us p_stage_cyc parallelism phys_daddr retire_lat simd "
+		"snoop srcline_from srcline_to symbol_daddr symbol_iaddr tlb transaction type typecln typeoff "
+		"weight weight1 weight2 weight3";
+	list = list ? list + (*list == '+') : "";
+	for (struct psym_text word; next_word(&list, &word);)
+		for (struct psym_text rest = text_of_string(lacking); text_length(rest);) {
+			struct psym_text name = text_field(&rest);
+			if (text_length(name) == text_length(word) &&
+			    memcmp(name.pos, word.pos, text_length(word)) == 0)
+				return true;
+		}
+	return false;
 }
 
 static struct psym_error *add_word(struct report_plan *plan, struct psym_text word,
@@ -155,7 +186,8 @@ static struct psym_error *add_word(struct report_plan *plan, struct psym_text wo
 	if (key == PSYM_KEY_COUNT && !fields)
 		return bad_word(
 			"--sort: unsupported key", word,
-			"; use comm, pid, tgid, cpu, time, parent, dso, symbol, symoff, srcline, srcfile, trace "
+			"; use comm, comm_nodigit, pid, tgid, cgroup, cpu, socket, time, parent, dso, symbol, symoff, "
+			"symbol_size, srcline, srcfile, local_weight, local_ins_lat, code_page_size, trace "
 			"or a tracepoint's field, and for branches dso_from, dso_to, "
 			"symbol_from, symbol_to, mispredict or cycles");
 	if (!fields && key_is_of_branch(key) && !plan->profile.branches)

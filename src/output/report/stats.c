@@ -1,3 +1,4 @@
+// Counts records, and prints the counts in perf's layout.
 #include "output/report/stats.h"
 
 #include <inttypes.h>
@@ -5,10 +6,11 @@
 #include "base/escape.h"
 #include "output/each_record.h"
 #include "output/percent.h"
+#include "output/records/records.h"
 #include "perfdata/format/features.h"
 
 struct event_counts {
-	uint64_t samples, lost, filtered;
+	_Atomic uint64_t samples, lost, filtered;
 };
 
 static void count_record(void *context, const struct psym_header *header,
@@ -30,8 +32,6 @@ static void count_record(void *context, const struct psym_header *header,
 // With a `total`, the count's share of it follows.
 static void print_count(struct psym_buf *out, const char *name, uint64_t count, uint64_t total)
 {
-	if (!count)
-		return;
 	psym_buf_printf(out, "%20s events: %10" PRIu64, name, count);
 	if (total)
 		psym_buf_printf(out, "  (%4.1f%%)", percent_of(count, total));
@@ -39,7 +39,7 @@ static void print_count(struct psym_buf *out, const char *name, uint64_t count, 
 }
 
 static void print_types(struct psym_buf *out, const struct psym_header *header,
-			const struct psym_reader_stats *stats)
+			const struct psym_reader_stats *stats, bool show_empty)
 {
 	uint64_t total = stats->unknown_records;
 	for (uint32_t type = 0; type < PSYM_RECORD_TYPES; type++)
@@ -50,36 +50,112 @@ static void print_types(struct psym_buf *out, const struct psym_header *header,
 			out,
 			" (excludes AUX area (e.g. instruction trace) decoded / synthesized events)");
 	buf_char(out, '\n');
-	print_count(out, "TOTAL", total, 0);
+	if (total || show_empty)
+		print_count(out, "TOTAL", total, 0);
 	for (uint32_t type = 0; type < PSYM_RECORD_TYPES; type++)
-		print_count(out, psym_record_name(type), stats->records[type], total);
-	print_count(out, "UNKNOWN", stats->unknown_records, total);
+		if (psym_record_name(type) && (stats->records[type] || show_empty))
+			print_count(out, psym_record_name(type), stats->records[type], total);
+	if (stats->unknown_records)
+		print_count(out, "UNKNOWN", stats->unknown_records, total);
 }
 
 static void print_event(struct psym_buf *out, const struct psym_event *event,
-			const struct event_counts *counts)
+			const struct event_counts *counts, bool show_empty)
 {
-	if (!counts->samples && !counts->lost && !counts->filtered)
+	if (!counts->samples && !counts->lost && !counts->filtered && !show_empty)
 		return;
 	psym_escape_text(out, event->name);
 	buf_string(out, " stats:\n");
-	print_count(out, "SAMPLE", counts->samples, 0);
-	print_count(out, "LOST_SAMPLES", counts->lost, 0);
-	print_count(out, "LOST_SAMPLES (BPF)", counts->filtered, 0);
+	if (counts->samples)
+		print_count(out, "SAMPLE", counts->samples, 0);
+	if (counts->lost)
+		print_count(out, "LOST_SAMPLES", counts->lost, 0);
+	if (counts->filtered)
+		print_count(out, "LOST_SAMPLES (BPF)", counts->filtered, 0);
 }
 
-struct psym_error *psym_view_stats(struct psym_session *session, const struct psym_sink *sink)
+static struct psym_error *print_stats(const struct psym_session *session,
+				      const struct event_counts *events, bool show_empty,
+				      const struct psym_sink *sink)
 {
 	const struct psym_header *header = session->header;
-	AUTO_FREE struct event_counts *events = calloc(header->events.count, sizeof(*events));
+	AUTO_BUF out = { 0 };
+	print_types(&out, header, psym_reader_stats(session->reader), show_empty);
+	for (size_t i = 0; i < header->events.count; i++)
+		print_event(&out, header->events.data[i], &events[i], show_empty);
+	return psym_sink_flush(sink, &out);
+}
+
+struct psym_error *psym_view_stats(struct psym_session *session, bool show_empty,
+				   const struct psym_sink *sink)
+{
+	AUTO_FREE struct event_counts *events =
+		calloc(session->header->events.count, sizeof(*events));
 	if (!events)
 		return psym_out_of_memory();
-	struct psym_error *err = psym_each_record(session->reader, count_record, events);
-	if (err)
-		return err;
-	AUTO_BUF out = { 0 };
-	print_types(&out, header, psym_reader_stats(session->reader));
-	for (size_t i = 0; i < header->events.count; i++)
-		print_event(&out, header->events.data[i], &events[i]);
-	return psym_sink_flush(sink, &out);
+	return psym_each_record(session->reader, count_record, events) ?:
+		       print_stats(session, events, show_empty, sink);
+}
+
+// All workers share it.
+struct dump {
+	const struct psym_session *session;
+	struct event_counts *events;
+};
+
+static void *start_worker(void *dump)
+{
+	return dump;
+}
+
+static bool finish_worker(void *dump, void *worker)
+{
+	(void)dump, (void)worker;
+	return true;
+}
+
+static void keep_nothing(void *dump)
+{
+	(void)dump;
+}
+
+static bool dump_sample(void *worker, const struct psym_resolved *resolved, struct psym_buf *out)
+{
+	const struct dump *dump = worker;
+	count_record(dump->events, dump->session->header, resolved->record);
+	psym_dump_owner(out, dump->session->store, resolved);
+	return true;
+}
+
+static bool dump_record(void *worker, const struct psym_placed_record *placed, struct psym_buf *out)
+{
+	const struct dump *dump = worker;
+	if (placed->record->type == PSYM_RECORD_STORED)
+		psym_dump_record(out, dump->session->header, placed);
+	else
+		count_record(dump->events, dump->session->header, placed->record);
+	return true;
+}
+
+struct psym_error *psym_view_dump(struct psym_session *session, bool show_empty,
+				  const struct psym_sink *sink)
+{
+	AUTO_FREE struct event_counts *events =
+		calloc(session->header->events.count, sizeof(*events));
+	if (!events)
+		return psym_out_of_memory();
+	session->options.frames.inlines = false;
+	psym_frames_configure(session->frames, &session->options.frames);
+	const struct psym_view view = {
+		.context = &(struct dump){ session, events },
+		.wants_filtered = true,
+		.record_types = 1U << PSYM_RECORD_STORED | 1U << PERF_RECORD_LOST_SAMPLES,
+		.start_worker = start_worker,
+		.sample = dump_sample,
+		.record = dump_record,
+		.finish_worker = finish_worker,
+		.forget_frames = keep_nothing,
+		.sink = sink,
+	};
+	return psym_session_run(session, &view) ?: print_stats(session, events, show_empty, sink);
 }

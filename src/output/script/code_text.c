@@ -62,6 +62,20 @@ static const struct psym_regions *regions_of(struct psym_code_text *self,
 										       NULL;
 }
 
+// LLVM gives some of x86's prefixes, such as `lock`, as instructions of their own.
+static bool is_only_prefixes(enum psym_isa isa, struct psym_span bytes)
+{
+	static const uint8_t legacy[] = { 0xf0, 0xf2, 0xf3, 0x26, 0x2e, 0x36,
+					  0x3e, 0x64, 0x65, 0x66, 0x67 };
+	if (isa != PSYM_ISA_X86_64 && isa != PSYM_ISA_I386)
+		return false;
+	for (size_t i = 0; i < bytes.size; i++)
+		if (!memchr(legacy, bytes.data[i], sizeof(legacy)) &&
+		    !(isa == PSYM_ISA_X86_64 && bytes.data[i] >> 4 == 4))
+			return false;
+	return true;
+}
+
 // Leaves the text in `self->instruction`. The bytes stay empty if the code is not at hand.
 static struct psym_error *decode(struct psym_code_text *self, const struct psym_resolved *resolved,
 				 struct psym_span *ret_bytes)
@@ -88,13 +102,20 @@ static struct psym_error *decode(struct psym_code_text *self, const struct psym_
 		return err;
 	struct psym_buf *text = &self->instruction;
 	text->size = 0;
-	struct psym_instruction instruction =
-		psym_disassemble(self->disassembler, isa, code.bytes, resolved->own.addr, text);
+	struct psym_instruction instruction;
+	size_t size = 0;
+	do {
+		psym_buf_fill(text, ' ', size > 0);
+		instruction = psym_disassemble(self->disassembler, isa,
+					       span_slice(code.bytes, size, code.bytes.size - size),
+					       resolved->own.addr + size, text);
+		size += instruction.size;
+	} while (size < code.bytes.size && is_only_prefixes(isa, span_slice(code.bytes, 0, size)));
 	if (instruction.reference == PSYM_REFERS_BY_OPERAND) {
 		buf_string(text, "0x");
 		psym_buf_hex(text, instruction.target, 0);
 	}
-	*ret_bytes = span_slice(code.bytes, 0, instruction.size);
+	*ret_bytes = span_slice(code.bytes, 0, size);
 	return text->failed ? psym_out_of_memory() : NULL;
 }
 

@@ -52,15 +52,35 @@ static const struct field {
 };
 
 // perf's other fields, which may be removed but not added.
-static const char lacking[] =
-	"brcntr brstackdisasm brstackinsn brstackinsnlen callindent flags ipc machine_pid metric "
-	"synth vcpu";
+static const char *const lacking[] = {
+	"brcntr", "brstackdisasm", "brstackinsn", "brstackinsnlen", "callindent", "flags",
+	"ipc",	  "machine_pid",   "metric",	  "synth",	    "vcpu"
+};
 
 static const char *const class_names[FIELD_CLASSES] = {
 	[PERF_TYPE_HARDWARE] = "hw",	  [PERF_TYPE_SOFTWARE] = "sw",
 	[PERF_TYPE_TRACEPOINT] = "trace", [PERF_TYPE_RAW] = "raw",
 	[PERF_TYPE_BREAKPOINT] = "break",
 };
+
+static bool is_lacking(struct psym_text name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(lacking); i++)
+		if (text_equals(name, lacking[i]))
+			return true;
+	return false;
+}
+
+bool psym_fields_are_lacking(const char *text)
+{
+	for (size_t length; *text; text += length + (text[length] != 0)) {
+		text += *text == '+';
+		length = strcspn(text, ":,");
+		if (is_lacking((struct psym_text){ text, text + length }))
+			return true;
+	}
+	return false;
+}
 
 static struct psym_error *find_field(struct psym_text name, bool removes, uint64_t *ret)
 {
@@ -70,18 +90,13 @@ static struct psym_error *find_field(struct psym_text name, bool removes, uint64
 			return NULL;
 		}
 	}
-	AUTO_FREE char *string = strndup(name.pos, text_length(name));
-	if (!string)
-		return psym_out_of_memory();
-	for (struct psym_text list = text_of_string(lacking); text_length(list);)
-		if (text_equals(text_field(&list), string))
-			return removes ?
-				       NULL :
-				       psym_errorf(
-					       PSYM_ERROR_USAGE,
-					       "-F: '%s' is a field of perf that perfsym does not have",
-					       string);
-	return psym_errorf(PSYM_ERROR_USAGE, "-F: unknown field '%s'", string);
+	int length = (int)text_length(name);
+	if (!is_lacking(name))
+		return psym_errorf(PSYM_ERROR_USAGE, "-F: unknown field '%.*s'", length, name.pos);
+	return removes ? NULL :
+			 psym_errorf(PSYM_ERROR_USAGE,
+				     "-F: '%.*s' is a field of perf that perfsym does not have",
+				     length, name.pos);
 }
 
 static struct psym_error *parse_list(const char *list, struct psym_field_class *change)

@@ -61,6 +61,9 @@ struct psym_field_choice {
 // Takes in one -F: "[TYPE:]FIELD,..." or "[TYPE:]+FIELD,-FIELD,...".
 struct psym_error *psym_fields_parse(struct psym_field_choice *choice, const char *text);
 
+// Whether such a text names one of perf's fields that we lack, other than to remove it.
+bool psym_fields_are_lacking(const char *text);
+
 // Fails if a field was asked for that no event has.
 struct psym_error *psym_fields_check(const struct psym_field_choice *choice,
 				     const struct psym_header *header);

@@ -179,7 +179,7 @@ bool psym_assembler_add(struct psym_assembler *assembler, const struct psym_reco
 		sleeper.tid = (int32_t)ids;
 		return add_complete(assembler, &sleeper);
 	}
-	if (sample.chain.count >= 2 &&
+	if (!assembler->leaves_deferred && sample.chain.count >= 2 &&
 	    word_at(&sample.chain, sample.chain.count - 2) == PERF_CONTEXT_USER_DEFERRED)
 		return add_incomplete(assembler, record, &sample.chain);
 	return add_complete(assembler, record);

@@ -10,6 +10,7 @@
 struct psym_assembler {
 	const struct psym_header_builder *builder;
 	struct psym_blocks *blocks;
+	bool leaves_deferred; // see psym_delivery.unjoined
 	VECTOR(struct psym_record) ready; // the results, for the owner to take
 
 	struct psym_table counts; // the last value of each counter, plus one

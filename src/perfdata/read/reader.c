@@ -39,6 +39,7 @@ struct psym_error *psym_reader_open(const struct psym_input_location *location,
 	psym_queue_init(&reader->queue, &reader->builder, &reader->blocks);
 	psym_order_init(&reader->order, &reader->chunks, &reader->queue, &reader->stats, diag);
 	psym_assembler_init(&reader->assembler, &reader->builder, &reader->blocks);
+	reader->assembler.leaves_deferred = location->delivery.unjoined;
 
 	struct psym_error *err =
 		psym_container_open(&reader->container, location, &reader->scanner);

@@ -38,6 +38,7 @@ struct psym_byte_source {
 struct psym_delivery {
 	bool announced; // see stored.h
 	bool unsorted; // in the order of the file
+	bool unjoined; // a sample does not wait for its deferred frames, and goes without them
 };
 
 // Where a recording is: the first of `source`, `fd` and `path` that is set.
