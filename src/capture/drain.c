@@ -81,8 +81,12 @@ static uint64_t copy_limit(size_t queued)
 static void take_sample(struct psym_capture *capture, struct psym_span record)
 {
 	size_t event = event_at(capture, record, SAMPLE_ID), start = capture->pending.size;
-	struct psym_stack_copy copy =
-		psym_stack_copy_find(&capture->events.events.data[event].attr.fields, record);
+	const struct perf_event_attr *attr = &capture->events.events.data[event].attr.fields;
+	int32_t pid = (int32_t)load_u32(record.data + SAMPLE_PID, false);
+	// A filter in the kernel could name only threads, and ours come and go.
+	if (pid && pid == capture->options.excluded_pid && attr->type == PERF_TYPE_TRACEPOINT)
+		return;
+	struct psym_stack_copy copy = psym_stack_copy_find(attr, record);
 	uint64_t limit = copy_limit(capture->queue.size);
 	if (copy.at)
 		psym_stack_copy_shrink(record, &copy, limit, &capture->pending);
@@ -93,8 +97,7 @@ static void take_sample(struct psym_capture *capture, struct psym_span record)
 	if (copy.filled > limit)
 		++*(limit ? &capture->stats.shortened_copies : &capture->stats.dropped_copies);
 	if (copy.filled < copy.size)
-		note_stack_stop(capture, (int32_t)load_u32(record.data + SAMPLE_PID, false),
-				copy.stack_pointer + copy.filled);
+		note_stack_stop(capture, pid, copy.stack_pointer + copy.filled);
 }
 
 static struct psym_error *queue_amended(struct psym_capture *capture, struct psym_span record)

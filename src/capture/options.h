@@ -86,6 +86,7 @@ struct psym_capture_options {
 	unsigned int delay_ms; // before the first sample, or PSYM_DELAY_UNTIL_ENABLED
 	const char *control; // as for psym_control_open(), or NULL
 	void (*toggled)(bool enabled); // is told when `control` starts or pauses all. May be NULL
+	pid_t excluded_pid; // a process whose tracepoints are left out, or 0
 	bool unbuffered; // the rings are drained at each sample
 	unsigned int realtime_priority; // of the thread that does so, if it is not 0
 	struct psym_target_options target;

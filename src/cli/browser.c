@@ -4,6 +4,15 @@
 #include "cli/signals.h"
 #include "tui/terminal.h"
 
+bool cli_graph_needs_text(const char *words)
+{
+	static const char *const graphs[] = { "flat", "fractal", "folded", "address", "srcline" };
+	for (size_t i = 0; words && i < ARRAY_SIZE(graphs); i++)
+		if (strstr(words, graphs[i]))
+			return true;
+	return false;
+}
+
 struct psym_error *cli_wants_browser(struct cli_interface interface, const char *text_flag,
 				     bool *ret)
 {

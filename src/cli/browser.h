@@ -9,6 +9,9 @@ struct cli_interface {
 	bool tui, stdio;
 };
 
+// Whether the words of `report -g`, which may be NULL, ask for a graph that the browser lacks.
+bool cli_graph_needs_text(const char *words);
+
 // `text_flag` names a flag that was given and that only the text has, or is NULL.
 struct psym_error *cli_wants_browser(struct cli_interface interface, const char *text_flag,
 				     bool *ret);

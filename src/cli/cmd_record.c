@@ -11,6 +11,7 @@
 #include "cli/context.h"
 #include "cli/signals.h"
 #include "cli/temporary_probes.h"
+#include "output/header/header.h"
 #include "record/recorder.h"
 
 enum { DEFAULT_ZSTD_LEVEL = 1, HIGHEST_ZSTD_LEVEL = 22 };
@@ -23,7 +24,9 @@ struct options {
 	unsigned int max_files, jobs;
 	bool quiet, keep_stacks, no_cache, all_files, stamps_name, per_thread, latency, unbuffered,
 		dry_run;
-	bool always_so; // for what perf can be asked for, and we cannot be asked to leave out
+	bool verbose, exclude_self;
+	const char *without_effect; // the value of a flag that tunes what we have no need of
+	bool always_so;
 };
 
 #define AT(member) offsetof(struct options, member)
@@ -91,6 +94,13 @@ static const struct cli_flag flags[] = {
 	  "threads that unwind (default: one for each CPU, up to 16)" },
 	{ 'q', "quiet", CLI_BOOL, AT(quiet), NULL,
 	  "say nothing unless something fails or is lost" },
+	{ 'v', "verbose", CLI_BOOL, AT(verbose), NULL,
+	  "first print the header, with the events as they were opened" },
+	{ 0, "exclude-perf", CLI_BOOL, AT(exclude_self), NULL,
+	  "leave out the tracepoints that perfsym itself hits" },
+	// The rings never wait for a write, and no process's maps are cut short.
+	{ 0, "aio", CLI_OPTIONAL_STRING, AT(without_effect), "N" },
+	{ 0, "proc-map-timeout", CLI_STRING, AT(without_effect), "MS" },
 	{ 'T', "timestamp", CLI_BOOL, AT(always_so) },
 	{ 'P', "period", CLI_BOOL, AT(always_so) },
 	{ 0, "buildid-mmap", CLI_BOOL, AT(always_so) },
@@ -217,10 +227,6 @@ static struct psym_error *choose_output(const struct cli_context *cli,
 static struct psym_error *choose_contents(const struct options *options,
 					  struct psym_record_contents *contents)
 {
-	if (!options->always_so)
-		return psym_errorf(
-			PSYM_ERROR_USAGE,
-			"times, periods and ids are always recorded, and cannot be left out");
 	// These two come from the flags that `top` has too.
 	struct psym_record_contents shared = *contents;
 	*contents = options->contents;
@@ -249,6 +255,7 @@ static struct psym_error *choose_capture(struct cli_context *cli, const struct o
 	capture->command_line = cli->command_line;
 	capture->control = options->control;
 	capture->toggled = options->quiet ? NULL : say_toggled;
+	capture->excluded_pid = options->exclude_self ? getpid() : 0;
 	capture->unbuffered = options->unbuffered;
 	capture->switch_events |= options->latency;
 	if (!cli->operand_count && cli->capture.jit)
@@ -319,6 +326,13 @@ static struct psym_error *check_events(const struct psym_capture_options *captur
 	return psym_events_parse(&list, capture);
 }
 
+static struct psym_error *print_header(const struct psym_recorder *recorder)
+{
+	AUTO_BUF out = { 0 };
+	psym_print_header(&out, psym_recorder_header(recorder), false);
+	return psym_sink_flush(&(const struct psym_sink){ STDERR_FILENO, "standard error" }, &out);
+}
+
 // `*ret_signal` is the one that ended the command, if any did.
 static struct psym_error *record(struct cli_context *cli, const struct options *options,
 				 int *ret_signal)
@@ -348,7 +362,8 @@ static struct psym_error *record(struct cli_context *cli, const struct options *
 		return err ? err : check_events(&settings.capture);
 
 	CLEANUP(psym_recorder_close_guard) struct psym_recorder *recorder = NULL;
-	if ((err = psym_recorder_open(&settings, &recorder)))
+	if ((err = psym_recorder_open(&settings, &recorder)) ||
+	    (options->verbose && (err = print_header(recorder))))
 		return err;
 	catch_signals(recorder, settings.output.switches);
 	err = psym_recorder_run(recorder);
@@ -395,10 +410,10 @@ const struct cli_command cmd_record = {
 	.runs_command = true,
 	.flags = flags,
 	.options_size = sizeof(struct options),
-	.defaults = &(const struct options){ .always_so = true },
-	.refused = "-S,--snapshot -v,--verbose --affinity --aio --aux-sample --debuginfod "
-		   "--exclude-perf --kcore --mmap-flush --namespaces --num-thread-synthesize "
-		   "--off-cpu-thresh --overwrite --proc-map-timeout --setup-filter "
-		   "--switch-output-event --tail-synthesize --threads",
+	.refused = "-S,--snapshot --affinity --aux-sample --debuginfod --kcore --mmap-flush "
+		   "--namespaces --num-thread-synthesize --off-cpu-thresh --overwrite "
+		   "--setup-filter --switch-output-event --tail-synthesize --threads "
+		   "--no-buildid-mmap --no-period --no-sample-identifier --no-timestamp "
+		   "--no-timestamp-boundary",
 	.run = run,
 };

@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "cli/browser.h"
 #include "output/top/feed.h"
 #include "output/top/table.h"
@@ -159,9 +160,35 @@ static struct psym_error *open_feed(struct cli_context *cli, const struct option
 	return NULL;
 }
 
+// perf's top takes in one --call-graph how stacks are recorded, and then the words of `report -g`.
+// Those are returned, or NULL. `*text` is set to the first part, which lies in `mode`.
+static const char *split_call_graph(const char **text, struct psym_buf *mode)
+{
+	struct psym_text word = { *text, strchrnul(*text, ',') };
+	const char *end = word.pos;
+	if (text_equals(word, "fp") || text_equals(word, "dwarf")) {
+		const char *after = *word.end ? word.end + 1 + strspn(word.end + 1, "0123456789") :
+						word.end;
+		end = *after && *after != ',' ? word.end : after;
+	} else if (text_equals(word, "lbr") || text_equals(word, "no")) {
+		end = word.end;
+	}
+	buf_bytes(mode, word.pos, (size_t)(end - word.pos));
+	*text = mode->size ? psym_buf_text(mode) : "dwarf";
+	return *end ? end + (*end == ',') : NULL;
+}
+
 static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
-	const struct options *options = parsed;
+	struct options own = *(const struct options *)parsed, *options = &own;
+	AUTO_BUF mode = { 0 };
+	if (cli->capture.call_graph)
+		own.report.call_graph = split_call_graph(&cli->capture.call_graph, &mode);
+	if (mode.failed)
+		return psym_out_of_memory();
+	if (cli_graph_needs_text(own.report.call_graph))
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "--call-graph: top draws only the type graph, by function");
 	struct tui_options browser = { .annotate.source = true,
 				       .inlines = cli->options.frames.inlines };
 	CLEANUP(psym_feed_close_guard) struct psym_feed *feed = NULL;

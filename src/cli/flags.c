@@ -39,6 +39,14 @@ static bool add_name(struct parser *parser, const char *prefix, struct psym_text
 	return vector_push(&parser->names, (struct option){ copy, has_arg, NULL, code });
 }
 
+// Of a flag that asks for what is always done.
+static bool refuses_negation(const struct cli_command *command, const char *name)
+{
+	char word[64];
+	snprintf(word, sizeof(word), "--no-%s", name);
+	return command->refused && word_in_list(word, command->refused);
+}
+
 static bool add_flag(struct parser *parser, const struct cli_bound_flag *bound, int index)
 {
 	const struct cli_flag *flag = bound->flag;
@@ -51,7 +59,8 @@ static bool add_flag(struct parser *parser, const struct cli_bound_flag *bound, 
 	}
 	struct psym_text name = text_of_string(flag->name);
 	return add_name(parser, "", name, has_arg, OWN | index) &&
-	       (has_arg || add_name(parser, "no-", name, no_argument, OWN | NEGATED | index));
+	       (has_arg || refuses_negation(parser->cli->command, flag->name) ||
+		add_name(parser, "no-", name, no_argument, OWN | NEGATED | index));
 }
 
 // Takes the next of perf's flags from a list like "-s,--script --itrace".

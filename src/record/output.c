@@ -1,8 +1,10 @@
 // Makes, renames and switches the files that the writer fills.
 #include "record/output.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -10,8 +12,10 @@
 #include "base/clock.h"
 #include "base/intern.h"
 #include "base/sink.h"
+#include "base/text.h"
 #include "record/baseline.h"
 #include "record/rewrite.h"
+#include "store/folder.h"
 
 // All our samples start with an id, an address and a thread.
 enum { SAMPLE_TIME_OFFSET = PERF_RECORD_HEADER_SIZE + 3 * sizeof(uint64_t) };
@@ -65,13 +69,32 @@ static void edit_attr(void *context, struct perf_event_attr *attr)
 	psym_rewrite_attr(attr, output->options->keeps_registers);
 }
 
+DEFINE_GUARD(DIR, closedir)
+
+// Whether `path` is a folder that `perf record --threads` or `--kcore` made, with nothing else in
+// it.
+static bool is_recording_folder(const char *path)
+{
+	CLEANUP(closedir_guard) DIR *folder = opendir(path);
+	bool has_header = false;
+	for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+		const char *name = entry->d_name;
+		has_header |= strcmp(name, "data") == 0;
+		if (!word_in_list(name, ". .. data") && fnmatch("data.[0-9]*", name, 0) != 0 &&
+		    !starts_with(name, "kcore_dir"))
+			return false;
+	}
+	return has_header;
+}
+
 // A device or a FIFO is written in place, and what is there already is not a recording to keep.
 static struct psym_error *open_descriptor(struct psym_output *output)
 {
 	const char *path = output->options->path;
 	struct part *part = &output->part;
 	struct stat status;
-	output->is_pipe = !path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode));
+	output->is_pipe = !path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode) &&
+				    !is_recording_folder(path));
 	if (!path) {
 		part->fd = fcntl(output->options->fd, F_DUPFD_CLOEXEC, 0);
 	} else if (output->is_pipe) {
@@ -150,6 +173,22 @@ void psym_output_close(struct psym_output *output)
 	free(output);
 }
 
+// rename() replaces no folder that has files, and puts no folder in a file's place.
+static bool replace_older(const char *path, const char *old)
+{
+	struct stat status;
+	if (rename(path, old) == 0)
+		return true;
+	int errnum = errno;
+	if (errnum == ENOTDIR)
+		return unlink(old) == 0 && rename(path, old) == 0;
+	if ((errnum == EISDIR || errnum == ENOTEMPTY || errnum == EEXIST) &&
+	    lstat(old, &status) == 0 && S_ISDIR(status.st_mode) && is_recording_folder(old))
+		return psym_remove_tree(old) && rename(path, old) == 0;
+	errno = errnum;
+	return false;
+}
+
 static struct psym_error *put_in_place(struct psym_output *output)
 {
 	const char *path = output->options->path;
@@ -159,7 +198,8 @@ static struct psym_error *put_in_place(struct psym_output *output)
 	if (!old)
 		return psym_out_of_memory();
 	struct stat status;
-	if (lstat(path, &status) == 0 && status.st_size && rename(path, old))
+	if (lstat(path, &status) == 0 && (status.st_size || S_ISDIR(status.st_mode)) &&
+	    !replace_older(path, old))
 		return psym_error_system(errno, "%s", old);
 	if (rename(output->part.temporary, path))
 		return psym_error_system(errno, "%s", path);

@@ -308,6 +308,11 @@ void psym_recorder_close(struct psym_recorder *recorder)
 	free(recorder);
 }
 
+const struct psym_header *psym_recorder_header(const struct psym_recorder *recorder)
+{
+	return recorder->session->header;
+}
+
 // Running
 
 static void *stop_when_command_ends(void *context)

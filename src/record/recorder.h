@@ -40,6 +40,9 @@ struct psym_recorder;
 struct psym_error *psym_recorder_open(const struct psym_recorder_options *options,
 				      struct psym_recorder **ret);
 
+// Of the capture, whose samples may still hold copies of stacks.
+const struct psym_header *psym_recorder_header(const struct psym_recorder *recorder);
+
 // Records until the command or the attached tasks have ended, or it is stopped. It then completes
 // the output, and ends a command that still runs with SIGTERM.
 struct psym_error *psym_recorder_run(struct psym_recorder *recorder);

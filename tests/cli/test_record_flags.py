@@ -108,6 +108,27 @@ def test_max_size_ends_it(perfsym):
     assert (perfsym.folder / "perf.data").stat().st_size >= 20 << 10
 
 
+def test_a_folder_that_perf_wrote_is_an_earlier_recording(perfsym):
+    path, old = perfsym.folder / "perf.data", perfsym.folder / "perf.data.old"
+    old.write_text("older")
+    for name in "one", "two":
+        write_files(path, {"data": name, "data.0": "", "kcore_dir/kcore": ""})
+        record(perfsym, "", "true")
+        assert (old / "data").read_text() == f"{name}\n"
+        path.unlink()
+    record(perfsym, "", "true"), record(perfsym, "", "true")
+    assert old.is_file()
+
+
+@pytest.mark.parametrize("name", ["perf.data", "perf.data.old"])
+def test_any_other_folder_is_left_alone(perfsym, name):
+    write_files(perfsym.folder, {f"{name}/data": "", f"{name}/.notes": "mine"})
+    if name.endswith(".old"):
+        record(perfsym, "", "true")
+    assert "Is a directory" in record(perfsym, "", "true", status=1).stderr
+    assert (perfsym.folder / name / ".notes").read_text() == "mine\n"
+
+
 def test_timestamp_filename(perfsym):
     record(perfsym, "--timestamp-filename")
     (path,) = perfsym.folder.glob("perf.data*")
@@ -135,6 +156,18 @@ def test_dry_run(perfsym):
     assert "nonsense" in record(perfsym, "--dry-run -e nonsense", status=2).stderr
 
 
+def test_verbose_shows_what_was_opened(perfsym):
+    assert re.search(r"name = cpu-clock:u,.* = 12345,", record(perfsym, "-vv --aio -c 12345", "true").stderr)
+
+
+@pytest.mark.parametrize("words, status", [
+    ("fp,8,graph,0.5,callee", 0), ("dwarf,0.5", 0), ("callee", 0), ("fractal", 2),
+    ("dwarf,4096", 0), ("dwarf,x", 2), ("fp,0", 2)])
+def test_top_takes_both_kinds_of_call_graph(perfsym, words, status):
+    shown = perfsym("top", "-d", "60", "--call-graph", words, "./app", status=status)
+    assert ("first" in shown) == (status == 0)
+
+
 def test_strict_frequency(perfsym):
     assert "sampling at" in record(perfsym, "-F 2000000000", "true").stderr
     assert "the rate is above" in record(perfsym, "--strict-freq -F 2000000000", status=1).stderr
@@ -155,7 +188,7 @@ def test_header_has_the_topology(perfsym):
     ("-D -1", "needs --control"), ("-D 10-20", "milliseconds"), ("--control in", "takes fifo:"),
     ("--control fifo:app.c", "no FIFO"), ("--control fd:99", "no open descriptor"), ("--max-size 5", "such as 100M"),
     ("--control fifo:in --off-cpu", "does not go with"), ("--synth some", "--synth takes"),
-    ("--user-regs=zz", "available registers"), ("--no-timestamp", "always recorded"),
+    ("--user-regs=zz", "available registers"), ("--no-timestamp", "a flag of perf"),
     ("--timestamp-filename -o /dev/null", "needs a file"), ("--kernel-callchains --user-callchains", "either")])
 def test_bad_values(perfsym, flags, cause):
     assert cause in record(perfsym, flags, status=2).stderr
