@@ -1,4 +1,5 @@
 """`flamegraph`, and the page of `diff`: in headless Chromium, with real clicks and keys."""
+import json
 import os
 import re
 from xml.etree import ElementTree
@@ -200,24 +201,43 @@ def test_a_large_tree_is_built_only_where_it_shows(show, tmp_path):
 def test_differential_page(show, tmp_path):
     names = ["main", "steady", "hot", "dropped"]
     record(tmp_path / "perf.data.old", Program(tmp_path / "app-1", names),
-           {"main steady": 6, "main hot": 4, "main dropped": 2})
+           {"main steady": 60, "main hot": 40, "main dropped": 20})
     record(tmp_path / "perf.data", Program(tmp_path / "app-2", names[::-1]),
-           {"main steady": 6, "main hot": 12})
+           {"main steady": 60, "main hot": 120})
     page = show("diff", "-o", "flamegraph.html")
     assert page.text("h1") == "perf.data.old → perf.data" and page.text("#summary").endswith("+50.0%")
     assert page.table()[0] == [
-        "+8.00 µs +200.0%", "4.00 µs 33.33%", "12.0 µs 66.67%", "+8.00 µs +200.0%", "hot", "app-2"]
+        "+80.0 µs +200.0%", "40.0 µs 33.33%", "120 µs 66.67%", "+80.0 µs +200.0%", "hot", "app-2"]
 
     def tint(fraction):
         red, _, blue, _ = page.colour(2, fraction)
         return "red" if red > blue + 15 else "blue" if blue > red + 15 else "grey"
     assert [tint(fraction) for fraction in (0.3, 0.7, 0.97)] == ["red", "grey", "blue"]
-    assert page.hover(2, 0.7)[:7] == ["steady", "Old", "6.00 µs · 50.00% · 6 samples",
-                                      "New", "6.00 µs · 33.33% · 6 samples", "Change", "0 · same"]
+    assert page.hover(2, 0.7)[:7] == ["steady", "Old", "60.0 µs · 50.00% · 60 samples",
+                                      "New", "60.0 µs · 33.33% · 60 samples", "Change", "0 · same"]
     page.choose("#colour", "by share")
-    assert tint(0.7) == "blue"
+    assert [tint(fraction) for fraction in (0.3, 0.7)] == ["red", "grey"]
     page.choose("#width", "old")
     assert page.hover(2, 0.3)[0] == "steady"
+
+
+@pytest.mark.parametrize("scale, by_weight, by_share", [(1, "grey grey", "grey grey"), (100, "red grey", "red blue")])
+def test_the_differential_page_greys_out_noise(show, perfsym, tmp_path, scale, by_weight, by_share):
+    program = Program(tmp_path / "app", ["main", "steady", "hot", "narrow"])
+    record(tmp_path / "perf.data.old", program,
+           {"main steady": 6 * scale, "main hot": 4 * scale, **({"main narrow": 1} if scale > 1 else {})})
+    record(tmp_path / "perf.data", program, {"main steady": 6 * scale, "main hot": 12 * scale})
+    page = show("diff", "-o", "flamegraph.html")
+
+    def tints():
+        colours = [page.colour(2, fraction) for fraction in (0.3, 0.8)]
+        return " ".join("red" if r > b + 15 else "blue" if b > r + 15 else "grey" for r, _, b, _ in colours)
+    assert tints() == by_weight and ("within noise" in page.hover(2, 0.3)[6]) == (scale == 1)
+    page.choose("#colour", "by share")
+    assert tints() == by_share
+    hot = json.loads(perfsym("diff", "--json"))["events"][0]["functions"][0]
+    sides = ({"samples": count * scale, "period": 1} for count in (4, 12))
+    assert page.script("return chanceOfChange(...arguments)", *sides) == pytest.approx(hot["p_value"], 0.01, 0)
 
 
 def svg_boxes(path):

@@ -8,7 +8,7 @@ from selenium.webdriver.support.select import Select
 
 from support.browser import ROW, Page, start_browser
 from support.jitdump import JitDump
-from support.perfdata import USER
+from support.perfdata import USER, Recording
 from support.stacks import InlinedProgram, Program, record, recording
 
 MS, START = 10**6, 5000 * 10**6
@@ -79,6 +79,28 @@ def test_one_click_compares_a_range_with_the_rest(show, second):
     assert page.hover(3, 0.5)[:3] == ["spike", "Rest", "0 · 0.00% · 0 samples"] and red > blue + 50
     page.choose("#width", "rest")
     assert page.hover(3, 0.5)[0] == "steady"
+
+
+def test_over_four_million_samples_are_thinned(show, tmp_path):
+    """`steady` has a sample in each of 2,000 ms. `spike` has the rest, all at 1.5 s."""
+    program = Program(tmp_path / "app", ["main", "steady", "spike"])
+    rec = Recording()
+    rec.event(fields="ip tid time", period=MS)
+    program.start(rec)
+    for ms in range(2000):
+        rec.sample(10, program.address("steady"), time=START + ms * MS)
+        if ms == 1500:
+            rec.sample(10, program.address("spike"), time=START + ms * MS)
+            rec.round()
+            rec.records[-2:] = [(rec.records[-2] * 1000 + rec.records[-1]) * 4000]
+    rec.write(tmp_path / "perf.data")
+    page = show()
+    (tmp_path / "perf.data").unlink()
+    assert page.text("#summary").startswith("4,002,000 samples")
+    assert page.script("return app.profile.events[0].cells.step.length") <= 1001
+    page.drag(0.1, 0.6)
+    about, count = page.text("#summary").split()[:2]
+    assert about == "about" and abs(int(count.replace(",", "")) - 1000) <= 10 and page.names() == ["steady"]
 
 
 def test_a_wait_lasts_as_long_as_it_took(show, second):

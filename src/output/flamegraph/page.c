@@ -2,9 +2,10 @@
 #include "output/flamegraph/page.h"
 
 extern const char psym_asset_page_html[], psym_asset_page_css[], psym_asset_format_js[],
-	psym_asset_profile_js[], psym_asset_slice_js[], psym_asset_tree_js[], psym_asset_graph_js[],
-	psym_asset_track_js[], psym_asset_timeline_js[], psym_asset_table_js[],
-	psym_asset_lines_js[], psym_asset_tooltip_js[], psym_asset_view_js[], psym_asset_app_js[];
+	psym_asset_profile_js[], psym_asset_slice_js[], psym_asset_noise_js[], psym_asset_tree_js[],
+	psym_asset_graph_js[], psym_asset_track_js[], psym_asset_timeline_js[],
+	psym_asset_table_js[], psym_asset_lines_js[], psym_asset_tooltip_js[], psym_asset_view_js[],
+	psym_asset_app_js[];
 
 static void free_page(struct psym_page *page)
 {
@@ -195,12 +196,13 @@ static const char *copy_until(struct psym_page *page, const char *template, cons
 struct psym_error *psym_flamegraph_page(const struct psym_flamegraph *graph,
 					const struct psym_sink *sink)
 {
-	static const char *const scripts[] = { psym_asset_format_js,   psym_asset_profile_js,
-					       psym_asset_slice_js,    psym_asset_tree_js,
-					       psym_asset_graph_js,    psym_asset_track_js,
-					       psym_asset_timeline_js, psym_asset_table_js,
-					       psym_asset_lines_js,    psym_asset_tooltip_js,
-					       psym_asset_view_js,     psym_asset_app_js };
+	static const char *const scripts[] = { psym_asset_format_js,  psym_asset_profile_js,
+					       psym_asset_slice_js,   psym_asset_noise_js,
+					       psym_asset_tree_js,    psym_asset_graph_js,
+					       psym_asset_track_js,   psym_asset_timeline_js,
+					       psym_asset_table_js,   psym_asset_lines_js,
+					       psym_asset_tooltip_js, psym_asset_view_js,
+					       psym_asset_app_js };
 	CLEANUP(free_page) struct psym_page page;
 	if (!init_page(&page, graph, sink))
 		return psym_out_of_memory();

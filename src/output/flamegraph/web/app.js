@@ -131,11 +131,10 @@ class App {
   makeTrees() {
     const { slice, graph, callers } = this, { function: label, bottomUp } = this.choices;
     const width = byId("width").value, byShare = byId("colour").value === "share";
-    graph.show(new Tree(slice, { inverted: bottomUp, label, width }));
-    callers.show(label && new Tree(slice, { inverted: true, label, width }));
+    const oldScale = byShare && slice.whole("old") ? slice.whole("now") / slice.whole("old") : 1;
+    graph.show(new Tree(slice, { inverted: bottomUp, label, width, oldScale }));
+    callers.show(label && new Tree(slice, { inverted: true, label, width, oldScale }));
     if (!label) this.active = graph;
-    graph.oldScale = callers.oldScale =
-      byShare && slice.whole("old") ? slice.whole("now") / slice.whole("old") : 1;
     byId("empty").hidden = graph.tree.root.width > 0;
     if (label) showLines(byId("lines"), slice, label, graph.tree.root.now);
   }
@@ -182,10 +181,10 @@ class App {
     if (slice.compares) {
       const changes = [["Gone", 1, 0], ["Halved", 2, 1], ["Same", 1, 1], ["Doubled", 1, 2],
         ["New", 0, 1]];
-      const note = this.profile.isDiff ? [] :
-        [element("li", "faint", "against the rest, scaled to the range's length")];
+      const note = element("li", "faint", this.profile.isDiff ?
+        "changes within sampling noise are grey" : "against the rest, scaled to the range's length");
       byId("legend").replaceChildren(
-        ...changes.map(([title, old, now]) => entry(palette.ofChange(old, now), title)), ...note);
+        ...changes.map(([title, old, now]) => entry(palette.ofChange(old, now), title)), note);
       return;
     }
     const weights = {};

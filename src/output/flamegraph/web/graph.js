@@ -53,7 +53,6 @@ class Graph {
     this.outline = scroller.querySelector(".outline");
     this.listener = listener;
     this.tree = this.palette = this.zoomed = this.cursor = this.animation = this.screen = null;
-    this.oldScale = 1; // of a diff's old weights, for colouring
     this.view = { x: 0, width: 1 };
     this.pending = false;
 
@@ -202,10 +201,11 @@ class Graph {
     else this.animation = null;
   }
 
-  colourOf({ label, old, now }, shaded = true) {
-    const { palette, tree } = this;
+  colourOf(frame, shaded = true) {
+    const { palette, tree } = this, { label, old, now } = frame;
     if (tree.matches) return palette.of(tree.matches.labels[label.id] ? "match" : "dimmed");
-    if (tree.slice.compares) return palette.ofChange(old * this.oldScale, now);
+    if (tree.isNoise(frame)) return palette.of("same");
+    if (tree.slice.compares) return palette.ofChange(old * tree.oldScale, now);
     return shaded ? palette.ofLabel(label) : palette.of(label.kind);
   }
 
@@ -225,7 +225,9 @@ class Graph {
     if (!box) return;
     if (!tree.matches) {
       const sum = side => frames.reduce((total, frame) => total + frame[side], 0);
-      layer.add(box, this.colourOf({ label, old: sum("old"), now: sum("now") }));
+      const from = tree.profile.isDiff ? frames.flatMap(frame => frame.from) : [];
+      const together = { label, old: sum("old"), now: sum("now"), from, isNoise: null };
+      layer.add(box, this.colourOf(together));
       return;
     }
     const matched = frames.reduce((sum, frame) => sum + tree.matchedWidth(frame), 0);

@@ -53,7 +53,8 @@ function describeWeights(frame, { now, old }, tree) {
   return slice.compares ? [
     [titles.old, count("old", old)],
     [titles.now, count("now", now)],
-    ["Change", change(frame.old, frame.now)],
+    ["Change", change(frame.old, frame.now) +
+      (frame.old !== frame.now && tree.isNoise(frame) ? " · within noise" : "")],
     ["Self change", old.self + now.self && change(old.self, now.self)],
   ] : [
     [widthTitle(frame, tree), count("now", now)],

@@ -1,5 +1,6 @@
 // The frames of a graph. They are made as they are looked at, so that a tree's size costs nothing
 // until one zooms in.
+/* global totalsOf, chanceOfChange, FALSE_ALARM_RATE */
 /* exported Tree, Matches */
 "use strict";
 
@@ -13,7 +14,7 @@ class Frame {
     this.at = [];
     this.from = [];
     this.x = this.width = this.old = this.now = 0;
-    this.children = null;
+    this.children = this.isNoise = null;
   }
 
   // From below the root down to this frame.
@@ -45,7 +46,8 @@ class Matches {
 class Tree {
   // The root is all stacks, or the function `label`. An inverted tree grows towards the callers.
   // `width` says which side of a comparison makes a frame's width: "old", "new" or "both".
-  constructor(slice, { inverted = false, label = null, width }) {
+  // The old weights are multiplied by `oldScale` before a change is judged.
+  constructor(slice, { inverted = false, label = null, width, oldScale = 1 }) {
     this.slice = slice;
     this.profile = slice.profile;
     this.nodes = slice.nodes;
@@ -57,7 +59,8 @@ class Tree {
       width === "old" ? old : now.map((weight, n) => weight + old[n]);
     this.heights = inverted ? this.nodes.depth : this.measureHeights();
     this.childByLabel = new Array(this.profile.labels.length).fill(null);
-    this.matches = this.matchedBelow = null;
+    this.matches = this.matchedBelow = this.samples = null;
+    this.oldScale = oldScale;
     this.root = new Frame(label || this.profile.rootLabel, null);
     this.fillRoot();
   }
@@ -88,6 +91,23 @@ class Tree {
     frame.now += now;
     frame.old += old;
     frame.lastDepth = Math.max(frame.lastDepth, frame.depth + this.heights[at]);
+  }
+
+  // Whether chance can explain a frame's change in a diff. As in the table of `diff`, the rate of
+  // false alarms is shared out among the events and the functions.
+  isNoise(frame) {
+    const { slice, profile } = this;
+    if (!profile.isDiff) return false;
+    if (frame.isNoise !== null) return frame.isNoise;
+    this.samples ??= [slice.old, slice.now].map(({ samples }) =>
+      this.isBottomUp ? samples : totalsOf(this.nodes, samples.slice()));
+    const [old, now] = ["old", "now"].map((side, i) => {
+      const samples = frame.from.reduce((sum, from) => sum + this.samples[i][from], 0);
+      const period = samples ? frame[side] / samples : slice.whole(side) / slice[side].sampleCount;
+      return { samples, period: period * (i ? 1 : this.oldScale) };
+    });
+    const comparisons = 2 * profile.events.length * profile.labels.length;
+    return frame.isNoise = chanceOfChange(old, now) * comparisons >= FALSE_ALARM_RATE;
   }
 
   // Widest first. Bottom-up starts at real functions, so that its first row is the table's Self.
