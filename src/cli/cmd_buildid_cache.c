@@ -6,7 +6,8 @@
 
 struct options {
 	struct cli_strings add, update, remove, purge;
-	const char *kcore, *missing, *buildid_dir;
+	const char *kcore, *missing, *buildid_dir, *servers;
+	unsigned int target_pid;
 	bool list, purge_all, force, verbose;
 };
 
@@ -26,37 +27,59 @@ static const struct cli_flag flags[] = {
 	{ 'l', "list", CLI_BOOL, AT(list), NULL, "list what the cache holds" },
 	{ 'M', "missing", CLI_STRING, AT(missing), "FILE",
 	  "list the build ids of this recording that the cache lacks" },
+	{ 0, "debuginfod", CLI_OPTIONAL_STRING, AT(servers), "URLS",
+	  "also fetch the debug data of what is added (default: from DEBUGINFOD_URLS)" },
+	{ 0, "target-ns", CLI_UNSIGNED, AT(target_pid), "PID",
+	  "the files are those of this process's mount namespace" },
 	{ 'f', "force", CLI_BOOL, AT(force), NULL, "copy kcore even if the cache has the same" },
 	{ 'v', "verbose", CLI_BOOL, AT(verbose), NULL, "name each file that was dealt with" },
 	{ 0, "buildid-dir", CLI_STRING, AT(buildid_dir), "DIR", "the cache (default: ~/.debug)" },
 	{ 0 },
 };
 
-static struct psym_error *add(const char *cache, const char *path)
+struct job {
+	const char *cache;
+	struct psym_cache_addition how;
+};
+
+static struct psym_error *add(const struct job *job, const char *path)
 {
-	return psym_cache_add(cache, path, false);
+	return psym_cache_add(job->cache, path, &job->how);
 }
 
-static struct psym_error *update(const char *cache, const char *path)
+static struct psym_error *update(const struct job *job, const char *path)
 {
-	return psym_cache_add(cache, path, true);
+	struct psym_cache_addition how = job->how;
+	how.replace = true;
+	return psym_cache_add(job->cache, path, &how);
+}
+
+static struct psym_error *remove_build(const struct job *job, const char *path)
+{
+	AUTO_FREE char *reached = psym_format("%s%s", job->how.root ?: "", path);
+	return reached ? psym_cache_remove(job->cache, reached) : psym_out_of_memory();
+}
+
+static struct psym_error *purge(const struct job *job, const char *path)
+{
+	return psym_cache_purge(job->cache, path);
 }
 
 struct change {
 	const struct cli_strings *lists;
-	struct psym_error *(*apply)(const char *cache, const char *path);
+	struct psym_error *(*apply)(const struct job *job, const char *path);
 	const char *done;
 };
 
 // A file that fails does not hold up the others. False if any did.
-static bool apply_to_each(const char *cache, const struct change *change, bool verbose)
+static bool apply_to_each(const struct job *job, const struct change *change, bool verbose)
 {
 	bool good = true;
 	vector_for_each(list, &change->lists->items) {
 		for (const char *next = *list; *(next += strspn(next, ","));) {
 			AUTO_FREE char *path = strndup(next, strcspn(next, ","));
 			CLEANUP(psym_error_free_guard)
-			struct psym_error *err = path ? change->apply(cache, path) :
+			struct psym_error *err = path ? change->apply(job, path) :
 							psym_out_of_memory();
 			if (err)
 				cli_message("%s", err->message);
@@ -83,8 +106,8 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	const struct options *options = parsed;
 	const struct change changes[] = {
 		{ &options->add, add, "added" },
-		{ &options->remove, psym_cache_remove, "removed" },
-		{ &options->purge, psym_cache_purge, "purged" },
+		{ &options->remove, remove_build, "removed" },
+		{ &options->purge, purge, "purged" },
 		{ &options->update, update, "updated" },
 	};
 	bool has_work = options->kcore || options->missing || options->purge_all;
@@ -100,9 +123,19 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 		return psym_out_of_memory();
 	if (options->list)
 		return psym_view_cache(cache, &cli->out);
+	if (options->servers && *options->servers &&
+	    setenv("DEBUGINFOD_URLS", options->servers, true))
+		return psym_out_of_memory();
+	CLEANUP(psym_debuginfod_free) struct psym_debuginfod servers = { cli_download_progress };
+	char root[32];
+	snprintf(root, sizeof(root), "/proc/%u/root", options->target_pid);
+	const struct job job = { cache,
+				 { .root = options->target_pid ? root : NULL,
+				   .servers = options->servers ? &servers : NULL,
+				   .diag = &cli->options.diag } };
 	struct psym_error *err = options->purge_all ? psym_cache_purge_all(cache) : NULL;
 	for (size_t i = 0; !err && i < ARRAY_SIZE(changes); i++)
-		if (!apply_to_each(cache, &changes[i], options->verbose))
+		if (!apply_to_each(&job, &changes[i], options->verbose))
 			cli->status = EXIT_FAILURE;
 	if (!err && options->kcore)
 		err = psym_cache_add_kcore(cache, options->kcore, options->force, psym_kcore_copy);
@@ -119,6 +152,5 @@ const struct cli_command cmd_buildid_cache = {
 		    "sudo perfsym buildid-cache --kcore /proc/kcore",
 	.flags = flags,
 	.options_size = sizeof(struct options),
-	.refused = "--debuginfod --target-ns",
 	.run = run,
 };

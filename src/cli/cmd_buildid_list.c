@@ -2,11 +2,12 @@
 #include "cli/context.h"
 #include "output/files/build_ids.h"
 #include "store/archive/unpack.h"
+#include "store/cache/cache.h"
 #include "store/search/host.h"
 
 struct options {
 	struct psym_build_id_options list;
-	bool kernel, kernel_maps;
+	bool kernel, kernel_maps, verbose;
 };
 
 #define AT(member) offsetof(struct options, member)
@@ -17,6 +18,8 @@ static const struct cli_flag flags[] = {
 	{ 'k', "kernel", CLI_BOOL, AT(kernel), NULL, "the build id of the running kernel" },
 	{ 'm', "kernel-maps", CLI_BOOL, AT(kernel_maps), NULL,
 	  "the running kernel and its modules, with their addresses" },
+	{ 'v', "verbose", CLI_BOOL, AT(verbose), NULL,
+	  "say on standard error which of a recording's files the cache lacks" },
 	{ 0 },
 };
 
@@ -53,7 +56,12 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	cli->no_notes = true;
 	if ((err = cli_open_recording(cli, NULL, &session)))
 		return err;
-	return psym_view_build_ids(session, &options->list, &cli->out);
+	AUTO_FREE char *cache = psym_cache_folder(cli->options.store.buildid_dir);
+	if (!cache)
+		return psym_out_of_memory();
+	struct psym_build_id_options list = options->list;
+	list.checked_cache = options->verbose ? cache : NULL;
+	return psym_view_build_ids(session, &list, &cli->out);
 }
 
 const struct cli_command cmd_buildid_list = {
@@ -66,6 +74,5 @@ const struct cli_command cmd_buildid_list = {
 	.groups = CLI_INPUT | CLI_SEARCH,
 	.flags = flags,
 	.options_size = sizeof(struct options),
-	.refused = "-v,--verbose",
 	.run = run,
 };

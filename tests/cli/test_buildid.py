@@ -32,6 +32,13 @@ def recording(tmp_path):
     return rec.write(tmp_path / "perf.data")
 
 
+def test_verbose_list_names_what_the_cache_lacks(perfsym, tmp_path, recording):
+    perfsym("buildid-cache", "-a", Elf(build_id=ID).write(tmp_path / "hit"))
+    done = perfsym.run("buildid-list", "-v")
+    assert done.stdout == perfsym("buildid-list")
+    assert "/lib/caller.so is not in the build-id cache" in done.stderr and "/bin/hit" not in done.stderr
+
+
 def test_list_has_the_table_and_the_map_records(perfsym, recording):
     assert perfsym("buildid-list").splitlines() == [
         f"{ID} /bin/hit", f"{SHORT_ID:40} /lib/caller.so", f"{OTHER_ID} /lib/idle\\x0a.so",

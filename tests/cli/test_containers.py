@@ -51,6 +51,18 @@ def test_program_in_a_container(perfsym, tmp_path, image, link_flag):
     assert script(perfsym, "--no-inline", "--debug-dir", "root") == (["spin"], "")
 
 
+def test_a_containers_file_is_added_to_the_cache(perfsym, tmp_path, image):
+    build_id, _ = compile_spin(tmp_path, output=image / "app")
+    (image / "out").symlink_to(tmp_path / "image/app")
+    with running(contained(tmp_path, "/tmp/app wait"), tmp_path) as pid:
+        for path in "/tmp/out", "image/app", "/../tmp/app":
+            perfsym.run("buildid-cache", "--target-ns", pid, "-a", path, status=1)
+        perfsym("buildid-cache", "--target-ns", pid, "-a", "/tmp/app")
+        assert perfsym("buildid-cache", "-l") == f"{build_id} /tmp/app\n"
+        perfsym("buildid-cache", "--target-ns", pid, "-r", "/tmp/app")
+    assert perfsym("buildid-cache", "-l") == ""
+
+
 def test_container_recorded_for_real(perfsym, tmp_path, image):
     compile_spin(tmp_path, output=image / "app")
     record(perfsym, "-N", "--buildid-mmap", "--", *contained(tmp_path, "/tmp/app"))

@@ -289,6 +289,20 @@ def test_debuginfod(perfsym, tmp_path, server):
     assert set(script(perfsym, env={**env, "DEBUGINFOD_CACHE_PATH": str(tmp_path / "new")})[0]) == {"[unknown]"}
 
 
+def test_the_cache_may_be_filled_from_a_server(perfsym, tmp_path, server):
+    served = tmp_path / "served/buildid" / record_spin(tmp_path)
+    split_off(tmp_path, served / "debuginfo")
+    env = {"DEBUGINFOD_URLS": server, "no_proxy": "127.0.0.1"}
+    perfsym("buildid-cache", "-a", "app", env=env)
+    assert "step (inlined)" not in script(perfsym)[0]
+    assert perfsym.run("buildid-cache", "-a", "app", f"--debuginfod={server}", env={"no_proxy": "*"}).stderr == ""
+    assert "step (inlined)" in script(perfsym)[0]
+    compile_spin(tmp_path, "-O1", output=served / "debuginfo")
+    env["DEBUGINFOD_CACHE_PATH"] = str(tmp_path / "new")
+    done = perfsym.run("buildid-cache", "--purge-all", "-a", "app", "--debuginfod", env=env)
+    assert "no debuginfod server gave" in done.stderr and "step (inlined)" not in script(perfsym)[0]
+
+
 def test_server_that_is_down_is_one_warning(perfsym, tmp_path, data):
     recording_of(GONE, build_id=ID).write(data)
     with socket.socket() as unheard:

@@ -110,6 +110,10 @@ struct psym_error *psym_view_build_ids(struct psym_session *session,
 		if (!options->missing_from ||
 		    !psym_cache_has(options->missing_from, id_of(&items[i])))
 			print_line(&out, id_of(&items[i]), path_of(&items[i]));
+		if (options->checked_cache &&
+		    !psym_cache_has(options->checked_cache, id_of(&items[i])))
+			psym_warn(&session->options.diag, "%s is not in the build-id cache",
+				  path_of(&items[i]));
 	}
 	return psym_sink_flush(sink, &out);
 }

@@ -7,6 +7,7 @@
 struct psym_build_id_options {
 	bool with_hits; // only objects that a sample or its call chain is in, with or without an id
 	const char *missing_from; // only the ids that this cache lacks; or NULL
+	const char *checked_cache; // warn of each id that this cache lacks; or NULL
 };
 
 // Uses up the session.

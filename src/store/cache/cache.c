@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/path.h"
 #include "base/sink.h"
 #include "store/cache/contents.h"
 #include "store/folder.h"
@@ -179,16 +180,51 @@ static struct psym_error *add_elf(const char *cache, const struct psym_elf *elf,
 	return old && strcmp(old, entry) != 0 ? remove_entry(cache, old) : NULL;
 }
 
-struct psym_error *psym_cache_add(const char *cache, const char *path, bool replace)
+// A server's word is not proof, so what it gives must have the id.
+static struct psym_error *add_download(const char *cache, const struct psym_elf *elf,
+				       const char *real, const struct psym_cache_addition *how)
 {
+	const struct psym_build_id *id = &elf->build_id;
+	AUTO_FREE char *link = psym_cache_link(cache, id);
+	if (!link)
+		return psym_out_of_memory();
+	if (holds(link, "/elf", id, PSYM_HAS_DWARF) || holds(link, "/debug", id, PSYM_HAS_DWARF))
+		return NULL;
+	const struct psym_download_request request = { PSYM_DOWNLOAD_DEBUG, psym_elf_whole_id(elf),
+						       real };
+	AUTO_FREE char *path = NULL;
+	struct psym_error *err = psym_debuginfod_find(how->servers, how->diag, &request, &path);
+	if (err && err->code == PSYM_ERROR_MEMORY)
+		return err;
+	psym_error_free(err);
+	CLEANUP(psym_elf_close_guard)
+	struct psym_elf *debug = path ? open_checked(path, "", id) : NULL;
+	if (debug)
+		return add_elf(cache, debug, real, false);
+	psym_warn(how->diag, "%s: no debuginfod server gave its debug data", real);
+	return NULL;
+}
+
+struct psym_error *psym_cache_add(const char *cache, const char *path,
+				  const struct psym_cache_addition *how)
+{
+	if (how->root && (*path != '/' || !psym_path_stays_below(path + strspn(path, "/"))))
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "%s: in another namespace a path must be absolute, without '..'",
+				   path);
+	AUTO_FREE char *reached = psym_format("%s%s", how->root ?: "", path);
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	struct psym_error *err = psym_elf_open(path, NULL, &elf);
-	if (err)
+	struct psym_error *err = reached ? psym_elf_open(reached, NULL, &elf) :
+					   psym_out_of_memory();
+	if (err || (how->root && (err = psym_path_check_links(reached, &elf->file.status))))
 		return err;
 	if (elf->build_id.size < PSYM_CACHE_SHORTEST_ID)
 		return no_build_id(path);
-	AUTO_FREE char *real = realpath(path, NULL);
-	return real ? add_elf(cache, elf, real, replace) : psym_error_system(errno, "%s", path);
+	AUTO_FREE char *real = how->root ? strdup(path) : realpath(path, NULL);
+	if (!real)
+		return psym_error_system(errno, "%s", path);
+	err = add_elf(cache, elf, real, how->replace);
+	return err || !how->servers ? err : add_download(cache, elf, real, how);
 }
 
 // For a file that has no debug file, and is whole if it is there at all.

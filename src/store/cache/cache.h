@@ -7,6 +7,7 @@
 #include "base/build_id.h"
 #include "base/error.h"
 #include "elf/elf.h"
+#include "store/search/debuginfod.h"
 
 // The paths of entries that have no file of their own.
 #define PSYM_CACHE_KALLSYMS "[kernel.kallsyms]"
@@ -26,7 +27,15 @@ char *psym_cache_link(const char *cache, const struct psym_build_id *id);
 
 // Adds an ELF file, and its debug file if that is installed. A build that is there already gains
 // only what it lacks, unless `replace` is set.
-struct psym_error *psym_cache_add(const char *cache, const char *path, bool replace);
+struct psym_cache_addition {
+	bool replace;
+	const char *root; // the /proc/PID/root that an absolute `path` lies under, or NULL
+	struct psym_debuginfod *servers; // to ask for debug data that is still missing, or NULL
+	const struct psym_diag *diag;
+};
+
+struct psym_error *psym_cache_add(const char *cache, const char *path,
+				  const struct psym_cache_addition *how);
 
 // Adds a file that is open, and may be gone from `path`, where it was mapped. `id` is its build id,
 // or else its content id. `path` may be PSYM_CACHE_VDSO.
