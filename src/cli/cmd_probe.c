@@ -35,7 +35,8 @@ static const struct cli_flag flags[] = {
 	  "the program or library of the probes that follow" },
 	{ 'm', "module", CLI_STRINGS, AT(modules), "FILE",
 	  "the same for a module, by its name or file; for --list, a file to use" },
-	{ 'f', "force", CLI_BOOL, AT(probe.force), NULL, "number an event whose name is taken" },
+	{ 'f', "force", CLI_BOOL, AT(probe.force), NULL,
+	  "number an event whose name is taken; with --line, read a source file of any name" },
 	{ 'n', "dry-run", CLI_BOOL, AT(probe.dry_run), NULL, "add and remove nothing" },
 	{ 'q', "quiet", CLI_BOOL, AT(quiet), NULL, "do not say what was added or removed" },
 	{ 'v', "verbose", CLI_BOOL, AT(verbose), NULL, "also print the lines that add a probe" },
@@ -274,6 +275,7 @@ static struct psym_error *run(struct cli_context *cli, const void *values)
 	struct job job = { .cli = cli, .options = options, .probe = options->probe };
 	job.probe.modules = options->modules.items.data;
 	job.probe.module_count = options->modules.items.count;
+	cli->options.store.force = job.probe.force && options->range; // to read any source file
 	job.probe.store = &cli->options.store;
 	job.probe.diag = &cli->options.diag;
 	if (options->list)

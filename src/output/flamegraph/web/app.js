@@ -182,7 +182,8 @@ class App {
       const changes = [["Gone", 1, 0], ["Halved", 2, 1], ["Same", 1, 1], ["Doubled", 1, 2],
         ["New", 0, 1]];
       const note = element("li", "faint", this.profile.isDiff ?
-        "changes within sampling noise are grey" : "against the rest, scaled to the range's length");
+        "changes within sampling noise are grey" :
+        "against the rest, scaled to the range's length");
       byId("legend").replaceChildren(
         ...changes.map(([title, old, now]) => entry(palette.ofChange(old, now), title)), note);
       return;

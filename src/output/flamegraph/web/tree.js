@@ -99,7 +99,7 @@ class Tree {
     const { slice, profile } = this;
     if (!profile.isDiff) return false;
     if (frame.isNoise !== null) return frame.isNoise;
-    this.samples ??= [slice.old, slice.now].map(({ samples }) =>
+    this.samples = this.samples || [slice.old, slice.now].map(({ samples }) =>
       this.isBottomUp ? samples : totalsOf(this.nodes, samples.slice()));
     const [old, now] = ["old", "now"].map((side, i) => {
       const samples = frame.from.reduce((sum, from) => sum + this.samples[i][from], 0);
