@@ -17,6 +17,14 @@
 
 #define LAST_ATTEMPT "PERFSYM_HANDED_OFF"
 
+// `script NAME` and `script report NAME` run one of perf's Python or Perl scripts. Any other file
+// there is a recording that lacks its -i.
+static bool names_a_script(const char *word)
+{
+	return word[0] != '-' &&
+	       (ends_with(word, ".py") || ends_with(word, ".pl") || access(word, F_OK) != 0);
+}
+
 int cli_find_perf_command(int argc, char **argv)
 {
 	static const char perfs[] =
@@ -27,6 +35,8 @@ int cli_find_perf_command(int argc, char **argv)
 		const char *word = argv[i];
 		// With a flag, `version` asks how perf was built.
 		if (word_in_list(word, perfs) || (strcmp(word, "version") == 0 && i + 1 < argc))
+			return i;
+		if (strcmp(word, "script") == 0 && i + 1 < argc && names_a_script(argv[i + 1]))
 			return i;
 		if (word_in_list(word, "--buildid-dir --debug --debug-file --debugfs-dir"))
 			i++;

@@ -45,7 +45,7 @@ def test_every_command_has_help_with_examples(perfsym):
     ("script --jobs", "--jobs needs a value"),
     ("script --jobs many", "'many' is not a number"),
     ("script --ns=1", "takes no value"),
-    ("script extra", "unexpected argument 'extra'"),
+    ("script home", "unexpected argument 'home'"),
     ("script --itrace=i", "--itrace is a flag of perf"),
     ("script -s x.py", "-s is a flag of perf"),
 ])

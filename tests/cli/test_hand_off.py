@@ -30,6 +30,7 @@ def path_of(*folders):
     ["--debug", "verbose=2", "--no-pager", "sched", "latency"],
     ["--buildid-dir", "report", "inject", "-b"],
     ["help", "trace"],
+    ["script", "report", "flamegraph"],
     ["version", "--build-options"],
     ["--list-cmds"],
 ])
@@ -98,3 +99,7 @@ def test_under_the_name_perf_a_flag_that_we_lack_goes_to_perf(perfsym, installed
     refusal = perfsym.run(*line, env=path_of(installed), status=2).stderr
     assert as_perf(*line, path=[tmp_path]) == (2, refusal)
     assert as_perf("report", "--gtx", path=[installed])[0] == 2
+    for theirs in "script -F +pid,+ipc", "script -F hw:flags", "report -s sym,parallelism", "report -F +latency":
+        assert as_perf(*theirs.split(), path=[installed])[0] == 7
+    for ours in "script -F -ipc", "script -F +ip", "report -s sym":
+        assert "none.data" in as_perf(*ours.split(), "-i", "none.data", path=[installed])[1]

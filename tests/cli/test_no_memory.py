@@ -11,7 +11,7 @@ import pytest
 from support import FIXTURES, PROGRAM, ROOT, SANITIZED, TOOLS, kernel
 from support.addr2line import symbols
 from support.jitdump import JitDump
-from support.perfdata import KERNEL, USER
+from support.perfdata import KERNEL, USER, Recording
 from support.recordings import rich
 from support.toolchain import run
 
@@ -32,14 +32,20 @@ COMMANDS = {
     "diff": "diff --jobs 1 perf.data perf.data",
     "diff table": "diff --jobs 1 -p -s comm,symbol perf.data perf.data perf.data",
     "doctor": "doctor --jobs 1",
+    "evlist": "evlist -v --trace-fields -i rich.data",
     "export": "export --jobs 1 -o result",
     "flamegraph": "flamegraph --jobs 1 -o result",
     "list": "list -v sw",
     "maps": "maps -i perf.data --pid 10",
     "probe": "probe -x app --line main",
     "report": "report --jobs 1 --kallsyms kallsyms",
+    "report -D": "report --jobs 1 -D -i rich.data",
+    "report --mmaps": "report --mmaps",
+    "report by cgroup": "report --jobs 1 -s cgroup,symbol_size -i cgroup.data",
     "resolve": "resolve -i perf.data --kallsyms kallsyms ffffffff81001010",
     "script": "script --jobs 1 -F +srcline --kallsyms kallsyms",
+    "script of source": "script --jobs 1 -F +srccode --stop-bt main --show-kernel-path --kallsyms kallsyms",
+    "script to files": "script --jobs 1 --per-event-dump -i cgroup.data",
     "script of tracepoints": "script --jobs 1 -i rich.data",
 }
 
@@ -75,6 +81,11 @@ def inputs(tmp_path_factory):
     rec.compress()
     rec.write(folder / "perf.data")
     rich().write(folder / "rich.data")
+    rec = Recording()
+    rec.event(fields="ip tid time cgroup")
+    rec.record(19, rec.words([9]) + b"/jobs\0")
+    rec.sample(10, 0x1000, cgroup=9)
+    rec.write(folder / "cgroup.data")
     kernel.cache(SimpleNamespace(home=folder), kernel.IMAGE, (folder / "kallsyms").read_text())
     return folder
 

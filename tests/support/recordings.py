@@ -44,6 +44,34 @@ def rich(**options):
     return rec
 
 
+def rare(**options):
+    """The records that only a dump and the --show-*-events print."""
+    rec = Recording(**options)
+    rec.event(fields="identifier ip tid time cpu", read_format="time_enabled id")
+    rec.raw(69, rec.words([1, 100, 0, -1, 10]))
+    rec.raw(73, rec.words([2, 10]) + bytes(16) + rec.words([11]) + bytes(16))
+    rec.raw(74, rec.pack("HH4H4x", 0, 4, 0, 1, 2, 5))
+    rec.raw(74, rec.pack("HHHI6x", 1, 1, 4, 0b1101))
+    rec.raw(74, rec.pack("HBxHH", 2, 0, 4, 7))
+    rec.raw(78, rec.words([0, 100]) + b"msec\0\0\0\0")
+    rec.raw(78, rec.words([1, 100]) + rec.pack("d", 0.5))
+    rec.raw(79, rec.words([31, 7, 9]))
+    rec.raw(84, rec.pack("512sQ64s256s", b"filter", 1, b"version", b"1.2"))
+    rec.comm(10, "app")
+    rec.record(16, rec.pack("iiQ", 10, 10, 5) + rec.words([4, 0xf0] * 5), pid=1)
+    rec.record(19, rec.words([9]) + b"/jobs\0", pid=10)
+    rec.ksymbol(0xf000, 2, "bpf_prog_0_filter", pid=10)
+    rec.record(18, rec.pack("HHI8x", 1, 0, 3), pid=10)
+    rec.record(20, rec.pack("QHH", 0xf000, 1, 2) + b"\x90\xeb\x02", pid=10)
+    rec.record(11, rec.words([0x10, 0x20, 5]), pid=10)
+    rec.record(12, rec.pack("ii", 10, 11), pid=10)
+    rec.record(8, rec.pack("ii", 10, 11) + rec.words([7, 8, 100]), pid=10)
+    rec.lost(2, pid=10)
+    rec.lost_samples(3, pid=10)
+    rec.record(5, rec.words([0, 100, 100]), pid=10)
+    return rec
+
+
 def every_container():
     """The bytes of `rich` by the name of their form."""
     compressed = rich(word_size=4, arch="armv7l")

@@ -1,5 +1,6 @@
-// damage RECORDING SEED STEP: runs `script` on the recording cut at an offset, and with the byte
-// there changed, for one offset in every STEP. Prints how many of these could be read.
+// damage RECORDING SEED STEP: runs `script` and the dumps on the recording cut at an offset, and
+// with the byte there changed, for one offset in every STEP. Prints how many of these could be
+// read.
 #include "base/hash.h"
 #include "fuzz/script_bytes.h"
 
@@ -20,8 +21,10 @@ int main(int argc, char **argv)
 	memcpy(copy, file.bytes.data, size);
 	for (size_t at = seed % step; at < size; at += step) {
 		cut += script_bytes((struct psym_span){ copy, at }, DETAIL_FIELDS);
+		dump_bytes((struct psym_span){ copy, at });
 		copy[at] ^= (uint8_t)(1 + hash_u64(hash_add(seed, at)) % 255);
 		changed += script_bytes((struct psym_span){ copy, size }, DETAIL_FIELDS);
+		dump_bytes((struct psym_span){ copy, size });
 		copy[at] = file.bytes.data[at];
 	}
 	printf("%zu %zu\n", cut, changed);
