@@ -1,6 +1,7 @@
 // What `report`, `annotate` and `top` do around the browser.
 #include "cli/browser.h"
 
+#include "base/text.h"
 #include "cli/signals.h"
 #include "tui/terminal.h"
 
@@ -52,4 +53,29 @@ struct psym_error *cli_browse(struct cli_context *cli, struct tui_options option
 	cli_close_terminal();
 	cli->no_notes |= !finished;
 	return err;
+}
+
+// objdump's words, of which the last counts. Its two kinds of mnemonics go with their syntaxes.
+static struct psym_error *parse_syntax(const char *list, bool *ret_intel)
+{
+	for (const char *word = list, *end = list; *end; word = end + 1) {
+		end = strchrnul(word, ',');
+		struct psym_text text = { word, end };
+		*ret_intel = text_equals(text, "intel") || text_equals(text, "intel-mnemonic");
+		if (!*ret_intel && !text_equals(text, "att") && !text_equals(text, "att-mnemonic"))
+			return psym_errorf(PSYM_ERROR_USAGE,
+					   "--disassembler-style takes att or intel, not '%s'",
+					   list);
+	}
+	return NULL;
+}
+
+struct psym_error *cli_finish_listing_options(struct psym_annotate_options *view,
+					      const char *syntax)
+{
+	if (view->prefix ? view->source_dir != NULL : view->prefix_strip)
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   view->prefix ? "give --prefix or --source-dir, not both" :
+						  "--prefix-strip needs --prefix");
+	return parse_syntax(syntax, &view->intel_syntax);
 }

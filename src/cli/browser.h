@@ -22,3 +22,7 @@ void cli_close_terminal(void);
 
 // Opens every -i, and browses them.
 struct psym_error *cli_browse(struct cli_context *cli, struct tui_options options);
+
+// Checks the flags that say where sources are, and takes in the value of -M.
+struct psym_error *cli_finish_listing_options(struct psym_annotate_options *view,
+					      const char *syntax);

@@ -58,21 +58,6 @@ static const struct cli_flag flags[] = {
 	{ 0 },
 };
 
-// objdump's words, of which the last counts. Its two kinds of mnemonics go with their syntaxes.
-static struct psym_error *parse_syntax(const char *list, bool *ret_intel)
-{
-	for (const char *word = list, *end = list; *end; word = end + 1) {
-		end = strchrnul(word, ',');
-		struct psym_text text = { word, end };
-		*ret_intel = text_equals(text, "intel") || text_equals(text, "intel-mnemonic");
-		if (!*ret_intel && !text_equals(text, "att") && !text_equals(text, "att-mnemonic"))
-			return psym_errorf(PSYM_ERROR_USAGE,
-					   "--disassembler-style takes att or intel, not '%s'",
-					   list);
-	}
-	return NULL;
-}
-
 static struct psym_error *parse_percent_type(const char *type, struct psym_annotate_options *view)
 {
 	if (!word_in_list(type, "local-period local-hits global-period global-hits"))
@@ -118,16 +103,12 @@ static struct psym_error *view_options(struct cli_context *cli, const struct opt
 	if (view->json && (view->compact || view->group))
 		return psym_errorf(PSYM_ERROR_USAGE,
 				   "--json goes with neither --stdio2 nor --group");
-	if (view->prefix ? view->source_dir != NULL : view->prefix_strip)
-		return psym_errorf(PSYM_ERROR_USAGE,
-				   view->prefix ? "give --prefix or --source-dir, not both" :
-						  "--prefix-strip needs --prefix");
 	if (view->compact && !cli_is_given(cli, "source") && !cli_is_configured(cli, "source"))
 		view->source = false;
 	view->compact_style = configured_style(&cli->config);
 	// perf prints it only with -l.
 	view->summary = view->print_line || !(view->compact || options->quiet || cli->named_perf);
-	return parse_syntax(options->syntax, &view->intel_syntax)      ?:
+	return cli_finish_listing_options(view, options->syntax)       ?:
 		       parse_percent_type(options->percent_type, view) ?:
 		       cli_choose_color(options->color, &view->color);
 }

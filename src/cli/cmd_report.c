@@ -10,7 +10,8 @@
 
 struct options {
 	struct psym_report_options report;
-	const char *dsos, *color, *ignore_callees;
+	struct psym_annotate_options listing; // in the browser
+	const char *syntax, *dsos, *color, *ignore_callees;
 	bool branches, no_branches, no_graphs, stats;
 	bool dump, unsorted, tasks, maps;
 	bool no_itrace, no_modules;
@@ -22,7 +23,7 @@ struct options {
 
 static const struct cli_flag flags[] = {
 	{ 's', "sort", CLI_STRING, AT(sort), "KEY,...",
-	  "what makes a row: comm comm_nodigit pid tgid cgroup cpu socket time parent dso symbol symoff symbol_size srcline srcfile local_weight local_ins_lat code_page_size trace, or a tracepoint's [EVENT.]FIELD; for branches also dso_from dso_to symbol_from symbol_to mispredict cycles" },
+	  "what makes a row: comm comm_nodigit pid tgid cgroup cpu socket time parent dso symbol symoff symbol_size srcline srcfile local_weight local_ins_lat code_page_size trace, or a tracepoint's [EVENT.]FIELD; for branches also dso_from dso_to symbol_from symbol_to addr_from addr_to srcline_from srcline_to mispredict cycles" },
 	{ 'F', "fields", CLI_STRING, AT(fields), "FIELD,...",
 	  "the columns: keys, and overhead overhead_children overhead_sys overhead_us sample period" },
 	{ 'w', "column-widths", CLI_STRING, AT(widths), "N,...",
@@ -54,6 +55,10 @@ static const struct cli_flag flags[] = {
 	{ 'H', "hierarchy", CLI_BOOL, AT(hierarchy), NULL,
 	  "nest the rows, one level for each key" },
 	{ 0, "group", CLI_BOOL, AT(group), NULL, "show the events of a group side by side" },
+	{ 0, "group-sort-idx", CLI_UNSIGNED, AT(group_order), "N",
+	  "the same, in the order of its event number N, from 0" },
+	{ 'T', "threads", CLI_BOOL, AT(thread_counts), NULL,
+	  "add each thread's counts, from `perf record -s`" },
 	{ 0, "no-branch-stack", CLI_BOOL, OWN(no_branches), NULL,
 	  "count samples even if they hold branches" },
 	{ 'b', "branch-stack", CLI_BOOL, OWN(branches), NULL,
@@ -86,6 +91,14 @@ static const struct cli_flag flags[] = {
 	{ 0, "stdio", CLI_BOOL, OWN(interface.stdio), NULL, "print text, also on a terminal" },
 	{ 0, "tui", CLI_BOOL, OWN(interface.tui), NULL,
 	  "open the browser, which is the default on a terminal" },
+	{ 0, "source", CLI_BOOL, OWN(listing.source), NULL,
+	  "show source lines in the browser's listings; --no-source does not" },
+	{ 0, "prefix", CLI_STRING, OWN(listing.prefix), "DIR",
+	  "there, put this before the absolute path of each source file" },
+	{ 0, "prefix-strip", CLI_UNSIGNED, OWN(listing.prefix_strip), "N",
+	  "first take this many folders off that path" },
+	{ 'M', "disassembler-style", CLI_STRING, OWN(syntax), "STYLE",
+	  "there, for x86: att or intel" },
 	{ 0, "stdio-color", CLI_OPTIONAL_STRING, OWN(color), "WHEN", "always, never or auto" },
 	{ 0 },
 };
@@ -130,6 +143,8 @@ static const char *text_flag(const struct cli_context *cli, const struct options
 	return report->json		    ? "--json" :
 	       report->separator	    ? "-t" :
 	       group			    ? "--group" :
+	       report->group_order	    ? "--group-sort-idx" :
+	       report->thread_counts	    ? "-T" :
 	       report->fields		    ? "--fields" :
 	       report->widths		    ? "-w" :
 	       report->show_cpu_utilization ? "--show-cpu-utilization" :
@@ -182,6 +197,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	if (cli->operand_count)
 		report.symbol_filter = cli->operands[0];
 	cli->options.filter.ignore_callees = options->ignore_callees;
+	report.group |= report.group_order > 0;
 	report.header = cli->header;
 	report.full_header = cli->full_header;
 	if (report.json && (report.group || report.separator || report.header || cli->header_only ||
@@ -198,13 +214,14 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	if (report.quiet)
 		cli_silence_warnings(cli);
 	bool browses;
-	struct psym_error *err =
-		cli_wants_browser(options->interface, text_flag(cli, options), &browses);
-	if (err)
+	struct psym_annotate_options listing = options->listing;
+	struct psym_error *err;
+	if ((err = cli_finish_listing_options(&listing, options->syntax)) ||
+	    (err = cli_wants_browser(options->interface, text_flag(cli, options), &browses)))
 		return err;
 	apply_config(cli, browses, &report);
 	if (browses)
-		return cli_browse(cli, (struct tui_options){ report, .annotate.source = true });
+		return cli_browse(cli, (struct tui_options){ report, listing });
 	struct psym_sessions sessions;
 	if ((err = cli_choose_color(*options->color ? options->color : "always", &report.color)) ||
 	    (err = cli_open_recordings(cli, &sessions)))
@@ -231,13 +248,14 @@ const struct cli_command cmd_report = {
 	.groups = CLI_INPUT | CLI_SEARCH | CLI_NAMES | CLI_FILTERS | CLI_HEADER,
 	.flags = flags,
 	.options_size = sizeof(struct options),
-	.defaults = &(const struct options){ .report.children = true, .color = "auto" },
+	.defaults = &(const struct options){ .report.children = true,
+					     .listing.source = true,
+					     .syntax = "att",
+					     .color = "auto" },
 	.refused =
-		"-T,--threads --pretty --gtk --parallelism --source --asm-raw "
-		"-M,--disassembler-style --prefix --prefix-strip --group-sort-idx --branch-history "
-		"--objdump --addr2line --addr2line-style --unwind-style --mem-mode --samples --itrace "
-		"--show-ref-call-graph --stitch-lbr --socket-filter --percent-type --total-cycles "
-		"--latency",
+		"--pretty --gtk --parallelism --asm-raw --branch-history --objdump --addr2line "
+		"--addr2line-style --unwind-style --mem-mode --samples --itrace --show-ref-call-graph "
+		"--stitch-lbr --socket-filter --percent-type --total-cycles --latency",
 	.needs_perf = needs_perf,
 	.run = run,
 };

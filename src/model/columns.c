@@ -9,9 +9,11 @@ void psym_columns_require(const struct psym_column_options *options,
 {
 	const struct psym_keys *keys = &options->keys;
 	enum psym_grain grain = PSYM_GRAIN_FUNCTION;
-	if (options->links == PSYM_LINK_ADDRESS || keys_have(keys, PSYM_KEY_SYMOFF))
+	if (options->links == PSYM_LINK_ADDRESS || keys_have(keys, PSYM_KEY_SYMOFF) ||
+	    keys_have(keys, PSYM_KEY_ADDR_FROM) || keys_have(keys, PSYM_KEY_ADDR_TO))
 		grain = PSYM_GRAIN_ADDRESS;
-	else if (options->links == PSYM_LINK_SRCLINE || keys_have(keys, PSYM_KEY_SRCLINE))
+	else if (options->links == PSYM_LINK_SRCLINE || keys_have(keys, PSYM_KEY_SRCLINE) ||
+		 keys_have(keys, PSYM_KEY_SRCLINE_FROM) || keys_have(keys, PSYM_KEY_SRCLINE_TO))
 		grain = PSYM_GRAIN_POSITION;
 	else if (keys_have(keys, PSYM_KEY_SRCFILE))
 		grain = PSYM_GRAIN_LINE;
@@ -227,6 +229,14 @@ static uint32_t label_context(struct psym_columns *columns, enum psym_key key,
 		return label_branch_end(columns, PSYM_KEY_SYMBOL, branch->from);
 	case PSYM_KEY_SYMBOL_TO:
 		return label_branch_end(columns, PSYM_KEY_SYMBOL, branch->to);
+	case PSYM_KEY_ADDR_FROM:
+		return label_branch_end(columns, PSYM_KEY_SYMOFF, branch->from);
+	case PSYM_KEY_ADDR_TO:
+		return label_branch_end(columns, PSYM_KEY_SYMOFF, branch->to);
+	case PSYM_KEY_SRCLINE_FROM:
+		return label_branch_end(columns, PSYM_KEY_SRCLINE, branch->from);
+	case PSYM_KEY_SRCLINE_TO:
+		return label_branch_end(columns, PSYM_KEY_SRCLINE, branch->to);
 	case PSYM_KEY_MISPREDICT:
 		return psym_label_text(labels, branch->predicted    ? "N" :
 					       branch->mispredicted ? "Y" :

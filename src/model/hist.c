@@ -133,13 +133,14 @@ static uint32_t depth_of(const struct psym_hist *hist, const struct psym_hist_ro
 
 static uint64_t ordering_weight(const struct psym_hist *hist, const struct psym_hist_row *row)
 {
+	const struct psym_shares *shares = &row->shares[hist->options.ordering_member];
 	switch (hist->options.order) {
 	case PSYM_BY_SELF:
-		return row->shares->self.period;
+		return shares->self.period;
 	case PSYM_BY_SAMPLES:
-		return row->shares->self.samples;
+		return shares->self.samples;
 	default:
-		return row->shares->children.period;
+		return shares->children.period;
 	}
 }
 

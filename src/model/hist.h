@@ -12,6 +12,7 @@ struct psym_hist_options {
 	bool children; // needs a profile with stacks
 	bool hierarchy; // a level of rows for each key
 	enum psym_hist_order order;
+	size_t ordering_member; // whose weight that is
 	unsigned int leading_keys; // this many of the keys order the rows before their weight does
 	double percent_limit; // lighter rows get no graph
 
@@ -55,7 +56,7 @@ struct psym_hierarchy_level {
 struct psym_hist {
 	struct psym_columns *columns;
 	struct psym_hist_options options;
-	// The first decides on order and limits, and has the graphs.
+	// The first decides on limits, and has the graphs.
 	VECTOR(struct psym_hist_member) members;
 	struct psym_hierarchy_level levels[PSYM_KEY_COUNT];
 	unsigned int level_count;

@@ -77,6 +77,9 @@ static struct psym_error *take_in(struct psym_batch *batch, struct psym_session 
 		thread = psym_machine_sampled(machine, record);
 		batch->arch = psym_machine_arch(machine);
 	} else {
+		const struct psym_record_observer *observer = &session->options.observer;
+		if (observer->see && !observer->see(observer->context, record))
+			return psym_out_of_memory();
 		struct psym_error *err = psym_machine_apply(machine, record);
 		if (err || !record_is_among(record, record_types))
 			return err;

@@ -19,6 +19,13 @@ struct psym_filter_options {
 	struct psym_event_switch_options event_switch;
 };
 
+// Is shown each record of a run that is not a sample, in order and one call at a time. False means
+// no memory.
+struct psym_record_observer {
+	bool (*see)(void *context, const struct psym_record *record); // may be NULL
+	void *context;
+};
+
 // Strings are borrowed, and must outlive the session.
 struct psym_session_options {
 	const char *input; // a file, a directory, an archive or "-"; NULL for the running system
@@ -35,6 +42,7 @@ struct psym_session_options {
 	// Lets workers open files for samples that are not yet due. Output is the same, but the
 	// search logs and identities of objects may differ.
 	bool preload;
+	struct psym_record_observer observer;
 	struct psym_diag diag;
 
 	// Called now and then by one thread at a time, and last with `finished`. May be NULL.

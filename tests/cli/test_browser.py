@@ -209,6 +209,12 @@ def test_annotation(perfsym, terminal, spin):
     terminal.press("q", "Children")
 
 
+def test_report_gives_its_flags_to_the_listing(terminal, spin):
+    terminal.start("report", "--no-source", "-M", "intel", "--no-children", size=(120, 50))
+    screen = terminal.press("a", "qword ptr")
+    assert "sink +=" not in screen
+
+
 def test_jumps_and_calls_are_followed(terminal, tmp_path):
     build_id, address = compile_spin(tmp_path)
     main = addresses_of(tmp_path / "app")["main"]

@@ -195,6 +195,10 @@ def test_branches(perfsym, tmp_path):
                                    "25.00% 2 app app [.] main [.] 0x0000000000007000 -",
                                    "25.00% 2 app libc [.] copy [.] main -"]
     assert rows(perfsym, "-b", "-U", "-s", "dso_to,mispredict") == ["66.67% libc N", "33.33% app Y"]
+    assert rows(perfsym, "-U", "-s", "addr_from,addr_to") == [
+        "66.67% [.] main+0x8 [.] copy+0x8", "33.33% [.] copy+0x8 [.] main+0x8"]
+    assert rows(perfsym, "-U", "-s", "srcline_from,srcline_to") == ["66.67% main+8 copy+8", "33.33% copy+8 main+8"]
+    assert json.loads(perfsym("report", "--json", "-s", "addr_to"))["events"][0]["rows"][0]["addr_to"] == "copy+0x8"
     assert rows(perfsym, "--no-branch-stack") == ["100.00% app app [.] main"]
     row = json.loads(perfsym("report", "--json"))["events"][0]["rows"][1]
     assert (row["symbol_from"], row["named_from"], row["named_to"], row["cycles"]) == ("main", True, False, 0)
@@ -341,7 +345,8 @@ def test_a_terminal_gets_colour_through_the_pager(perfsym, toy):
     ("-s simd", 2, "'simd'"), ("-s ,", 2, "at least one key"), ("-s symbol_to", 2, "needs branch stacks"),
     ("-g sideways", 2, "'sideways'"), ("-g graph,1,x", 2, "'x'"), ("--percent-limit nan", 2, "'nan'"),
     ("--percentage half", 2, "'half'"), ("-t .", 2, "separator"), ("--json --group", 2, "--group"),
-    ("--stdio-color pink", 2, "'pink'"), ("--gtk", 2, "--gtk is a flag of perf"), ("-T", 2, "-T is a flag"),
+    ("--stdio-color pink", 2, "'pink'"), ("--gtk", 2, "--gtk is a flag of perf"),
+    ("--latency", 2, "--latency is a flag"),
     ("-b", 1, "perfsym record -b"),
 ])
 def test_refusals(perfsym, toy, flags, status, words):

@@ -1,4 +1,4 @@
-"""report --tasks, --mmaps and --no-skip-empty, and the keys that come from a sample's other fields."""
+"""report's views of tasks and of several events, and the keys that come from a sample's other fields."""
 import json
 
 import pytest
@@ -74,6 +74,31 @@ def test_events_without_samples(perfsym, tmp_path):
     assert "                LOST events:          0  ( 0.0%)" in stats and stats[-1] == "idle stats:"
     events = json.loads(perfsym("report", "--no-skip-empty", "--json"))["events"]
     assert [(event["name"], len(event["rows"])) for event in events] == [("busy", 1), ("idle", 0)]
+
+
+@pytest.mark.parametrize("big_endian", [False, True])
+def test_counts_of_threads(perfsym, big_endian):
+    rec = Recording(big_endian=big_endian)
+    clock = rec.event("clock", fields="identifier ip tid time", read_format="id")
+    leader, member = (rec.event(name, fields="identifier ip tid time", read_format="id group") for name in "ab")
+    rec.group(leader, 2)
+    for tid, count in (1100, 1000000), (12, 3), (1100, 5):
+        rec.record(8, rec.pack("ii", 10, tid) + rec.words([count, 100]), event=clock)
+    rec.record(8, rec.pack("ii", 10, 12) + rec.words([2, 6, 101, 7, 102]), event=member)
+    assert report(perfsym, rec, "-T", "-q") == [
+        "# PID   TID    clock  b", "   10  1100  1000005  0", "   10    12        3  7"]
+    perfsym.run("report", "-T", "--json", status=2)
+
+
+def test_any_event_of_a_group_gives_the_order(perfsym, tmp_path):
+    toy = Toy(tmp_path, events=[{"name": name} for name in ("alone", "first", "empty", "third")], app=["f", "g"])
+    toy.recording.group(toy.events[1], 3)
+    for event, counts in (1, (3, 1)), (3, (1, 3)):
+        for function, count in zip("fg", counts):
+            toy.sample(function, count, event=toy.events[event])
+    for index, order in ("2", "gf"), ("1", "fg"), ("9", "fg"):
+        lines = report(perfsym, toy.recording, "--group-sort-idx", index, "-q", "-g", "none")
+        assert "".join(line[-1] for line in lines if line) == order
 
 
 @pytest.mark.parametrize("key, values", [

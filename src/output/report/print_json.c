@@ -53,7 +53,7 @@ static void print_cell(struct printer *printer, unsigned int position,
 	if (is_thread) {
 		start_joined(out, name, "_comm");
 		psym_escape_json(out, after_number + (*after_number == ':'));
-	} else if (label->mode && key != PSYM_KEY_SYMOFF) {
+	} else if (label->mode && starts_with(name, "symbol")) {
 		print_symbol_details(out, label, name + strlen("symbol"));
 	}
 }

@@ -3,6 +3,7 @@
 
 #include "output/report/print.h"
 #include "output/report/sample_text.h"
+#include "output/report/thread_counts.h"
 
 static struct psym_error *load_session(struct psym_profile *profile, const struct report_plan *plan,
 				       struct psym_session *session)
@@ -41,10 +42,14 @@ static uint32_t table_number_of(const struct printer *printer, uint32_t event, b
 }
 
 static void print_table(struct printer *printer, const struct psym_selection *members, size_t count,
-			bool first)
+			uint32_t number, bool first)
 {
+	struct psym_hist_options options = printer->plan->hist;
+	for (size_t i = 0; i < count; i++)
+		if (members[i].event - number == printer->plan->options.group_order)
+			options.ordering_member = i;
 	AUTO_HIST hist;
-	if (!psym_hist_init(&hist, &printer->columns, &printer->plan->hist, members, count))
+	if (!psym_hist_init(&hist, &printer->columns, &options, members, count))
 		printer->out.failed = true;
 	else if (printer->plan->options.json)
 		psym_report_json_table(printer, &hist, first);
@@ -71,7 +76,7 @@ static bool print_tables(struct printer *printer)
 		while (end < members.count &&
 		       table_number_of(printer, members.data[end].event, has_groups) == number)
 			end++;
-		print_table(printer, members.data + first, end - first, !first);
+		print_table(printer, members.data + first, end - first, number, !first);
 	}
 	if (!has_samples)
 		psym_warn(&printer->session->options.diag, "%s: no samples to report",
@@ -86,6 +91,14 @@ struct psym_error *psym_view_report(struct psym_sessions sessions,
 	struct report_plan plan;
 	AUTO_PROFILE *profile = NULL;
 	CLEANUP(psym_report_printer_free) struct printer printer = { 0 };
+	CLEANUP(psym_thread_counts_free)
+	struct psym_thread_counts counts = { sessions.data[0]->header };
+	if (options->thread_counts && (sessions.count > 1 || options->json || options->separator))
+		return psym_errorf(PSYM_ERROR_USAGE,
+				   "-T takes one recording, and neither --json nor -t");
+	if (options->thread_counts)
+		sessions.data[0]->options.observer =
+			(struct psym_record_observer){ psym_thread_counts_add, &counts };
 	struct psym_error *err;
 	if ((err = psym_report_plan(options, sessions, &plan)) ||
 	    (err = psym_profile_create(&plan.profile, &profile)) ||
@@ -96,6 +109,8 @@ struct psym_error *psym_view_report(struct psym_sessions sessions,
 	printer.out.failed |= !print_tables(&printer);
 	if (options->json)
 		psym_report_json_end(&printer);
+	if (options->thread_counts)
+		psym_thread_counts_print(&counts, &printer.out);
 	psym_report_flush(&printer, true);
 	return printer.err;
 }

@@ -24,6 +24,8 @@ struct psym_report_options {
 	bool children, inverted, group, hierarchy, hide_unresolved, full_source_path;
 	bool show_samples, show_period, header, full_header, quiet;
 	bool nanoseconds, raw_trace, exclude_other, show_cpu_utilization;
+	unsigned int group_order; // the place in each group of the event that orders its rows
+	bool thread_counts;
 	bool show_empty; // also the tables of events without samples
 	bool json, color;
 	bool interactive; // the profile must answer whatever the browser may ask

@@ -20,4 +20,5 @@ MUST_CHECK bool psym_sample_text_init(struct psym_sample_text *self, const struc
 void psym_sample_text_free(struct psym_sample_text *self);
 
 // For psym_profile_text. Thread-safe.
-void psym_sample_text_write(void *self, const struct psym_resolved *resolved, struct psym_buf *out);
+void psym_sample_text_write(void *context, const struct psym_resolved *resolved,
+			    struct psym_buf *out);

@@ -34,6 +34,10 @@ const struct report_key_info psym_report_keys[PSYM_KEY_COUNT] = {
 	[PSYM_KEY_DSO_TO] = { "dso_to", "Target Shared Object", true },
 	[PSYM_KEY_SYMBOL_FROM] = { "symbol_from", "Source Symbol", false },
 	[PSYM_KEY_SYMBOL_TO] = { "symbol_to", "Target Symbol", false },
+	[PSYM_KEY_ADDR_FROM] = { "addr_from", "Source Address", false },
+	[PSYM_KEY_ADDR_TO] = { "addr_to", "Target Address", false },
+	[PSYM_KEY_SRCLINE_FROM] = { "srcline_from", "From Source:Line", true },
+	[PSYM_KEY_SRCLINE_TO] = { "srcline_to", "To Source:Line", true },
 	[PSYM_KEY_MISPREDICT] = { "mispredict", "Branch Mispredicted", true },
 	[PSYM_KEY_CYCLES] = { "cycles", "Basic Block Cycles", true },
 };
@@ -140,7 +144,8 @@ static enum psym_key find_key(struct psym_text word)
 	for (int yielding = 0; yielding < 2; yielding++)
 		for (enum psym_key key = 0; key < PSYM_KEY_COUNT; key++)
 			if (yields_abbreviations(key) == yielding &&
-			    abbreviates(word, psym_report_keys[key].name))
+			    abbreviates(word, psym_report_keys[key].name) &&
+			    !text_equals(word, "addr")) // a field of many tracepoints
 				return key;
 	return PSYM_KEY_COUNT;
 }
@@ -148,11 +153,11 @@ static enum psym_key find_key(struct psym_text word)
 bool psym_report_lacks_key(const char *list)
 {
 	static const char lacking[] =
-		"abort addr addr_from addr_to blocked cache callchain_branch_abort callchain_branch_cycles "
+		"abort addr blocked cache callchain_branch_abort callchain_branch_cycles "
 		"callchain_branch_predicted cgroup_id data_page_size dcacheline dso_daddr dso_size dtlb in_tx "
 		"ins_lat ipc_lbr ipc_null latency latency_children local_p_stage_cyc local_retire_lat locked mem "
 		"memory op overhead_guest_sys overhead_guest_us p_stage_cyc parallelism phys_daddr retire_lat simd "
-		"snoop srcline_from srcline_to symbol_daddr symbol_iaddr tlb transaction type typecln typeoff "
+		"snoop symbol_daddr symbol_iaddr tlb transaction type typecln typeoff "
 		"weight weight1 weight2 weight3";
 	list = list ? list + (*list == '+') : "";
 	for (struct psym_text word; next_word(&list, &word);)
@@ -189,7 +194,7 @@ static struct psym_error *add_word(struct report_plan *plan, struct psym_text wo
 			"; use comm, comm_nodigit, pid, tgid, cgroup, cpu, socket, time, parent, dso, symbol, symoff, "
 			"symbol_size, srcline, srcfile, local_weight, local_ins_lat, code_page_size, trace "
 			"or a tracepoint's field, and for branches dso_from, dso_to, "
-			"symbol_from, symbol_to, mispredict or cycles");
+			"symbol_from, symbol_to, addr_from, addr_to, srcline_from, srcline_to, mispredict or cycles");
 	if (!fields && key_is_of_branch(key) && !plan->profile.branches)
 		return bad_word("--sort: the key", word, " needs branch stacks (-b)");
 	if ((fields || key == PSYM_KEY_TRACE) && plan->profile.branches)
