@@ -134,12 +134,10 @@ static struct psym_error *print_records(struct cli_context *cli, const struct op
 // One of the flags that were given and that only the text has, or NULL.
 static const char *text_flag(const struct cli_context *cli, const struct options *options)
 {
-	static const char *const graphs[] = { "flat", "fractal", "folded", "address", "srcline" };
 	const struct psym_report_options *report = &options->report;
 	bool group = report->group && !cli_is_configured(cli, "group");
-	for (size_t i = 0; report->call_graph && i < ARRAY_SIZE(graphs); i++)
-		if (strstr(report->call_graph, graphs[i]))
-			return "this -g";
+	if (cli_graph_needs_text(report->call_graph))
+		return "this -g";
 	return report->json		    ? "--json" :
 	       report->separator	    ? "-t" :
 	       group			    ? "--group" :
