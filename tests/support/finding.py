@@ -2,6 +2,7 @@
 import fcntl
 import json
 import os
+import re
 import resource
 import socket
 import struct
@@ -125,16 +126,17 @@ def interrupt_writing(perfsym, folder, signal, *arguments):
 def compile_spin(folder, *flags, output="app"):
     """Builds SPIN, and returns the build id and the offset of `spin` in the file."""
     (folder / "spin.c").write_text(SPIN)
-    run("gcc", "-O2", "-g", "-fno-align-loops", "-fPIE", "-pie", "spin.c", "-o", output, *flags, cwd=folder)
+    run("gcc", "-O2", "-g", "-fPIE", "-pie", "spin.c", "-o", output, *flags, cwd=folder)
     return build_id_of(folder / output), addresses_of(folder / output)["spin"]
 
 
 def record_spin(folder, *flags):
-    """Builds SPIN as `app`, and writes a perf.data with a sample at each of the first bytes of `spin`."""
+    """Builds SPIN as `app`, and writes a perf.data with samples spread over `spin`."""
     build_id, address = compile_spin(folder, *flags)
     rec = recording_of(folder / "app", offset=address & ~0xfff, at=address & 0xfff, build_id=build_id)
+    size = int(re.search(r"^spin T \w+ (\w+)", run("nm", "-P", folder / "app"), re.M)[1], 16)
     for step in range(1, 36):
-        sample(rec, BASE + address + step)
+        sample(rec, BASE + address + step * size // 36)
     rec.write(folder / "perf.data")
     return build_id
 
