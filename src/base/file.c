@@ -150,6 +150,22 @@ void psym_file_close(struct psym_file *file)
 	*file = (struct psym_file){ 0 };
 }
 
+bool psym_file_detach(const struct psym_file *file)
+{
+	size_t size = file->bytes.size;
+	if (!file->mapped)
+		return true;
+	// Shared, since psym_file_release() would turn private pages into zeros.
+	void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	if (copy == MAP_FAILED)
+		return false;
+	memcpy(copy, file->bytes.data, size);
+	if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, file->bytes.data) != MAP_FAILED)
+		return true;
+	munmap(copy, size);
+	return false;
+}
+
 void psym_file_release(const struct psym_file *file, struct psym_span part)
 {
 	uintptr_t offset = (uintptr_t)part.data - (uintptr_t)file->bytes.data;

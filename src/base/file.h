@@ -46,6 +46,10 @@ static inline bool same_file(const struct stat *a, const struct stat *b)
 void psym_file_close(struct psym_file *file);
 #define AUTO_FILE CLEANUP(psym_file_close) struct psym_file
 
+// Puts a copy in the place of a file's mapping, so that the bytes stay as they are if the file is
+// written over. False without memory.
+bool psym_file_detach(const struct psym_file *file);
+
 // Lets the kernel take back the pages of a mapped file under `part`. They can still be read.
 void psym_file_release(const struct psym_file *file, struct psym_span part);
 

@@ -354,7 +354,6 @@ static struct psym_error *record(struct cli_context *cli, const struct options *
 						      cli->options.store.buildid_dir,
 		.no_cache = options->no_cache,
 		.keeps_all_files = options->all_files,
-		.copies_files = true,
 		.jobs = options->jobs,
 		.diag = cli->options.diag,
 	};

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "cli/browser.h"
+#include "cli/signals.h"
 #include "output/top/feed.h"
 #include "output/top/table.h"
 #include "tui/terminal.h"
@@ -77,6 +78,7 @@ static void catch_signals(void)
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
 		if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
 			sigaction(endings[i], &action, NULL);
+	cli_outlive_shrinking_files();
 }
 
 // The last table has every sample, also after a signal.

@@ -5,8 +5,8 @@
 // shrinks a message.
 void cli_catch_signals(void);
 
-// From now on, what a mapped file loses by shrinking reads as zeros. For a recorder, which works
-// on copies, but must outlive a file that shrinks just as it is opened or copied.
+// From now on, what a mapped file loses by shrinking reads as zeros. For `record` and `top`, which
+// work on copies, but must outlive a file that shrinks just as it is opened or copied.
 void cli_outlive_shrinking_files(void);
 
 // Has a temporary folder removed if a signal ends the command. Thread-safe.

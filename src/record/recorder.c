@@ -3,7 +3,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/wait.h>
 
@@ -224,33 +223,6 @@ static struct psym_error *open_capture(struct psym_recorder *recorder)
 	return psym_capture_open(&options, &recorder->capture);
 }
 
-// Puts a copy in the place of a file's mapping. Parsers rely on bytes staying as they first read
-// them, and a build may well write over a program that has just run.
-static bool detach(const struct psym_file *file)
-{
-	size_t size = file->bytes.size;
-	if (!file->mapped)
-		return true;
-	// Shared, since psym_file_release() would turn private pages into zeros.
-	void *copy = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	if (copy == MAP_FAILED)
-		return false;
-	memcpy(copy, file->bytes.data, size);
-	if (mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, file->bytes.data) != MAP_FAILED)
-		return true;
-	munmap(copy, size);
-	return false;
-}
-
-static bool keep_file(void *context, const struct psym_identity *identity,
-		      const struct psym_elf *found)
-{
-	struct psym_recorder *recorder = context;
-	if (found && recorder->options.copies_files && !detach(&found->file))
-		psym_note_out_of_memory(&recorder->session->options.diag);
-	return recorder->files && psym_file_keeper_keep(recorder->files, identity, found);
-}
-
 // What is wrong with a file is for whoever reads the recording to hear, so the session is silent.
 static struct psym_error *open_session(struct psym_recorder *recorder)
 {
@@ -260,8 +232,9 @@ static struct psym_error *open_session(struct psym_recorder *recorder)
 		.samples_are_fresh = true,
 		.store = { .buildid_dir = recorder->options.buildid_dir,
 			   .offline = true,
-			   .keep_file = keep_file,
-			   .keep_context = recorder },
+			   .copies_files = true,
+			   .keep_file = recorder->files ? psym_file_keeper_keep : NULL,
+			   .keep_context = recorder->files },
 		.frames.demangling = PSYM_DEMANGLE_NONE,
 		.jobs = recorder->options.jobs,
 		.diag.out_of_memory = recorder->options.diag.out_of_memory,

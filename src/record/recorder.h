@@ -23,8 +23,6 @@ struct psym_recorder_options {
 	const char *buildid_dir; // NULL is perf's default
 	bool no_cache; // keep no files
 	bool keeps_all_files; // that are mapped, and not only those that frames are in
-	bool copies_files; // those that are not cached are read into memory, so that none can
-			   // shrink
 	unsigned int jobs; // 0 for one for each CPU
 	struct psym_diag diag;
 };

@@ -36,6 +36,7 @@ struct psym_store_options {
 	bool force; // use files that belong to another user, and archives that grow very much
 	bool ignore_vmlinux;
 	bool offline; // ask no debuginfod server
+	bool copies_files; // into memory, if they may be written over while a live session runs
 	bool sealed; // use nothing of this machine but the places above
 
 	// Told of each temporary file or folder. The store removes it, but a command that a signal

@@ -107,6 +107,7 @@ static struct psym_error *start_generation(struct psym_live *live, struct genera
 	pthread_mutex_init(&generation->working, NULL);
 	struct psym_session_options options = live->options;
 	options.source = &generation->source;
+	options.store.copies_files = true;
 	struct psym_error *err = psym_session_open(&options, &generation->session);
 	if (!err && generation == live->current) {
 		err = psym_report_plan(live->report,

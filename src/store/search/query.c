@@ -7,6 +7,9 @@
 #include "store/search/recognize.h"
 #include "store/search/search.h"
 
+// Copying more would hold up a recorder for so long that it loses samples.
+enum { LARGEST_COPY = 512 << 20 };
+
 struct psym_error *psym_search_open_elf(const struct psym_search *search, const char *path,
 					struct psym_elf **ret)
 {
@@ -158,6 +161,28 @@ static void warn_of_refusal(const struct psym_search *search, struct psym_search
 			  nearest->detail);
 }
 
+// Packages and the build-id cache put a new file in an old one's place, and leave the old one
+// whole.
+static bool may_be_written_over(const struct psym_store *store, const char *path)
+{
+	vector_for_each(cache, &store->caches)
+		if (starts_with(path, *cache) && path[strlen(*cache)] == '/')
+			return false;
+	return !starts_with(path, "/usr/") || starts_with(path, "/usr/local/");
+}
+
+// Parsers rely on bytes staying as they first read them.
+static void copy_found_file(struct psym_search *search, const struct psym_search_result *result)
+{
+	const struct psym_file *file = result->elf ? &result->elf->file : result->file;
+	bool is_needed = false;
+	vector_for_each(step, &result->steps)
+		is_needed |= verdict_is_usable(step->verdict) &&
+			     may_be_written_over(search->store, step->path);
+	if (file && is_needed && file->bytes.size <= LARGEST_COPY && !psym_file_detach(file))
+		psym_search_out_of_memory(search);
+}
+
 const struct psym_search_result *psym_search_end(struct psym_search *search)
 {
 	static const struct psym_search_result nothing;
@@ -169,6 +194,8 @@ const struct psym_search_result *psym_search_end(struct psym_search *search)
 		if (!psym_search_log_add(search->search_log, search->role, step->path,
 					 step->verdict, step->detail))
 			psym_search_out_of_memory(search);
+	if (search->store->options.copies_files)
+		copy_found_file(search, result);
 	AUTO_FREE char *query = strdup(result->query);
 	if (psym_search_log_keep(search->search_log, result)) {
 		warn_of_refusal(search, result);
