@@ -55,9 +55,9 @@ endforeach()
 
 # The tests that run several threads, for ThreadSanitizer.
 get_directory_property(threaded TESTS)
-set(subjects annotate api archive base browser capture changing_files containers dwarf_info endless_input export
+set(subjects "annotate.*" api archive base browser capture changing_files containers dwarf_info endless_input export
              "jit.*" kcore_copy "kernel.*" off_cpu processes "reader.*" "record.*" report script top
-             "unwind.*" working_ahead)
+             "unwind.*" filter_names working_ahead)
 list(JOIN subjects "|" subjects)
 list(FILTER threaded INCLUDE REGEX "/test_(${subjects})$")
 set_tests_properties(${threaded} PROPERTIES LABELS threads)

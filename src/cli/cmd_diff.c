@@ -168,7 +168,7 @@ static struct psym_error *print_perfs_table(struct cli_context *cli, const struc
 
 	const char *time = cli->options.filter.time;
 	AUTO_FREE char *times = time ? strdup(time) : NULL;
-	struct psym_sessions sessions;
+	struct psym_sessions sessions = { 0 };
 	struct psym_error *err = time && !times ?
 					 psym_out_of_memory() :
 					 open_recordings(cli, times, options->output, &sessions);

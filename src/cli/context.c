@@ -33,7 +33,7 @@ void cli_silence_warnings(struct cli_context *cli)
 static bool can_be_read_twice(const char *input)
 {
 	struct stat status;
-	return strcmp(input, "-") != 0 && stat(input, &status) == 0 &&
+	return input && strcmp(input, "-") != 0 && stat(input, &status) == 0 &&
 	       (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 

@@ -1,6 +1,9 @@
 """`diff` with perf's flags. The expected text has the layout of perf 7.2."""
+import subprocess
+
 import pytest
 
+from support import PROGRAM
 from support.stacks import Program, record
 
 
@@ -86,6 +89,13 @@ def test_the_numbers(perfsym, flags, expected):
 def test_each_recording_may_have_its_own_time(perfsym):
     assert cells(perfsym, "-p", "--time", "0,800:0,900") == cells(perfsym, "-p")
     assert order(perfsym, "-o", 0, "--time", "0,800:900,901") == "steady hot dropped"
+
+
+def test_under_the_name_perf_it_is_the_default(perfsym, tmp_path):
+    (tmp_path / "perf").symlink_to(PROGRAM)
+    done = subprocess.run([tmp_path / "perf", "diff"], cwd=tmp_path, env={"HOME": perfsym.home}, text=True,
+                          capture_output=True, check=True)
+    assert done.stdout == perfsym("diff", "-c", "delta-abs")
 
 
 def test_the_configuration_gives_defaults_but_does_not_choose_the_table(perfsym, tmp_path):

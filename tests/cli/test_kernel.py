@@ -94,6 +94,10 @@ class TestSources:
         cache(perfsym, "/boot/vmlinux", vmlinux().to_bytes(), file="elf")
         assert names(perfsym, recording(), TEXT + 0x1210, TEXT + 0x1400) == ["vfs_write+0x10", UNKNOWN]
 
+    def test_a_vmlinux_may_be_ignored(self, perfsym):
+        cache(perfsym, "/boot/vmlinux", vmlinux().to_bytes(), file="elf")
+        assert frames_of(run(perfsym, recording(), [TEXT + 0x1210], ["--ignore-vmlinux"])) == [(UNKNOWN, IMAGE)]
+
     def test_a_vmlinux_of_another_build_is_refused(self, perfsym):
         vmlinux(build_id="99" * 20).write(perfsym.folder / "vmlinux")
         done = run(perfsym, recording(), [TEXT + 0x1000], ["-k", "vmlinux"])

@@ -214,8 +214,9 @@ struct psym_error *psym_cache_add(const char *cache, const char *path,
 				   path);
 	AUTO_FREE char *reached = psym_format("%s%s", how->root ?: "", path);
 	CLEANUP(psym_elf_close_guard) struct psym_elf *elf = NULL;
-	struct psym_error *err = reached ? psym_elf_open(reached, NULL, &elf) :
-					   psym_out_of_memory();
+	if (!reached)
+		return psym_out_of_memory();
+	struct psym_error *err = psym_elf_open(reached, NULL, &elf);
 	if (err || (how->root && (err = psym_path_check_links(reached, &elf->file.status))))
 		return err;
 	if (elf->build_id.size < PSYM_CACHE_SHORTEST_ID)
