@@ -55,7 +55,7 @@ endforeach()
 
 # The tests that run several threads, for ThreadSanitizer.
 get_directory_property(threaded TESTS)
-set(subjects "annotate.*" api archive base browser capture changing_files containers dwarf_info endless_input export
+set(subjects "annotate.*" api archive base browser capture changing_files containers dump dwarf_info endless_input export
              "jit.*" kcore_copy "kernel.*" off_cpu processes "reader.*" "record.*" report script top
              "unwind.*" filter_names working_ahead)
 list(JOIN subjects "|" subjects)

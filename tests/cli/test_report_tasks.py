@@ -90,6 +90,14 @@ def test_counts_of_threads(perfsym, big_endian):
     perfsym.run("report", "-T", "--json", status=2)
 
 
+def test_a_table_of_counts_that_is_too_large_is_refused(perfsym):
+    rec = Recording()
+    for tid in range(4096):
+        rec.record(8, rec.pack("iiQ", 10, tid, 1), event=rec.event("e", fields="identifier"))
+    rec.write(perfsym.folder / "perf.data")
+    assert "more than 16777216 cells" in perfsym.run("report", "-T", status=1).stderr
+
+
 def test_any_event_of_a_group_gives_the_order(perfsym, tmp_path):
     toy = Toy(tmp_path, events=[{"name": name} for name in ("alone", "first", "empty", "third")], app=["f", "g"])
     toy.recording.group(toy.events[1], 3)

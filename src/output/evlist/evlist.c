@@ -24,12 +24,13 @@ static void print_trace_fields(struct psym_buf *out, const struct psym_event *ev
 }
 
 static void print_event(struct psym_buf *out, const struct psym_event_fields *tracepoints,
+			const struct psym_tracing *tracing,
 			const struct psym_evlist_options *options, const struct psym_event *event)
 {
 	psym_escape_text(out, event->name);
 	size_t details = out->size;
 	if (options->attributes)
-		psym_print_attr(out, tracepoints->header, event->attr, ": ");
+		psym_print_attr(out, tracepoints->header, tracing, event->attr, ": ");
 	else if (options->frequency)
 		psym_buf_printf(out, ", sample_%s=%" PRIu64, event->freq ? "freq" : "period",
 				event->sample_period);
@@ -62,7 +63,9 @@ struct psym_error *psym_view_evlist(const struct psym_header *header,
 				    const struct psym_sink *sink)
 {
 	AUTO_EVENT_FIELDS tracepoints;
-	if (!psym_event_fields_init(&tracepoints, header))
+	AUTO_TRACING tracing = { 0 };
+	if (!psym_event_fields_init(&tracepoints, header) ||
+	    !psym_tracing_parse(header->tracing_data, &tracing))
 		return psym_out_of_memory();
 	AUTO_BUF out = { 0 };
 	bool has_tracepoints = false, has_groups = false;
@@ -70,7 +73,7 @@ struct psym_error *psym_view_evlist(const struct psym_header *header,
 		if (options->groups)
 			print_member(&out, header, *event);
 		else
-			print_event(&out, &tracepoints, options, *event);
+			print_event(&out, &tracepoints, &tracing, options, *event);
 		has_tracepoints |= (*event)->type == PERF_TYPE_TRACEPOINT;
 		has_groups |= (*event)->leader != (*event)->index;
 	}

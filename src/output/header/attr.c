@@ -6,7 +6,6 @@
 #include "output/header/header.h"
 #include "perfdata/format/attr.h"
 #include "perfdata/format/features.h"
-#include "perfdata/format/tracing.h"
 
 enum style { DECIMAL, SIGNED, HEXADECIMAL, BITS, FLAGS };
 
@@ -77,11 +76,9 @@ static void print_cache_event(struct psym_buf *out, uint64_t config)
 
 // perf looks up the numbers of tracepoints and PMUs on the machine that reads the recording, where
 // they may mean others. These two take the recording's own.
-static void print_tracepoint(struct psym_buf *out, const struct psym_header *header, uint64_t id)
+static void print_tracepoint(struct psym_buf *out, const struct psym_tracing *tracing, uint64_t id)
 {
-	AUTO_TRACING tracing = { 0 };
-	out->failed |= !psym_tracing_parse(header->tracing_data, &tracing);
-	const struct psym_trace_format *format = psym_tracing_find(&tracing, id);
+	const struct psym_trace_format *format = psym_tracing_find(tracing, id);
 	if (!format)
 		return;
 	buf_string(out, " (");
@@ -93,8 +90,10 @@ static void print_tracepoint(struct psym_buf *out, const struct psym_header *hea
 
 static bool print_pmu(struct psym_buf *out, const struct psym_header *header, uint64_t type)
 {
+	enum { MOST_SEARCHED = 4096 }; // for each event
 	struct psym_cursor cur = feature_cursor(header, PERF_FEATURE_PMU_MAPPINGS);
-	for (uint32_t left = cursor_u32(&cur); left && cursor_left(&cur); left--) {
+	for (uint64_t left = min_u64(cursor_u32(&cur), MOST_SEARCHED); left && cursor_left(&cur);
+	     left--) {
 		uint32_t number = cursor_u32(&cur);
 		const char *name = psym_feature_string(&cur);
 		if (number == type) {
@@ -115,11 +114,11 @@ static void print_type_name(struct psym_buf *out, const struct psym_header *head
 			       "HARDWARE,SOFTWARE,TRACEPOINT,HW_CACHE,RAW,BREAKPOINT,");
 }
 
-static void print_config_name(struct psym_buf *out, const struct psym_header *header, uint64_t type,
-			      uint64_t config)
+static void print_config_name(struct psym_buf *out, const struct psym_tracing *tracing,
+			      uint64_t type, uint64_t config)
 {
 	if (type == PERF_TYPE_TRACEPOINT)
-		print_tracepoint(out, header, config);
+		print_tracepoint(out, tracing, config);
 	else if (type == PERF_TYPE_HW_CACHE)
 		print_cache_event(out, config);
 	else if (type == PERF_TYPE_HARDWARE)
@@ -166,8 +165,8 @@ static void print_sample_type(struct psym_buf *out, uint64_t bits, const char *n
 	}
 }
 
-void psym_print_attr(struct psym_buf *out, const struct psym_header *header, struct psym_span attr,
-		     const char *equals)
+void psym_print_attr(struct psym_buf *out, const struct psym_header *header,
+		     const struct psym_tracing *tracing, struct psym_span attr, const char *equals)
 {
 	uint64_t type = psym_attr_member(header, attr, PERF_ATTR_TYPE, 4);
 	uint64_t config = psym_attr_member(header, attr, PERF_ATTR_CONFIG, 8);
@@ -175,7 +174,7 @@ void psym_print_attr(struct psym_buf *out, const struct psym_header *header, str
 	print_type_name(out, header, type);
 	psym_buf_printf(out, ", size%s%" PRIu64 ", config%s%#" PRIx64, equals,
 			psym_attr_member(header, attr, PERF_ATTR_SIZE, 4), equals, config);
-	print_config_name(out, header, type, config);
+	print_config_name(out, tracing, type, config);
 	for (const struct member *member = members; member < members + ARRAY_SIZE(members);
 	     member++) {
 		uint64_t value = psym_attr_member(header, attr, member->offset, member->size);

@@ -90,6 +90,8 @@ static void print_command_line(struct listing *listing)
 
 static void print_events(struct listing *listing)
 {
+	AUTO_TRACING tracing = { 0 };
+	listing->out->failed |= !psym_tracing_parse(listing->header->tracing_data, &tracing);
 	uint64_t left = cursor_u32(&listing->cur);
 	for (uint32_t attr_size = cursor_u32(&listing->cur); has_next(listing, &left);) {
 		struct psym_event_description event = psym_feature_event(&listing->cur, attr_size);
@@ -98,7 +100,7 @@ static void print_events(struct listing *listing)
 			psym_buf_printf(listing->out, "%s%" PRIu64, at ? ", " : ", id = { ",
 					load_u64(event.ids.data + at, listing->cur.swap));
 		buf_string(listing->out, event.ids.size ? " }" : "");
-		psym_print_attr(listing->out, listing->header, event.attr, " = ");
+		psym_print_attr(listing->out, listing->header, &tracing, event.attr, " = ");
 		buf_char(listing->out, '\n');
 	}
 }

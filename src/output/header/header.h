@@ -4,6 +4,7 @@
 
 #include "base/buf.h"
 #include "perfdata/format/header.h"
+#include "perfdata/format/tracing.h"
 
 // `verbose` is -I.
 void psym_print_header(struct psym_buf *out, const struct psym_header *header, bool verbose);
@@ -13,5 +14,6 @@ void psym_print_feature(struct psym_buf *out, const struct psym_header *header,
 			enum psym_feature number, struct psym_span bytes);
 
 // The members of a perf_event_attr that are set, each as ", name", `equals` and its value.
-void psym_print_attr(struct psym_buf *out, const struct psym_header *header, struct psym_span attr,
-		     const char *equals);
+// `tracing`, which may be empty, names a tracepoint.
+void psym_print_attr(struct psym_buf *out, const struct psym_header *header,
+		     const struct psym_tracing *tracing, struct psym_span attr, const char *equals);

@@ -87,8 +87,10 @@ static void print_branches(struct psym_buf *out, const struct psym_header *heade
 // 0 if it was not recorded.
 static unsigned long cpu_capability(const struct psym_header *header, const char *name)
 {
+	enum { MOST_SEARCHED = 64 }; // for each sample
 	struct psym_cursor cur = feature_cursor(header, PERF_FEATURE_CPU_PMU_CAPS);
-	for (uint32_t left = cursor_u32(&cur); left && cursor_left(&cur); left--) {
+	for (uint64_t left = min_u64(cursor_u32(&cur), MOST_SEARCHED); left && cursor_left(&cur);
+	     left--) {
 		const char *key = psym_feature_string(&cur), *value = psym_feature_string(&cur);
 		if (strcmp(key, name) == 0)
 			return strtoul(value, NULL, 10);

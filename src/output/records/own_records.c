@@ -163,7 +163,8 @@ static void print_attr(struct psym_buf *out, const struct psym_header *header,
 	struct psym_cursor size_at = *cur;
 	cursor_skip(&size_at, PERF_ATTR_SIZE);
 	uint64_t size = cursor_u32(&size_at) ?: PERF_ATTR_FIRST_SIZE;
-	psym_print_attr(out, header, cursor_span(cur, min_u64(size, cursor_left(cur))), " = ");
+	psym_print_attr(out, header, &(struct psym_tracing){ 0 },
+			cursor_span(cur, min_u64(size, cursor_left(cur))), " = ");
 }
 
 static void print_feature(struct psym_buf *out, const struct psym_header *header,

@@ -109,8 +109,8 @@ struct psym_error *psym_view_report(struct psym_sessions sessions,
 	printer.out.failed |= !print_tables(&printer);
 	if (options->json)
 		psym_report_json_end(&printer);
-	if (options->thread_counts)
-		psym_thread_counts_print(&counts, &printer.out);
+	if (options->thread_counts && !printer.err)
+		printer.err = psym_thread_counts_print(&counts, &printer.out);
 	psym_report_flush(&printer, true);
 	return printer.err;
 }

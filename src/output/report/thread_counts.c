@@ -3,7 +3,7 @@
 
 #include "base/escape.h"
 
-enum { ID_COLUMNS = 2 };
+enum { ID_COLUMNS = 2, MOST_CELLS = 1 << 24 };
 
 void psym_thread_counts_free(struct psym_thread_counts *self)
 {
@@ -67,15 +67,18 @@ static void print_cell(const struct psym_thread_counts *self, struct psym_buf *o
 	}
 }
 
-void psym_thread_counts_print(const struct psym_thread_counts *self, struct psym_buf *out)
+struct psym_error *psym_thread_counts_print(const struct psym_thread_counts *self,
+					    struct psym_buf *out)
 {
 	size_t rows = 1 + self->threads.items.count,
 	       columns = ID_COLUMNS + self->events.items.count;
+	if (rows * columns > MOST_CELLS)
+		return psym_errorf(PSYM_ERROR_LIMIT,
+				   "%s: -T: the table would have more than %d cells",
+				   self->header->path, MOST_CELLS);
 	AUTO_FREE size_t *widths = calloc(columns, sizeof(*widths));
-	if (!widths) {
-		out->failed = true;
-		return;
-	}
+	if (!widths)
+		return psym_out_of_memory();
 	for (size_t row = 0, start = out->size; row < rows; row++) {
 		for (size_t column = 0; column < columns; column++) {
 			print_cell(self, out, row, column);
@@ -92,4 +95,5 @@ void psym_thread_counts_print(const struct psym_thread_counts *self, struct psym
 		}
 		buf_char(out, '\n');
 	}
+	return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/error.h"
 #include "base/intern.h"
 #include "base/table.h"
 #include "perfdata/format/record.h"
@@ -20,4 +21,5 @@ void psym_thread_counts_free(struct psym_thread_counts *self);
 bool psym_thread_counts_add(void *context, const struct psym_record *record);
 
 // A row for each thread, and a column for each event.
-void psym_thread_counts_print(const struct psym_thread_counts *self, struct psym_buf *out);
+struct psym_error *psym_thread_counts_print(const struct psym_thread_counts *self,
+					    struct psym_buf *out);
