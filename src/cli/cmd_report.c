@@ -157,6 +157,9 @@ static void apply_config(const struct cli_context *cli, bool browses,
 {
 	const struct psym_config *config = &cli->config;
 	report->sort_is_default = cli_is_configured(cli, "sort");
+	report->group_is_default = !cli_is_given(cli, "group") && !report->group_order;
+	if (report->group_is_default && !cli_is_configured(cli, "group"))
+		report->group = cli->named_perf && !report->json;
 	report->group &= !browses;
 	report->show_empty &= !browses;
 	report->graph_defaults = (struct psym_graph_defaults){

@@ -169,6 +169,18 @@ def test_each_event_has_its_own_table(perfsym, tmp_path, grouped):
         ("cycles", 4, 5000), ("faults", 2, 2)]
 
 
+@pytest.mark.parametrize("grouped", [False, True])
+def test_perf_s_default_joins_only_recorded_groups(perfsym, tmp_path, grouped):
+    two_events(tmp_path, grouped)
+    (tmp_path / "perf").symlink_to(PROGRAM)
+    (tmp_path / "config").write_text("[report] group = true")
+    expected = perfsym("report", *["--group"] * grouped)
+    assert perfsym("report", env={"PERF_CONFIG": "config"}) == expected
+    for flags, text in ([], expected), (["--no-group"], perfsym("report")):
+        assert subprocess.check_output(["./perf", "report", *flags], cwd=tmp_path, env=perfsym.env, text=True,
+                                       stdin=subprocess.DEVNULL) == text
+
+
 @pytest.mark.parametrize("grouped, title", [(False, "cycles, faults"), (True, "anon group { cycles, faults }")])
 def test_group(perfsym, tmp_path, grouped, title):
     two_events(tmp_path, grouped)

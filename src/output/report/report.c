@@ -36,7 +36,8 @@ struct psym_error *psym_report_load(struct psym_profile *profile, const struct r
 // Events with the same number share a table. --group makes one group of a recording without any.
 static uint32_t table_number_of(const struct printer *printer, uint32_t event, bool has_groups)
 {
-	if (!printer->plan->options.group)
+	const struct psym_report_options *options = &printer->plan->options;
+	if (!options->group || (options->group_is_default && !has_groups))
 		return event;
 	return has_groups ? printer->profile->events.data[event].leader : 0;
 }

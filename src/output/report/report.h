@@ -20,6 +20,7 @@ struct psym_report_options {
 	const char *fields, *widths, *parent, *symbol_filter;
 	struct psym_graph_defaults graph_defaults;
 	bool sort_is_default; // so branches and tracepoints keep their own keys
+	bool group_is_default; // so only events that were recorded as a group share a table
 	enum psym_choice branches;
 	bool children, inverted, group, hierarchy, hide_unresolved, full_source_path;
 	bool show_samples, show_period, header, full_header, quiet;
