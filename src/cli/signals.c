@@ -34,9 +34,11 @@ static void remove_scratches(void)
 
 static void on_termination(int number)
 {
+	int errnum = errno;
 	undo_changes();
 	remove_scratches();
 	raise(number);
+	errno = errnum;
 }
 
 static void catch_endings(void)

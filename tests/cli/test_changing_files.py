@@ -48,8 +48,8 @@ def last_table(top):
 
 
 def start_top(perfsym, script):
-    return subprocess.Popen([PROGRAM, "top", *EVENT, "-d", "0.1", "sh", "-c", script], cwd=perfsym.folder,
-                            env=perfsym.env, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen([PROGRAM, "top", *EVENT, "-d", "0.1", "-E", "1000", "sh", "-c", script],
+                            cwd=perfsym.folder, env=perfsym.env, stdout=subprocess.PIPE, text=True)
 
 
 @pytest.mark.parametrize("replacement", ["/dev/null", "other.debug"])
