@@ -37,14 +37,28 @@ static bool can_be_read_twice(const char *input)
 	       (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
 }
 
+static bool is_at_most_one_name(const char *list)
+{
+	return !list || (!strchr(list, ',') && !starts_with(list, "file://"));
+}
+
+// If so, any sample that passes shows that every name matches, and the check can wait for that.
+static bool one_sample_proves_names(const struct psym_filter_options *filter)
+{
+	return !filter->symbols && is_at_most_one_name(filter->comms) &&
+	       is_at_most_one_name(filter->dsos);
+}
+
 // Once for all inputs, as a name need be in only one of them.
-static struct psym_error *check_filter_names(struct cli_context *cli, const char *first)
+static struct psym_error *check_filter_names(struct cli_context *cli)
 {
 	struct psym_filter_options *filter = &cli->options.filter;
-	if (cli->names_checked || !(filter->comms || filter->dsos || filter->symbols))
+	if (cli->names_checked || !cli->last_input ||
+	    !(filter->comms || filter->dsos || filter->symbols))
 		return NULL;
 	cli->names_checked = true;
-	const char *const *inputs = cli->inputs.items.count ? cli->inputs.items.data : &first;
+	const char *const *inputs = cli->inputs.items.count ? cli->inputs.items.data :
+							      &cli->last_input;
 	size_t count = max_u64(cli->inputs.items.count, 1);
 	for (size_t i = 0; i < count; i++)
 		if (!can_be_read_twice(inputs[i]))
@@ -54,7 +68,7 @@ static struct psym_error *check_filter_names(struct cli_context *cli, const char
 	filter->symbols = cli->found_symbols ?: filter->symbols;
 	if (err && err->code == PSYM_ERROR_MEMORY)
 		return err;
-	// The reading that follows meets the same fault, and first gives what is intact.
+	// The command's own reading meets the same fault, and first gives what is intact.
 	psym_error_free(err);
 	return NULL;
 }
@@ -83,8 +97,12 @@ struct psym_error *cli_open_recording(struct cli_context *cli, const char *input
 {
 	if (!input)
 		input = cli->options.input;
-	input = input ?: default_input();
-	return check_filter_names(cli, input) ?: open_session(cli, input, ret);
+	cli->last_input = input ?: default_input();
+	struct psym_error *err =
+		one_sample_proves_names(&cli->options.filter) ? NULL : check_filter_names(cli);
+	if (err || (err = open_session(cli, cli->last_input, ret)))
+		cli->last_input = NULL;
+	return err;
 }
 
 struct psym_error *cli_open_recordings(struct cli_context *cli, struct psym_sessions *ret)
@@ -113,6 +131,7 @@ void cli_close_recording(struct cli_context *cli, struct psym_session *session)
 		if (*open != session)
 			cli->sessions.data[kept++] = *open;
 	cli->sessions.count = kept;
+	cli->names_checked |= session->stats.samples > 0;
 	if (!cli->no_notes)
 		cli_print_notes(session, cli->one_function);
 	psym_session_close(session);
@@ -120,6 +139,9 @@ void cli_close_recording(struct cli_context *cli, struct psym_session *session)
 
 void cli_finish(struct cli_context *cli, bool failed)
 {
+	vector_for_each(session, &cli->sessions)
+		cli->names_checked |= (*session)->stats.samples > 0;
+	psym_ignore_error(&cli->options.diag, check_filter_names(cli));
 	cli->no_notes |= failed;
 	vector_for_each(session, &cli->sessions) {
 		if (!cli->no_notes)

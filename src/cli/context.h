@@ -42,6 +42,7 @@ struct cli_context {
 	VECTOR(struct cli_default) defaults;
 	struct cli_strings debug_dirs;
 	VECTOR(const char *) given; // the names of the flags on the command line
+	const char *last_input; // NULL if it could not be opened
 	bool names_checked;
 	char *found_symbols; // --symbols, with the functions that its names are short for
 	bool no_demangle;

@@ -145,7 +145,7 @@ static struct psym_error *read_input(struct search *search, const char *input)
 						     .tids = options.filter.tids };
 	options.input = input;
 	options.filter = search->pass == THREADS ? (struct psym_filter_options){ 0 } : threads;
-	options.diag.warn = NULL; // the reading that follows says it all again
+	options.diag.warn = NULL; // the command's own reading says it all
 	options.preload = options.frames.lines = false;
 	options.frames.inlines &= search->pass == STACKS;
 	options.frames.no_names = search->pass != STACKS &&

@@ -1,6 +1,6 @@
-// Holds the names in --comms, --dsos and --symbols against the recordings, before those are read in
-// earnest. Only then can a filter that streams tell "crunch" for m::crunch from a function that is
-// called just that.
+// Checks the names in --comms, --dsos and --symbols against the recordings, in a reading of its
+// own. Only after that can a filter that streams tell "crunch" for m::crunch from a function that
+// is called just that.
 #pragma once
 
 #include "pipeline/session.h"
