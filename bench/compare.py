@@ -9,6 +9,7 @@ import subprocess
 from pathlib import Path
 
 from measure import Command, print_heading, print_row, run_often, run_once
+from record import compare_recorders
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 
@@ -82,35 +83,53 @@ def draw_chart(path: Path, ratios: list[tuple[str, float, str]]) -> None:
     path.write_text("\n".join([*parts, "</svg>\n"]))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("perfsym", type=Path)
-    parser.add_argument("folder", type=Path, help="where the recordings and chart.svg are kept")
-    parser.add_argument("--perf", default="perf")
-    parser.add_argument("--limit", type=float, default=30, help="seconds after which perf is stopped")
-    options = parser.parse_args()
-    folder: Path = options.folder.resolve()
-    folder.mkdir(parents=True, exist_ok=True)
-    record(folder, options.perf)
-
-    print(subprocess.check_output([options.perf, "--version"], text=True))
-    print_heading("Job", "Input MB", "Output MB", "perfsym s", "MB", "perf s", "MB", "Times faster",
-                  "Times the floor")
+def compare_reading(perfsym: Path, perf: str, folder: Path, limit: float) -> list[tuple[str, float, str]]:
+    """Prints a row for each job, and returns its title, its ratio and the ratio's text."""
     ratios = []
     for title, name, flags in JOBS:
         recording = folder / f"{name}.data"
         arguments: Command = ["--buildid-dir", folder / "cache", *flags.split(), "-i", recording]
-        written = output_size([options.perfsym, *arguments])
-        ours = run_often([options.perfsym, *arguments])
-        theirs = run_once([options.perf, *arguments], options.limit)
+        written = output_size([perfsym, *arguments])
+        ours = run_often([perfsym, *arguments])
+        theirs = run_once([perf, *arguments], limit)
         ratio, more = theirs.seconds / ours.seconds, "> " * theirs.stopped
         ratios.append((title, ratio, f"{more}{ratio:.0f}"))
-        print_row(title, f"{recording.stat().st_size / 2**20:.0f}", f"{written / 2**20:.0f}",
-                  f"{ours.seconds:.3f}", f"{ours.megabytes:.0f}", f"{more}{theirs.seconds:.1f}",
-                  f"{theirs.megabytes:.0f}", ratios[-1][2],
+        print_row(f"{title} ({recording.stat().st_size / 2**20:.0f} MB)", f"{ours.seconds:.3f} s",
+                  f"{more}{theirs.seconds:.1f} s", ratios[-1][2], f"{ours.megabytes:.0f}", f"{theirs.megabytes:.0f}",
                   f"{ours.seconds / floor_seconds(recording, written):.1f}")
+    return ratios
+
+
+def compare_recording(perfsym: Path, perf: str, title: str, program: Command) -> None:
+    ours, theirs = compare_recorders(perfsym, perf, program)
+    for measure, unit, own, other in (("CPU time", "s", ours.cpu_seconds, theirs.cpu_seconds),
+                                      ("wait", "s", ours.wait_seconds, theirs.wait_seconds),
+                                      ("file", "MB", ours.file_megabytes, theirs.file_megabytes)):
+        print_row(f"record {title}, {measure}", f"{own:.3g} {unit}", f"{other:.3g} {unit}", f"{other / own:.0f}",
+                  "", "", "")
+    print_row(f"record {title}, cut stacks", f"{ours.cut_share:.1%}", f"{theirs.cut_share:.1%}", "", "", "", "")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("perfsym", type=lambda path: Path(path).resolve())
+    parser.add_argument("folder", type=lambda path: Path(path).resolve(),
+                        help="where the recordings and chart.svg are kept")
+    parser.add_argument("--perf", default="perf", help="a name on PATH, or an absolute path")
+    parser.add_argument("--limit", type=float, default=30, help="seconds after which perf is stopped")
+    options = parser.parse_args()
+    folder: Path = options.folder
+    folder.mkdir(parents=True, exist_ok=True)
+    record(folder, options.perf)
+
+    print(subprocess.check_output([options.perf, "--version"], text=True))
+    print_heading("Job", "perfsym", "perf", "Ratio", "perfsym's MB", "perf's MB", "Times the floor")
+    ratios = compare_reading(options.perfsym, options.perf, folder, options.limit)
+    compare_recording(options.perfsym, options.perf, "a C++ program", [folder / "index", "5"])
+    compare_recording(options.perfsym, options.perf, "a build", [WORKLOADS / "build.sh", "120"])
     more = "> " * any(">" in label for _, _, label in ratios)
-    print(f"\nGeometric mean: {more}{statistics.geometric_mean(ratio for _, ratio, _ in ratios):.0f}")
+    mean = statistics.geometric_mean(ratio for _, ratio, _ in ratios)
+    print(f"\nGeometric mean of the jobs that read: {more}{mean:.0f}")
     draw_chart(folder / "chart.svg", ratios)
 
 
