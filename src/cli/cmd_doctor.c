@@ -52,7 +52,7 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 
 const struct cli_command cmd_doctor = {
 	.name = "doctor",
-	.summary = "say how far to trust a profile, and how to mend what it lacks",
+	.summary = "say how far to trust a profile, and how to fix what it lacks",
 	.description =
 		"It counts lost samples, whole stacks, named frames and frames with lines. For each object "
 		"that lacks something it says why, which paths were tried, and what to do. Several -i are added up.",
