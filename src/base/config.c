@@ -70,7 +70,7 @@ static bool take_escape(struct parser *parser)
 		next_line(parser);
 		return true;
 	}
-	const char *letter = memchr(letters, *parser->text.pos++, strlen(letters));
+	const char *letter = memchr(letters, *parser->text.pos++, sizeof(letters) - 1);
 	if (letter)
 		buf_char(&parser->value, meanings[letter - letters]);
 	return letter;
