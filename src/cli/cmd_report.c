@@ -14,7 +14,7 @@ struct options {
 	const char *syntax, *dsos, *color, *ignore_callees;
 	bool branches, no_branches, no_graphs, stats;
 	bool dump, unsorted, tasks, maps;
-	bool no_itrace, no_modules;
+	bool no_itrace, modules;
 	struct cli_interface interface;
 };
 
@@ -86,7 +86,7 @@ static const struct cli_flag flags[] = {
 	{ 0, "mmaps", CLI_BOOL, OWN(maps), NULL, "the same, with each thread's maps" },
 	{ 0, "no-itrace", CLI_BOOL, OWN(no_itrace), NULL,
 	  "decode no hardware trace, as is always the case" },
-	{ 'm', "modules", CLI_NOT_BOOL, OWN(no_modules), NULL,
+	{ 'm', "modules", CLI_BOOL, OWN(modules), NULL,
 	  "name the code of modules, as is always done" },
 	{ 0, "stdio", CLI_BOOL, OWN(interface.stdio), NULL, "print text, also on a terminal" },
 	{ 0, "tui", CLI_BOOL, OWN(interface.tui), NULL,
@@ -174,7 +174,7 @@ static void apply_config(const struct cli_context *cli, bool browses,
 static bool needs_perf(const void *parsed)
 {
 	const struct options *options = parsed;
-	return options->no_modules || psym_report_lacks_key(options->report.sort) ||
+	return psym_report_lacks_key(options->report.sort) ||
 	       psym_report_lacks_key(options->report.fields);
 }
 
@@ -182,10 +182,6 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 {
 	const struct options *options = parsed;
 	struct psym_report_options report = options->report;
-	if (options->no_modules)
-		return psym_errorf(
-			PSYM_ERROR_USAGE,
-			"--no-modules is a flag of perf that perfsym report does not have");
 	if (options->unsorted && !options->dump)
 		return psym_errorf(PSYM_ERROR_USAGE, "--disable-order is for -D");
 	if (options->stats && (options->tasks || options->maps))
@@ -256,7 +252,7 @@ const struct cli_command cmd_report = {
 	.refused =
 		"--pretty --gtk --parallelism --asm-raw --branch-history --objdump --addr2line "
 		"--addr2line-style --unwind-style --mem-mode --samples --itrace --show-ref-call-graph "
-		"--stitch-lbr --socket-filter --percent-type --total-cycles --latency",
+		"--stitch-lbr --socket-filter --percent-type --total-cycles --latency --no-modules",
 	.needs_perf = needs_perf,
 	.run = run,
 };

@@ -10,7 +10,7 @@ struct options {
 	struct cli_strings fields;
 	struct psym_script_options script;
 	unsigned int addr_range;
-	bool per_event, no_itrace, keeps_deferred;
+	bool per_event, no_itrace, merges;
 };
 
 #define OWN(member) offsetof(struct options, member)
@@ -59,7 +59,7 @@ static const struct cli_flag flags[] = {
 	  "write each event's samples to INPUT.EVENT.dump" },
 	{ 0, "no-itrace", CLI_BOOL, OWN(no_itrace), NULL,
 	  "decode no hardware trace, as is always the case" },
-	{ 0, "merge-callchains", CLI_NOT_BOOL, OWN(keeps_deferred), NULL,
+	{ 0, "merge-callchains", CLI_BOOL, OWN(merges), NULL,
 	  "join deferred frames to their samples, as is always done" },
 	{ 0 },
 };
@@ -92,7 +92,7 @@ static bool needs_perf(const void *parsed)
 	vector_for_each(fields, &options->fields.items)
 		if (psym_fields_are_lacking(*fields))
 			return true;
-	return options->keeps_deferred;
+	return false;
 }
 
 static struct psym_error *run(struct cli_context *cli, const void *parsed)
@@ -105,10 +105,6 @@ static struct psym_error *run(struct cli_context *cli, const void *parsed)
 	script.dump |= script.unsorted_dump;
 	if (options->per_event)
 		script.per_event = (struct psym_file_opener){ open_event_file, cli };
-	if (options->keeps_deferred)
-		return psym_errorf(
-			PSYM_ERROR_USAGE,
-			"--no-merge-callchains is a flag of perf that perfsym script does not have");
 	struct psym_error *err = check_flags(&script);
 	if (err)
 		return err;
@@ -147,7 +143,8 @@ const struct cli_command cmd_script = {
 		"-L,--Latency -l,--list --list-dlfilters -s,--script -g,--gen-script --dlfilter "
 		"--dlarg -d,--debug-mode -a,--all-cpus --insn-trace --xed --call-trace "
 		"--call-ret-trace --graph-function --max-blocks --itrace --unwind-style --addr2line "
-		"--guestmount --guestvmlinux --guestkallsyms --guestmodules --guest-code --stitch-lbr",
+		"--guestmount --guestvmlinux --guestkallsyms --guestmodules --guest-code --stitch-lbr "
+		"--no-merge-callchains",
 	.needs_perf = needs_perf,
 	.run = run,
 };
