@@ -21,6 +21,11 @@ uint32_t psym_intern(struct psym_intern *set, const void *bytes, size_t size);
 // PSYM_NO_ID if absent.
 uint32_t psym_intern_find(const struct psym_intern *set, const void *bytes, size_t size);
 
+static inline bool intern_has_string(const struct psym_intern *set, const char *text)
+{
+	return psym_intern_find(set, text, strlen(text)) != PSYM_NO_ID;
+}
+
 // The lasting copy of `text`, so that equal strings are equal pointers. NULL without memory.
 const char *psym_intern_string(struct psym_intern *set, const char *text);
 

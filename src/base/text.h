@@ -118,10 +118,18 @@ static inline bool text_to_percent(struct psym_text text, double *ret)
 }
 
 // Whether `word` is in a list of words that blanks part.
+static inline bool text_in_list(struct psym_text word, const char *list)
+{
+	for (struct psym_text rest = text_of_string(list); text_length(rest);) {
+		struct psym_text listed = text_field(&rest);
+		if (text_length(listed) == text_length(word) &&
+		    memcmp(listed.pos, word.pos, text_length(word)) == 0)
+			return true;
+	}
+	return false;
+}
+
 static inline bool word_in_list(const char *word, const char *list)
 {
-	for (struct psym_text rest = text_of_string(list); text_length(rest);)
-		if (text_equals(text_field(&rest), word))
-			return true;
-	return false;
+	return text_in_list(text_of_string(word), list);
 }

@@ -177,9 +177,9 @@ static struct psym_error *set_flag(struct parser *parser, const struct cli_bound
 	return store_value(bound->flag, values + bound->flag->offset, text, negated);
 }
 
-static struct cli_bound_flag *find_flag(const struct parser *parser, int code)
+static const struct cli_bound_flag *find_flag(const struct parser *parser, int code)
 {
-	struct cli_bound_flag *bound = parser->flags.items.data;
+	const struct cli_bound_flag *bound = parser->flags.items.data;
 	if (code & OWN)
 		return bound + (code & INDEX_MASK);
 	while (bound->letter != code)
@@ -193,8 +193,7 @@ static struct psym_error *parse_next(struct parser *parser, int code, int argc, 
 		return explain_failure(parser, code, argv[optind - 1]);
 	if (code & REFUSED)
 		return refuse_name(parser, code);
-	struct cli_bound_flag *bound = find_flag(parser, code);
-	bound->given = true;
+	const struct cli_bound_flag *bound = find_flag(parser, code);
 	if (!vector_push(&parser->cli->given, bound->flag->name))
 		return psym_out_of_memory();
 	const char *text = optarg;
@@ -205,14 +204,6 @@ static struct psym_error *parse_next(struct parser *parser, int code, int argc, 
 	return set_flag(parser, bound, text ? text : "", code & NEGATED);
 }
 
-static bool was_given(const struct parser *parser, const char *names)
-{
-	vector_for_each(bound, &parser->flags.items)
-		if (bound->given && word_in_list(bound->flag->name, names))
-			return true;
-	return false;
-}
-
 static struct psym_error *apply_config(struct parser *parser)
 {
 	struct cli_context *cli = parser->cli;
@@ -221,7 +212,8 @@ static struct psym_error *apply_config(struct parser *parser)
 		const struct cli_bound_flag *bound = &parser->flags.items.data[i];
 		struct cli_configured_flag found =
 			cli_configured_flag(&cli->config, cli->command->name, bound->flag->name);
-		if (!found.setting || bound->given || was_given(parser, found.unless ?: ""))
+		if (!found.setting || cli_is_given(cli, bound->flag->name) ||
+		    (found.unless && cli_is_given(cli, found.unless)))
 			continue;
 		struct cli_default taken = { bound->flag->name, found.setting };
 		err = vector_push(&cli->defaults, taken) ?

@@ -7,7 +7,6 @@ struct cli_bound_flag {
 	const struct cli_flag *flag;
 	char letter; // 0 if it has none, or the command's own flags took it
 	bool shared; // its value goes to the cli_context
-	bool given; // for the parser
 };
 
 struct cli_flag_list {

@@ -17,7 +17,7 @@ static const struct key {
 	// The flag that it stands for. Without one, the command asks for the key itself.
 	const char *commands, *flag;
 	const char *on; // for a flag without a value: the words that set it
-	const char *unless; // flags that override it too
+	const char *unless; // a flag that overrides it too
 } keys[] = {
 	// Of two rows for one flag, the later wins.
 	{ "buildid.dir", NULL, "record", "no-buildid-cache", "/dev/null" },

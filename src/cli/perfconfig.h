@@ -20,7 +20,7 @@ static inline const char *cli_setting_value(const struct psym_config *config, co
 struct cli_configured_flag {
 	const struct psym_setting *setting; // NULL if it says nothing
 	bool on; // for a flag without a value
-	const char *unless; // the flags that override it too, or NULL
+	const char *unless; // a flag that overrides it too, or NULL
 };
 
 struct cli_configured_flag cli_configured_flag(const struct psym_config *config,

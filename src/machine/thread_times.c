@@ -162,8 +162,7 @@ static bool apply_sample(struct psym_thread_times *times, const struct psym_reco
 		return thread->has_sample;
 	}
 	// The kernel may sample a thread just after it has written its switch out, or just before
-	// its
-	// switch in. A third such sample shows that the switch in was lost.
+	// its switch in. A third such sample shows that the switch in was lost.
 	if (thread->state != PSYM_RUNNING && thread->stray_samples++ < 2)
 		return true;
 	confirm_state(thread, true, record->time);

@@ -40,17 +40,12 @@ static void free_search(struct search *search)
 	pthread_mutex_destroy(&search->lock);
 }
 
-static bool has_name(const struct psym_intern *names, const char *name)
-{
-	return psym_intern_find(names, name, strlen(name)) != PSYM_NO_ID;
-}
-
 static bool is_missing(const struct search *search, enum kind kind, const char *name)
 {
 	if (kind == SYMBOLS && starts_with(name, "0x"))
 		return false;
-	return !has_name(&search->met[kind], name) &&
-	       !(kind == DSOS && has_name(&search->paths, name));
+	return !intern_has_string(&search->met[kind], name) &&
+	       !(kind == DSOS && intern_has_string(&search->paths, name));
 }
 
 static bool is_over(const struct search *search)
@@ -63,7 +58,7 @@ static bool is_over(const struct search *search)
 static bool meet(struct search *search, enum kind kind, struct psym_intern *names, const char *name)
 {
 	pthread_mutex_lock(&search->lock);
-	bool found = has_name(search->typed[kind], name) && is_missing(search, kind, name);
+	bool found = intern_has_string(search->typed[kind], name) && is_missing(search, kind, name);
 	bool ok = psym_intern(names, name, strlen(name)) != PSYM_NO_ID;
 	search->missing[kind] -= found && ok;
 	bool over = found && is_over(search);

@@ -160,11 +160,7 @@ static const char *shown_name(const struct psym_frames *frames, struct shard *sh
 {
 	if (function->unnamed)
 		return psym_arena_string(&shard->arena, function->linkage_name);
-	enum psym_demangling style = frames->options.demangling;
-	if (object_is_in_kernel(function->object))
-		style = !frames->options.demangles_kernel ? PSYM_DEMANGLE_NONE :
-			style == PSYM_DEMANGLE_NONE	  ? PSYM_DEMANGLE_NAME :
-							    style;
+	enum psym_demangling style = demangling_of(&frames->options, function->object);
 	if (style == PSYM_DEMANGLE_NONE)
 		return function->linkage_name;
 	shard->scratch.size = 0;

@@ -69,6 +69,16 @@ struct psym_frame_options {
 	bool lines; // without `inlines`, the one level has the innermost position
 };
 
+static inline enum psym_demangling demangling_of(const struct psym_frame_options *options,
+						 const struct psym_object *object)
+{
+	if (!object_is_in_kernel(object))
+		return options->demangling;
+	if (!options->demangles_kernel)
+		return PSYM_DEMANGLE_NONE;
+	return options->demangling == PSYM_DEMANGLE_NONE ? PSYM_DEMANGLE_NAME : options->demangling;
+}
+
 struct psym_frames;
 
 enum { PSYM_MAX_FRAMES = 1 << 26 };

@@ -153,11 +153,6 @@ static bool takes_number(const struct psym_ranges *set, uint64_t number)
 	return !set->items.count || has_number(set, number);
 }
 
-static bool has_name(const struct psym_intern *set, const char *name)
-{
-	return psym_intern_find(set, name, strlen(name)) != PSYM_NO_ID;
-}
-
 bool psym_filter_takes_cpu(const struct psym_filter *filter, int32_t cpu)
 {
 	return cpu < 0 || takes_number(&filter->cpus, (uint64_t)cpu);
@@ -178,14 +173,14 @@ bool psym_filter_takes_thread(const struct psym_filter *filter, int32_t pid, int
 {
 	return takes_number(&filter->pids, (uint32_t)pid) &&
 	       takes_number(&filter->tids, (uint32_t)tid) &&
-	       (!filter->comms.items.count || has_name(&filter->comms, comm));
+	       (!filter->comms.items.count || intern_has_string(&filter->comms, comm));
 }
 
 static bool takes_object(const struct psym_filter *filter, const struct psym_object *object)
 {
 	return !filter->dsos.items.count ||
-	       (object && (has_name(&filter->dsos, object->short_name) ||
-			   has_name(&filter->dsos, object->name)));
+	       (object && (intern_has_string(&filter->dsos, object->short_name) ||
+			   intern_has_string(&filter->dsos, object->name)));
 }
 
 bool psym_filter_takes_function(const struct psym_filter *filter, const struct psym_object *object,
@@ -193,7 +188,7 @@ bool psym_filter_takes_function(const struct psym_filter *filter, const struct p
 {
 	return takes_object(filter, object) &&
 	       (!filter->symbols.items.count ||
-		(function && has_name(&filter->symbols, function->name)));
+		(function && intern_has_string(&filter->symbols, function->name)));
 }
 
 static bool is_in_addr_range(const struct psym_filter *filter, uint64_t addr)

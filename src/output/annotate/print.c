@@ -13,17 +13,16 @@ enum { MAX_SOURCE_LINE = 400 };
 static const char *shown_name(struct psym_listing_printer *printer,
 			      const struct psym_listing *listing, const char *stored)
 {
-	const struct psym_frame_options *style = &listing->sampled->session->options.frames;
-	bool in_kernel = object_is_in_kernel(listing->sampled->function->object);
-	if (!stored || !psym_is_mangled(stored) || (in_kernel && !style->demangles_kernel))
+	const struct psym_sampled_function *sampled = listing->sampled;
+	enum psym_demangling style =
+		demangling_of(&sampled->session->options.frames, sampled->function->object);
+	if (!stored || !psym_is_mangled(stored) || style == PSYM_DEMANGLE_NONE)
 		return stored;
 	const char *name = table_pointer(&printer->names, (uintptr_t)stored);
 	if (name)
 		return name;
 	AUTO_BUF text = { 0 };
-	psym_demangle(&text, stored,
-		      in_kernel && style->demangling == PSYM_DEMANGLE_NONE ? PSYM_DEMANGLE_NAME :
-									     style->demangling);
+	psym_demangle(&text, stored, style);
 	name = psym_arena_string(&printer->arena, psym_buf_text(&text));
 	if (name && !text.failed &&
 	    psym_table_set_pointer(&printer->names, (uintptr_t)stored, name))

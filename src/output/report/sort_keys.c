@@ -161,12 +161,8 @@ bool psym_report_lacks_key(const char *list)
 		"weight weight1 weight2 weight3";
 	list = list ? list + (*list == '+') : "";
 	for (struct psym_text word; next_word(&list, &word);)
-		for (struct psym_text rest = text_of_string(lacking); text_length(rest);) {
-			struct psym_text name = text_field(&rest);
-			if (text_length(name) == text_length(word) &&
-			    memcmp(name.pos, word.pos, text_length(word)) == 0)
-				return true;
-		}
+		if (text_in_list(word, lacking))
+			return true;
 	return false;
 }
 

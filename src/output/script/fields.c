@@ -52,10 +52,8 @@ static const struct field {
 };
 
 // perf's other fields, which may be removed but not added.
-static const char *const lacking[] = {
-	"brcntr", "brstackdisasm", "brstackinsn", "brstackinsnlen", "callindent", "flags",
-	"ipc",	  "machine_pid",   "metric",	  "synth",	    "vcpu"
-};
+static const char lacking[] = "brcntr brstackdisasm brstackinsn brstackinsnlen callindent flags "
+			      "ipc machine_pid metric synth vcpu";
 
 static const char *const class_names[FIELD_CLASSES] = {
 	[PERF_TYPE_HARDWARE] = "hw",	  [PERF_TYPE_SOFTWARE] = "sw",
@@ -63,20 +61,12 @@ static const char *const class_names[FIELD_CLASSES] = {
 	[PERF_TYPE_BREAKPOINT] = "break",
 };
 
-static bool is_lacking(struct psym_text name)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(lacking); i++)
-		if (text_equals(name, lacking[i]))
-			return true;
-	return false;
-}
-
 bool psym_fields_are_lacking(const char *text)
 {
 	for (size_t length; *text; text += length + (text[length] != 0)) {
 		text += *text == '+';
 		length = strcspn(text, ":,");
-		if (is_lacking((struct psym_text){ text, text + length }))
+		if (text_in_list((struct psym_text){ text, text + length }, lacking))
 			return true;
 	}
 	return false;
@@ -91,7 +81,7 @@ static struct psym_error *find_field(struct psym_text name, bool removes, uint64
 		}
 	}
 	int length = (int)text_length(name);
-	if (!is_lacking(name))
+	if (!text_in_list(name, lacking))
 		return psym_errorf(PSYM_ERROR_USAGE, "-F: unknown field '%.*s'", length, name.pos);
 	return removes ? NULL :
 			 psym_errorf(PSYM_ERROR_USAGE,

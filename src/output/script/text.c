@@ -45,8 +45,7 @@ static uint32_t stopping_level(const struct psym_intern *names, const struct psy
 {
 	for (uint32_t i = 0; names && i < frame->level_count; i++) {
 		const struct psym_function *function = frame->levels[i].function;
-		if (function &&
-		    psym_intern_find(names, function->name, strlen(function->name)) != PSYM_NO_ID)
+		if (function && intern_has_string(names, function->name))
 			return i;
 	}
 	return frame->level_count;

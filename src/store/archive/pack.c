@@ -152,7 +152,7 @@ static struct psym_error *name_member(struct packer *packer, const struct item *
 	if (err)
 		return err;
 	AUTO_FREE char *member = name ? psym_format("%s/%s", entry, name) : NULL;
-	if (!member || psym_intern_find(&packer->members, member, strlen(member)) != PSYM_NO_ID) {
+	if (!member || intern_has_string(&packer->members, member)) {
 		free(member);
 		member = psym_format("files/%zu-%.200s", packer->members.items.count,
 				     base_name(item->path));

@@ -166,8 +166,7 @@ static struct psym_error *check_source_name(const struct psym_search *search, co
 	struct stat status;
 	if (!realpath(path, real) || stat(real, &status))
 		return psym_error_system(errno, "%s", path);
-	if (status.st_dev == file->status.st_dev && status.st_ino == file->status.st_ino &&
-	    psym_is_named_like_source(real))
+	if (same_file(&status, &file->status) && psym_is_named_like_source(real))
 		return NULL;
 	static const char cause[] = "it is not named like source code (-f reads it anyway)";
 	psym_warn(search->store->diag, "debug data names %s, which is left out: %s", real, cause);
