@@ -153,8 +153,10 @@ size_t psym_events_ring_size(const struct psym_event_list *list,
 static struct psym_error *limit_frequency(struct perf_event_attr *attr,
 					  const struct psym_capture_options *options, bool *warned)
 {
+	if (!attr->freq)
+		return NULL;
 	uint64_t highest = highest_frequency(), wanted = attr->sample_freq;
-	if (!attr->freq || wanted <= highest)
+	if (wanted <= highest)
 		return NULL;
 	attr->sample_freq = highest;
 	if (wanted == UINT64_MAX || *warned)
